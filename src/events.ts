@@ -1,0 +1,10 @@
+/** What happens during a turn. Clients receive these on LangGraph's `custom` stream. */
+export type AgentEvent =
+  | { type: "skill_loaded"; skill: string; tools: string[] }
+  | { type: "skill_unloaded"; skill: string }
+  | { type: "tool_started"; id: string; tool: string; args: unknown }
+  | { type: "tool_finished"; id: string; tool: string; ok: boolean; milliseconds: number; error?: string }
+  | { type: "model_finished"; inputTokens: number; outputTokens: number }
+  | { type: "notice"; message: string };
+
+export type Emit = (event: AgentEvent) => void;
