@@ -1,0 +1,11 @@
+import { stripVTControlCharacters } from "node:util";
+
+/** Makes text from a model, a tool or a skill safe to print. Of the control characters, only newline and tab stay. */
+export function plain(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
+}
+
+/** As `plain`, on a single line. */
+export function plainLine(text: string): string {
+  return plain(text).replace(/\s+/g, " ").trim();
+}
