@@ -1,0 +1,57 @@
+import { randomUUID } from "node:crypto";
+import type { CompleterResult } from "node:readline";
+import type { SkillAgent } from "../../agent/skill-agent.js";
+import { complete, helpText, isLeaving, skillsText } from "./commands.js";
+import { History } from "./history.js";
+import { LineInput } from "./line-input.js";
+import { showTurn } from "./show-turn.js";
+import { PROMPT, show } from "./status.js";
+
+/** Talks with the agent on standard input and output until the user leaves or the input ends. */
+export async function chat(options: { agent: SkillAgent; thread?: string; historyFile: string }): Promise<void> {
+  const { agent, historyFile } = options;
+  let thread = options.thread ?? randomUUID();
+  const completer = (line: string): CompleterResult => complete(line, agent.catalog.skills);
+  const input = new LineInput();
+  try {
+    // Piped lines were not typed, so they are not for recalling.
+    const history = input.isTerminal ? new History(historyFile, (message) => show(message, "yellow")) : undefined;
+    if (input.isTerminal) show("Type a message, /skills to list the skills, /help for help, or q to leave.");
+    await showThread(agent, thread);
+    while (true) {
+      if (input.isTerminal) show("");
+      const line = await input.read(PROMPT, { history: history?.lines ?? [], completer });
+      const message = line?.trim();
+      if (message === undefined || isLeaving(message)) break;
+      if (message === "") continue;
+      history?.add(message);
+      if (message === "/help") {
+        show(helpText());
+      } else if (message === "/skills") {
+        show(skillsText(agent.catalog.skills, (await readThread(agent, thread)).loadedSkills));
+      } else if (message === "/new") {
+        thread = randomUUID();
+        await showThread(agent, thread);
+      } else {
+        await showTurn(agent, thread, message, input);
+      }
+    }
+    if ((await readThread(agent, thread)).hasMessages) show(`Resume with: skillgate chat --thread ${thread}`, "dim");
+  } finally {
+    input.close();
+  }
+}
+
+async function readThread(
+  agent: SkillAgent,
+  thread: string,
+): Promise<{ hasMessages: boolean; loadedSkills: string[] }> {
+  const { values } = await agent.getState({ configurable: { thread_id: thread } });
+  return { hasMessages: values.messages?.length > 0, loadedSkills: values.loadedSkills ?? [] };
+}
+
+async function showThread(agent: SkillAgent, thread: string): Promise<void> {
+  const { hasMessages, loadedSkills } = await readThread(agent, thread);
+  const skills = loadedSkills.length > 0 ? ` (skills: ${loadedSkills.join(", ")})` : "";
+  show(`${hasMessages ? "Resumed" : "New"} thread ${thread}${skills}`, "dim");
+}

@@ -1,0 +1,94 @@
+import { createInterface, type Interface, type ReadLineOptions } from "node:readline";
+import { PassThrough } from "node:stream";
+import { captureKeyboard, type Keystroke, LINE_BREAK } from "./keyboard.js";
+
+interface ReadOptions {
+  /** Earlier messages, oldest first. */
+  history: string[];
+  completer: ReadLineOptions["completer"];
+}
+
+/** Lines from a terminal or a pipe. Whatever arrives while nobody is reading waits for the next `read`. */
+export class LineInput {
+  readonly isTerminal = Boolean(process.stdin.isTTY && process.stderr.isTTY);
+  /** Called for Ctrl-C. While it is unset, Ctrl-C clears the line, or ends the input if the line is empty. */
+  onInterrupt: (() => void) | undefined;
+  readonly #pipedLines: AsyncIterator<string, undefined> | undefined;
+  readonly #release: () => void;
+  readonly #typedAhead: Keystroke[] = [];
+  #editor: Interface | undefined;
+
+  constructor() {
+    if (this.isTerminal) {
+      this.#release = captureKeyboard((keystroke) => this.#press(keystroke));
+    } else {
+      const pipe = createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY });
+      this.#pipedLines = pipe[Symbol.asyncIterator]();
+      this.#release = (): void => pipe.close();
+    }
+    process.on("SIGINT", this.#interrupt);
+  }
+
+  /** The next message, or undefined at the end of input. */
+  async read(prompt: string, { history, completer }: ReadOptions): Promise<string | undefined> {
+    if (this.#pipedLines) return (await this.#pipedLines.next()).value;
+    const recalled = history.map((line) => line.replaceAll("\n", LINE_BREAK)).reverse();
+    const line = this.#edit({ prompt, completer, history: recalled, historySize: recalled.length });
+    while (this.#editor && this.#typedAhead.length > 0) this.#press(this.#typedAhead.shift() as Keystroke);
+    return line;
+  }
+
+  /** Asks in the middle of a turn. Keys typed before the question never answer it. Undefined means no answer. */
+  async ask(question: string): Promise<string | undefined> {
+    if (!this.#pipedLines) return this.#edit({ prompt: question });
+    process.stderr.write(`${question}\n`);
+    return (await this.#pipedLines.next()).value;
+  }
+
+  close(): void {
+    process.off("SIGINT", this.#interrupt);
+    this.#editor?.close();
+    this.#release();
+  }
+
+  /** Each line gets its own editor, fed by `#press`, so that nothing is echoed into an answer as it is drawn. */
+  #edit(options: Partial<ReadLineOptions>): Promise<string | undefined> {
+    const editor = createInterface({ ...options, input: new PassThrough(), output: process.stderr, terminal: true });
+    this.#editor = editor;
+    editor.prompt();
+    return new Promise((resolve) => {
+      let entered: string | undefined;
+      editor.on("line", (line) => {
+        entered = line.replaceAll(LINE_BREAK, "\n");
+        editor.close();
+      });
+      editor.on("close", () => {
+        this.#editor = undefined;
+        if (entered === undefined) process.stderr.write("\n");
+        resolve(entered);
+      });
+    });
+  }
+
+  #press({ text, key }: Keystroke): void {
+    // readline would suspend this process alone, with the terminal still in raw mode.
+    if (key.ctrl && key.name === "z") return;
+    if (key.ctrl && key.name === "c") this.#interrupt();
+    else if (this.#editor) this.#editor.write(text, key);
+    else this.#typedAhead.push({ text, key });
+  }
+
+  readonly #interrupt = (): void => {
+    if (this.onInterrupt) {
+      this.#editor?.close();
+      this.onInterrupt();
+    } else if (this.#editor?.line) {
+      this.#editor.write("", { ctrl: true, name: "e" });
+      this.#editor.write("", { ctrl: true, name: "u" });
+    } else if (this.isTerminal) {
+      this.#editor?.close();
+    } else {
+      this.#release();
+    }
+  };
+}
