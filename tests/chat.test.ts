@@ -1,8 +1,11 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import fc from "fast-check";
 import stringWidth from "string-width";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { parseBlocks, renderBlocks } from "../src/cli/chat/markdown.js";
+import { plain } from "../src/cli/terminal/plain.js";
 import { cli, startCli } from "./support/cli.js";
 import { startEndpoint } from "./support/endpoint.js";
 import { repository, skillFile, tempFolder } from "./support/files.js";
@@ -33,7 +36,7 @@ async function setUp(replies) {
 
 /** A streamed reply that stops after `first` until `release` is called. */
 function held(first, rest = "") {
-  let release;
+  let release = () => {};
   const released = new Promise((resolve) => {
     release = resolve;
   });
@@ -225,4 +228,17 @@ describe.skipIf(lacks("tmux"))("in a terminal", () => {
     terminal.enter("no");
     await terminal.waitFor("no,yes\n[exit 0]");
   });
+});
+
+test("any half-written Markdown renders, at any width, with no control character of its own", () => {
+  const marks =
+    "* ** _ ~ ~~ ` ``` | - 1. # > [ ]( ) ! [x] <br> &#27; \\ 北京 ： a \x1b[2J \x9b \x07 \r \t \n \n\n".split(" ");
+  const piece = fc.constantFrom(...marks, " ", "- ", "|a|b|\n|-|-|\n");
+  fc.assert(
+    fc.property(fc.array(piece, { maxLength: 40, size: "max" }), fc.integer({ min: 1, max: 60 }), (pieces, width) => {
+      const drawn = renderBlocks(parseBlocks(plain(pieces.join(""))), width);
+      expect(drawn).not.toMatch(/[^\P{Cc}\n\t]/u);
+    }),
+    { seed: 1, numRuns: 1000 },
+  );
 });

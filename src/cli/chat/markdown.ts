@@ -24,7 +24,7 @@ export function parseBlocks(text: string): Token[] {
 /** Draws blocks for a terminal that is `width` columns wide. */
 export function renderBlocks(blocks: Token[], width: number, separator = "\n\n"): string {
   return blocks
-    .filter((block) => block.type !== "space")
+    .filter((block) => block.type !== "space" && block.type !== "checkbox")
     .map((block) => renderBlock(block as MarkedToken, width))
     .join(separator);
 }
@@ -86,6 +86,9 @@ function renderSpan(span: MarkedToken): string {
       const label = span.type === "link" ? renderInline(span.tokens) : span.text;
       return label === span.href ? colors.underline(label) : `${label} (${colors.underline(span.href)})`;
     }
+    case "checkbox":
+      // It is part of the item's marker.
+      return "";
     case "br":
       return "\n";
     case "html":
@@ -103,6 +106,6 @@ function renderSpan(span: MarkedToken): string {
 function wrap(text: string, width: number): string {
   // An address stays clickable only if it is the terminal that breaks it.
   if (text.includes("://")) return text;
-  // Chinese has no spaces to break at.
-  return wrapAnsi(text, Math.max(width, 2), { hard: true, wordWrap: !/\p{Script=Han}/u.test(text) });
+  // Chinese prose has no spaces to break at; an English sentence that names 北京 does.
+  return wrapAnsi(text, Math.max(width, 2), { hard: true, wordWrap: !/\p{Script=Han}{5}/u.test(text) });
 }
