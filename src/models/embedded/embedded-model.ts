@@ -161,7 +161,7 @@ export class EmbeddedChatModel extends BaseChatModel<EmbeddedCallOptions> {
     const runtime = await importRuntime();
     const path =
       (await findModelFile(runtime, this.source, this.cacheFolder)) ??
-      (await downloadModel(runtime, this.source, this.cacheFolder, signal));
+      (await downloadModel(this.source, this.cacheFolder, signal));
     const loaded = await loadChat(runtime, path, this.contextTokens);
     this.window = loaded.chat.context.contextSize;
     return loaded;

@@ -1,6 +1,7 @@
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { SkillgateError } from "../../errors.js";
+import { downloadInThread } from "./download-thread.js";
 import { progressBar } from "./progress-bar.js";
 import type { Runtime } from "./runtime.js";
 
@@ -25,12 +26,7 @@ export async function findModelFile(runtime: Runtime, source: string, folder: st
 }
 
 /** Downloads under a temporary name, so an interrupted download resumes and is never taken for the model. */
-export async function downloadModel(
-  runtime: Runtime,
-  source: string,
-  folder: string,
-  closing: AbortSignal,
-): Promise<string> {
+export async function downloadModel(source: string, folder: string, closing: AbortSignal): Promise<string> {
   await checkHubAnswers(source, closing);
   process.stderr.write(`Downloading ${source} to ${folder} (once)\n`);
   const bar = progressBar();
@@ -42,27 +38,18 @@ export async function downloadModel(
   const signal = AbortSignal.any([closing, stalled.signal]);
   let received = 0;
   try {
-    const path = await runtime.resolveModelFile(source, {
-      directory: folder,
-      cli: false,
-      deleteTempFileOnCancel: false,
-      signal,
-      onProgress({ downloadedSize, totalSize }) {
-        if (downloadedSize !== received) watchdog.refresh();
-        received = downloadedSize;
-        bar.update(downloadedSize, totalSize);
-      },
+    return await downloadInThread(source, folder, signal, (done, total) => {
+      if (done !== received) watchdog.refresh();
+      received = done;
+      bar.update(done, total);
     });
-    // A cancelled download can resolve as if it had finished.
-    signal.throwIfAborted();
-    return path;
   } finally {
     clearTimeout(watchdog);
     bar.end();
   }
 }
 
-/** The downloader retries an unreachable or failing host for twelve minutes and cannot be stopped, so ask once first. */
+/** The downloader retries an unreachable or failing host for twelve minutes, so ask once first. */
 async function checkHubAnswers(source: string, closing: AbortSignal): Promise<void> {
   const { repository, file, branch = "main", tag = "latest" } = HUB_URI.exec(source)?.groups ?? {};
   const endpoint = process.env.MODEL_ENDPOINT || process.env.HF_ENDPOINT || "https://huggingface.co";
