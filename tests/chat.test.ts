@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import fc from "fast-check";
@@ -54,11 +54,11 @@ describe("with piped input", () => {
       call("load_skill", { name: "tide-table" }),
       call("tide", { port: "青岛" }),
       "**高潮** 06:10",
-      "\x1b]0;title\x07Bye\x1b[2J.",
+      { text: ["\x1b]0;title\x07Bye\x1b[2J", "\x1b", "[H."] },
     ]);
     const input = "青岛的潮汐\r\n\n/skills\nthanks";
     const { status, stdout, stderr } = await cli(args, { env: { ...env, CI: "true" }, input });
-    expect({ status, stdout }).toEqual({ status: 0, stdout: "**高潮** 06:10\nBye.\n" });
+    expect({ status, stdout }).toEqual({ status: 0, stdout: "**高潮** 06:10\nBye[H.\n" });
     expect(stderr).toContain('+ Loaded tide-table (tide, wait)\n* tide {"port":"青岛"}\n');
     expect(stderr).toContain("skills: tide-table | new: tide-table | tools: load_skill, tide | tokens: 300 in, 60 out");
     expect(stderr).toContain("skills: tide-table | new: none | tools: none | tokens: 100 in, 20 out");
@@ -91,6 +91,17 @@ describe("with piped input", () => {
     const { stdout, stderr } = await cli(args, { env, input: "one\ntwo\n" });
     expect(stderr).toMatch(/^Error: .*no reply for request 1/m);
     expect(stdout).toBe("Back.\n");
+  });
+
+  test.skipIf(process.platform === "win32")("SIGINT cancels the running turn, and between turns leaves", async () => {
+    const { env } = await setUp([held("Partial"), "Next."]);
+    const { child, output, finished } = startCli(args, { env });
+    child.stdin.write("one\ntwo\n");
+    await vi.waitFor(() => expect(output.stdout).toBe("Partial"), { timeout: 30_000 });
+    child.kill("SIGINT");
+    await vi.waitFor(() => expect(output.stderr).toMatch(/Cancelled.*tokens/s), { timeout: 30_000 });
+    child.kill("SIGINT");
+    expect(await finished).toMatchObject({ status: 0, stdout: "Partial\nNext.\n" });
   });
 
   test("text is printed as it arrives, and lines sent meanwhile are kept", async () => {
@@ -203,7 +214,7 @@ describe.skipIf(lacks("tmux"))("in a terminal", () => {
     await second.waitFor("B.");
     expect([prompts(0), prompts(1)]).toEqual([[pasted], [pasted]]);
 
-    const file = join(env.SKILLGATE_HOME, `${readdirSync(env.SKILLGATE_HOME).find((name) => /history/.test(name))}`);
+    const file = join(env.SKILLGATE_HOME, "chat-history.json");
     expect(statSync(file).mode & 0o777).toBe(0o600);
     writeFileSync(file, '{"version":2}');
     const third = await open(env);
