@@ -55,10 +55,14 @@ async function checkHubAnswers(source: string, closing: AbortSignal): Promise<vo
   const endpoint = process.env.MODEL_ENDPOINT || process.env.HF_ENDPOINT || "https://huggingface.co";
   const path = file ? `${repository}/resolve/${branch}/${file}` : `v2/${repository}/manifests/${tag}`;
   const url = new URL(`${endpoint.replace(/\/$/, "")}/${path}`);
-  const signal = AbortSignal.any([closing, AbortSignal.timeout(ANSWER_SECONDS * 1000)]);
-  const response = await fetch(url, { method: "HEAD", signal }).catch((cause: unknown) => {
-    throw new SkillgateError(`could not download it from ${url.host} (HF_ENDPOINT names a mirror)`, { cause });
-  });
+  // Not AbortSignal.timeout: inside AbortSignal.any, Node 20 collects it as garbage before it fires.
+  const silent = new AbortController();
+  const timer = setTimeout(() => silent.abort(new Error(`no answer in ${ANSWER_SECONDS} s`)), ANSWER_SECONDS * 1000);
+  const response = await fetch(url, { method: "HEAD", signal: AbortSignal.any([closing, silent.signal]) })
+    .catch((cause: unknown) => {
+      throw new SkillgateError(`could not download it from ${url.host} (HF_ENDPOINT names a mirror)`, { cause });
+    })
+    .finally(() => clearTimeout(timer));
   if (response.status >= 500 || response.status === 429) {
     throw new SkillgateError(`could not download it: ${url.host} answered ${response.status}`);
   }
