@@ -10,7 +10,7 @@ const MAX_ANSWER_TOKENS = 2048;
 const MAX_PARALLEL_CALLS = 8;
 const PROMPT_BATCH_TOKENS = 128;
 
-export interface GenerateRequest {
+interface GenerateRequest {
   messages: BaseMessage[];
   tools: ToolDefinition[];
   maxTokens?: number;

@@ -1,7 +1,7 @@
 const WIDTH = 24;
 const megabytes = (bytes: number): string => (bytes / 1e6).toFixed(0);
 
-export interface ProgressBar {
+interface ProgressBar {
   update(done: number, total: number): void;
   end(): void;
 }
