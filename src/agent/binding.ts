@@ -1,0 +1,45 @@
+import type { Skill } from "../catalog/skill.js";
+import { messageOf } from "../errors.js";
+import { readFileTool } from "../tools/read-file.js";
+import type { Tool } from "../tools/tool.js";
+import { nameTools } from "../tools/tool-names.js";
+import { loadSkillTool, unloadSkillTool } from "./load-skills.js";
+import type { Step } from "./step.js";
+
+export interface Binding {
+  skills: Skill[];
+  /** By the names that the model knows. */
+  tools: Map<string, Tool>;
+  /** Why a loaded skill has no tools at present. */
+  outages: Map<Skill, string>;
+}
+
+/** Derives the tools from the loaded skills. Clients can write state, so only skills in the catalog count. */
+export async function deriveBinding({ toolbox, hostTools, state }: Step): Promise<Binding> {
+  const { catalog } = toolbox;
+  const skills = [...new Set(state.loadedSkills.flatMap((name) => catalog.find(name) ?? []))];
+  const outages = new Map<Skill, string>();
+  const toolsOf = async (skill: Skill): Promise<Tool[]> => {
+    const own = await toolbox.toolsOf(skill).catch((error) => {
+      outages.set(skill, messageOf(error));
+      return [];
+    });
+    return [...hostTools.filter((tool) => skill.includeTools.includes(tool.name)), ...own];
+  };
+  const isLocked = (tool: Tool): boolean => catalog.skills.some((skill) => skill.includeTools.includes(tool.name));
+  const tools = [
+    ...(catalog.skills.length ? [loadSkillTool(toolbox)] : []),
+    ...hostTools.filter((tool) => !isLocked(tool)),
+    ...(skills.length ? [unloadSkillTool] : []),
+    ...(skills.some((skill) => skill.files.length) ? [readFileTool] : []),
+    ...(await Promise.all(skills.map(toolsOf))).flat(),
+  ];
+  return { skills, outages, tools: nameTools(tools, state.boundTools) };
+}
+
+/** The binding, less any tool that the `skills` node did not bind for this model call. */
+export async function currentBinding(step: Step): Promise<Binding> {
+  const binding = await deriveBinding(step);
+  const tools = new Map([...binding.tools].filter(([name]) => step.state.boundTools.includes(name)));
+  return { ...binding, tools };
+}

@@ -1,0 +1,75 @@
+import { randomUUID } from "node:crypto";
+import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
+import type { StructuredToolInterface } from "@langchain/core/tools";
+import { type BaseCheckpointSaver, CompiledStateGraph, getConfig } from "@langchain/langgraph";
+import type { Catalog } from "../catalog/catalog.js";
+import { loadConfig } from "../config.js";
+import { ModelSource } from "../models/model-source.js";
+import type { SettingsInput } from "../settings.js";
+import { hostTool } from "../tools/host-tool.js";
+import { Toolbox } from "../tools/toolbox.js";
+import { type AgentGraph, buildGraph } from "./build-graph.js";
+
+export interface SkillAgentOptions extends SettingsInput {
+  /** Default: the endpoint in the environment, else the embedded model. */
+  model?: BaseChatModel;
+  /** Always bound, unless a skill names one in `metadata.include_tools`. */
+  tools?: readonly StructuredToolInterface[];
+  /** Default: SQLite, in the home folder. `false` keeps no threads. */
+  checkpointer?: BaseCheckpointSaver | false;
+}
+
+type Compiled = ReturnType<AgentGraph["compile"]>;
+
+interface Resources {
+  toolbox: Toolbox;
+  models: ModelSource;
+  store?: { close(): void };
+}
+
+/** The compiled graph, with the resources that it owns. A subclass, so that `withConfig` keeps them. */
+export class SkillAgent extends (CompiledStateGraph as unknown as new (fields: object) => Compiled) {
+  private readonly resources: Resources;
+
+  constructor(fields: { resources: Resources }) {
+    super(fields);
+    this.resources = fields.resources;
+  }
+
+  get catalog(): Catalog {
+    return this.resources.toolbox.catalog;
+  }
+
+  /** Downloads and loads the embedded model, if that is in use, rather than during the first turn. */
+  async prepareModel(): Promise<void> {
+    await this.resources.models.get();
+  }
+
+  /** Closes MCP servers, tool workers, the embedded model and the default database. */
+  async close(): Promise<void> {
+    const { toolbox, models, store } = this.resources;
+    await Promise.all([toolbox.close(), models.close()]);
+    store?.close();
+  }
+
+  override async *_streamIterator(...[input, options]: Parameters<Compiled["_streamIterator"]>): AsyncGenerator<never> {
+    const given = [options, this.config, getConfig()].map((config) => config?.configurable?.thread_id).find(Boolean);
+    // A call that names no thread gets a new one.
+    const configurable = { ...options?.configurable, thread_id: given ?? randomUUID() };
+    yield* super._streamIterator(input, { ...options, configurable }) as AsyncGenerator<never>;
+  }
+}
+
+export async function createSkillAgent(options: SkillAgentOptions = {}): Promise<SkillAgent> {
+  const { model, tools = [], checkpointer, ...settings } = options;
+  const config = loadConfig(settings);
+  const toolbox = new Toolbox(config);
+  const models = new ModelSource(config, model);
+  const store =
+    checkpointer === undefined ? new (await import("../store/thread-store.js")).ThreadStore(config.home) : undefined;
+  const hostTools = tools.map((tool) => hostTool(tool));
+  const graph = buildGraph(toolbox, hostTools, models).compile({ checkpointer: store ?? checkpointer, name: "agent" });
+  // `maxModelCalls` ends a turn, with a message, long before this does.
+  const recursionLimit = 10 * (config.settings.maxModelCalls + 1);
+  return new SkillAgent({ ...graph.withConfig({ recursionLimit }), resources: { toolbox, models, store } });
+}

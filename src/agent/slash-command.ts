@@ -1,0 +1,15 @@
+import type { Catalog } from "../catalog/catalog.js";
+
+const longestName = 128;
+
+/** The skill name after a leading slash. A path such as /usr/bin is not one. */
+export function slashName(text: string, catalog: Catalog): string | undefined {
+  const word = /^\s*[/／]([^\s/]+)(?:\s|$)/.exec(text)?.[1];
+  if (!word) return undefined;
+  // Chinese has no spaces, so the request may follow the name directly.
+  for (let end = Math.min(word.length, longestName); end > 0; end--) {
+    const endsWord = !/^[\w-]{2}$/.test(word.slice(end - 1, end + 1));
+    if (endsWord && catalog.find(word.slice(0, end))) return word.slice(0, end);
+  }
+  return word.slice(0, longestName);
+}

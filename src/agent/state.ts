@@ -1,0 +1,36 @@
+import type { BaseMessage } from "@langchain/core/messages";
+import { MessagesDeltaValue, ReducedValue, StateSchema } from "@langchain/langgraph";
+import { z } from "zod";
+
+const names = z.array(z.string());
+const skillChange = z.union([names, z.object({ load: names.optional(), unload: names.optional() })]);
+
+/** A list of names to load, or names to load and unload. */
+export type SkillChange = z.infer<typeof skillChange>;
+
+export function changeSkills(loaded: string[], change: SkillChange): string[] {
+  const { load = [], unload = [] } = Array.isArray(change) ? { load: change } : change;
+  return [...new Set([...loaded.filter((name) => !unload.includes(name)), ...load])];
+}
+
+export const skillFields = {
+  loadedSkills: new ReducedValue(
+    names.default(() => []),
+    { inputSchema: skillChange, reducer: changeSkills },
+  ),
+  boundTools: names.default(() => []),
+};
+
+export const AgentState = new StateSchema({ messages: MessagesDeltaValue, ...skillFields });
+
+export interface ThreadState {
+  messages: BaseMessage[];
+  loadedSkills: string[];
+  boundTools: string[];
+}
+
+export type ThreadUpdate = {
+  messages?: BaseMessage[];
+  loadedSkills?: SkillChange;
+  boundTools?: string[];
+};

@@ -1,0 +1,24 @@
+import type { LangGraphRunnableConfig } from "@langchain/langgraph";
+import type { Emit } from "../events.js";
+import type { Tool } from "../tools/tool.js";
+import type { Toolbox } from "../tools/toolbox.js";
+import type { ThreadState } from "./state.js";
+
+/** Everything that one step works from, whichever adapter runs it. */
+export interface Step {
+  toolbox: Toolbox;
+  hostTools: readonly Tool[];
+  state: ThreadState;
+  config: LangGraphRunnableConfig;
+  emit: Emit;
+}
+
+export function createStep(
+  toolbox: Toolbox,
+  hostTools: readonly Tool[],
+  { messages, loadedSkills = [], boundTools = [] }: Partial<ThreadState> & Pick<ThreadState, "messages">,
+  config: LangGraphRunnableConfig,
+): Step {
+  const state = { messages, loadedSkills, boundTools };
+  return { toolbox, hostTools, state, config, emit: (event) => config.writer?.(event) };
+}

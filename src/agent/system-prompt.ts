@@ -1,0 +1,12 @@
+import type { Catalog } from "../catalog/catalog.js";
+
+const guidance =
+  "You have skills. When one fits the request, first call load_skill with its name: that gives you its instructions " +
+  "and unlocks its tools. It stays loaded. If none fits, answer directly. Reply in the user's language.";
+
+export function skillsPrompt({ skills }: Catalog): string {
+  if (skills.length === 0) return "";
+  // One line each, so that a description cannot pose as another entry.
+  const entries = skills.map(({ name, description }) => `- ${name}: ${description}`.replace(/\s+/g, " "));
+  return `${guidance}\n\nSkills:\n${entries.join("\n")}`;
+}

@@ -1,0 +1,13 @@
+import { z } from "zod";
+import { SkillgateError } from "../errors.js";
+import { describeIssues, type ServerConfig, serverSchema } from "../settings.js";
+
+const serversSchema = z.record(z.string(), serverSchema);
+
+/** Reads an mcp.json, with or without an outer "mcpServers". */
+export function parseServers(text: string): Record<string, ServerConfig> {
+  const json = JSON.parse(text);
+  const servers = serversSchema.safeParse(json?.mcpServers ?? json);
+  if (!servers.success) throw new SkillgateError(describeIssues(servers.error));
+  return servers.data;
+}

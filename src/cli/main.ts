@@ -1,0 +1,49 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import { messageOf, UsageError } from "../errors.js";
+import { version } from "../package-info.js";
+import { plain } from "./terminal/plain.js";
+
+type Action = (...args: never[]) => Promise<void>;
+
+const program = new Command("skillgate")
+  .description("Run Agent Skills: loading a skill unlocks its tools.")
+  .version(version)
+  .option("--skills <dir>", "a folder of skills, in place of the default ones (repeatable)", collect)
+  .option("--json", "print the result as JSON")
+  .configureHelp({ showGlobalOptions: true })
+  .exitOverride();
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+// Each command's code is imported only when it runs, which keeps start-up short.
+function command(usage: string, description: string, load: () => Promise<{ default: Action }>): Command {
+  return program
+    .command(usage)
+    .description(description)
+    .action(async function (this: Command) {
+      await (await load()).default(...([this.optsWithGlobals(), ...this.processedArgs] as never[]));
+    });
+}
+
+command("chat", "talk to the agent", () => import("./commands/chat.js")).option("--thread <id>", "continue a thread");
+command("run <prompt>", "run one turn", () => import("./commands/run.js")).option("--thread <id>", "continue a thread");
+command("call <skill> <tool> [json]", "call a skill's tool, with no model", () => import("./commands/call.js"));
+command("list", "list the skills", () => import("./commands/list.js"));
+command("threads", "list the saved threads", () => import("./commands/threads.js"));
+command("doctor", "check the model, variables and servers", () => import("./commands/doctor.js"));
+
+// A reader such as `head` may leave before we finish.
+process.stdout.on("error", () => process.exit());
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode && 2;
+  else {
+    console.error(process.env.SKILLGATE_DEBUG ? error : `skillgate: ${plain(messageOf(error))}`);
+    process.exitCode = error instanceof UsageError ? 2 : 1;
+  }
+}

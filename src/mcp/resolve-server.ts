@@ -1,0 +1,57 @@
+import { resolve } from "node:path";
+import type { Environment } from "../config.js";
+import { SkillgateError } from "../errors.js";
+import type { Secrets } from "../secrets.js";
+import type { ServerConfig } from "../settings.js";
+
+/** Everything that decides which connection a server entry means, with its variables filled in. */
+export type ServerAddress =
+  | { kind: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd: string }
+  | { kind: "http" | "sse"; url: string; headers: Record<string, string> };
+
+const variable = /\$\{(\w+)(?::-([^}]*))?\}/g;
+
+/** The variables that a server needs and that have neither a value nor a default. */
+export function unsetVariables(server: ServerConfig, env: Environment): string[] {
+  const unset = [...JSON.stringify(server).matchAll(variable)].flatMap(([, name = "", fallback]) =>
+    env[name] || fallback !== undefined ? [] : [name],
+  );
+  return [...new Set(unset)];
+}
+
+export function resolveServer(server: ServerConfig, folder: string, env: Environment, secrets: Secrets): ServerAddress {
+  const unset = unsetVariables(server, env);
+  if (unset.length) throw new SkillgateError(`${unset.join(", ")} must be set, in the environment or in .env.`);
+
+  const fill = (template: string, isUrl = false): string =>
+    template.replace(variable, (_match, name: string, fallback: string, at: number) => {
+      const value = env[name];
+      if (!value) return fallback;
+      secrets.addCredential(value);
+      return isUrl && template.slice(0, at).includes("?") ? encodeURIComponent(value) : value;
+    });
+  const fillSecrets = (templates: Record<string, string>): Record<string, string> => {
+    const values = Object.fromEntries(Object.entries(templates).map(([name, value]) => [name, fill(value)]));
+    secrets.addNamed(values);
+    return values;
+  };
+
+  if (server.command) {
+    return {
+      kind: "stdio",
+      command: fill(server.command),
+      args: server.args.map((arg) => fill(arg)),
+      env: fillSecrets(server.env),
+      cwd: resolve(folder, fill(server.cwd ?? ".")),
+    };
+  }
+  const url = fill(server.url ?? "", true).trim();
+  secrets.addCredential(url);
+  const parsed = URL.parse(url);
+  if (!parsed?.protocol.startsWith("http")) {
+    throw new SkillgateError(`its url (${secrets.redact(server.url ?? "")}) must start with http:// or https://.`);
+  }
+  const declared = server.type ?? server.transport;
+  const isSse = declared ? declared === "sse" : parsed.pathname.endsWith("/sse");
+  return { kind: isSse ? "sse" : "http", url, headers: fillSecrets(server.headers) };
+}

@@ -1,0 +1,82 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { type BaseMessageLike, coerceMessageLikeToMessage } from "@langchain/core/messages";
+import type { RunnableConfig } from "@langchain/core/runnables";
+import type { Checkpoint, CheckpointMetadata } from "@langchain/langgraph";
+import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
+import Database from "better-sqlite3";
+import { messageOf, SkillgateError } from "../errors.js";
+
+const formatVersion = 1;
+const titleLength = 80;
+
+export interface ThreadSummary {
+  id: string;
+  title: string;
+  updatedAt: string;
+  loadedSkills: string[];
+}
+
+/** LangGraph's SQLite checkpointer, with a format version and a list of threads. */
+export class ThreadStore extends SqliteSaver {
+  constructor(home: string) {
+    super(openDatabase(join(home, "threads.db"), home));
+    this.setup();
+    this.db.pragma("synchronous = NORMAL");
+    this.db.exec("CREATE TABLE IF NOT EXISTS threads (id TEXT PRIMARY KEY, title TEXT NOT NULL)");
+  }
+
+  override async put(
+    config: RunnableConfig,
+    checkpoint: Checkpoint,
+    metadata: CheckpointMetadata,
+  ): Promise<RunnableConfig> {
+    const saved = await super.put(config, checkpoint, metadata);
+    const { thread_id: id, checkpoint_id: parent, checkpoint_ns: namespace } = config.configurable ?? {};
+    if (!parent && !namespace)
+      this.db.prepare("INSERT OR IGNORE INTO threads VALUES (?, ?)").run(id, titleOf(checkpoint));
+    return saved;
+  }
+
+  override async deleteThread(id: string): Promise<void> {
+    await super.deleteThread(id);
+    this.db.prepare("DELETE FROM threads WHERE id = ?").run(id);
+  }
+
+  /** Newest first. */
+  async threads(): Promise<ThreadSummary[]> {
+    const rows = this.db.prepare("SELECT id, title FROM threads").all() as { id: string; title: string }[];
+    const summaries: ThreadSummary[] = [];
+    for (const row of rows) {
+      const { checkpoint } = (await this.getTuple({ configurable: { thread_id: row.id } })) ?? {};
+      const loadedSkills = (checkpoint?.channel_values.loadedSkills ?? []) as string[];
+      if (checkpoint) summaries.push({ ...row, updatedAt: checkpoint.ts, loadedSkills });
+    }
+    return summaries.sort((a, b) => b.updatedAt.localeCompare(a.updatedAt));
+  }
+
+  close(): void {
+    this.db.close();
+  }
+}
+
+function openDatabase(path: string, home: string): Database.Database {
+  try {
+    mkdirSync(home, { recursive: true, mode: 0o700 });
+    const database = new Database(path);
+    const found = database.pragma("user_version", { simple: true }) as number;
+    if (found > formatVersion) throw new Error(`a newer skillgate wrote it (format ${found}), so upgrade`);
+    if (found === 0) database.pragma(`user_version = ${formatVersion}`);
+    return database;
+  } catch (error) {
+    throw new SkillgateError(`Cannot open ${path}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+function titleOf({ channel_values: values }: Checkpoint): string {
+  const input = values.__start__ as { messages?: BaseMessageLike | BaseMessageLike[] } | undefined;
+  const messages = [input?.messages ?? []]
+    .flat()
+    .map((message) => coerceMessageLikeToMessage(message as BaseMessageLike));
+  return (messages.find((message) => message.type === "human")?.text ?? "").replace(/\s+/g, " ").slice(0, titleLength);
+}

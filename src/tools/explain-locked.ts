@@ -1,0 +1,39 @@
+import picomatch from "picomatch";
+import { nearestNames } from "../catalog/names.js";
+import type { Skill } from "../catalog/skill.js";
+import type { CallScope } from "./tool.js";
+import type { Toolbox } from "./toolbox.js";
+
+/** Says why a tool did not run, and which skill would unlock it. No server is started to find out. */
+export function explainLocked(toolbox: Toolbox, name: string, scope: CallScope): string {
+  const refusal = `The tool "${name}" is not available, so it did not run.`;
+  const skill = toolbox.catalog.find(name);
+  const owners = ownersOf(toolbox, name);
+  if (owners.length === 0 && skill) owners.push(skill);
+  const locked = owners.filter((owner) => !scope.skills.includes(owner)).slice(0, 3);
+  if (locked.length) {
+    const names = locked.map((owner) => `"${owner.name}"`).join(" or ");
+    return `${refusal} Load the skill ${names} with load_skill; its tools can be called in the step after that.`;
+  }
+  const nearest = nearestNames(name, [...scope.tools.keys()], 5);
+  return nearest.length ? `${refusal} The nearest available tools: ${nearest.join(", ")}.` : refusal;
+}
+
+function ownersOf(toolbox: Toolbox, name: string): Skill[] {
+  const word = new RegExp(`(?<![\\w-])${name.replace(/[^\w-]/g, ".")}(?![\\w-])`);
+  const hasCode = (skill: Skill): boolean => Boolean(skill.toolsModule) || Object.keys(skill.servers).length > 0;
+  const clues: ((skill: Skill) => boolean)[] = [
+    (skill) => toolbox.knownToolNames(skill).includes(name) || skill.includeTools.includes(name),
+    (skill) => Object.values(skill.servers).some((server) => picomatch.isMatch(name, server.includeTools ?? [])),
+    (skill) => word.test(skill.toolsModule?.source ?? ""),
+    (skill) => hasCode(skill) && word.test(skill.body),
+    // A server's tools are unknown until it first connects.
+    (skill) =>
+      toolbox.knownToolNames(skill).length === 0 && Object.values(skill.servers).some((server) => !server.includeTools),
+  ];
+  for (const clue of clues) {
+    const owners = toolbox.catalog.skills.filter(clue);
+    if (owners.length) return owners;
+  }
+  return [];
+}

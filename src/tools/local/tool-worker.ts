@@ -1,0 +1,65 @@
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { Worker } from "node:worker_threads";
+import type { Config } from "../../config.js";
+import { messageOf, SkillgateError } from "../../errors.js";
+import type { FromWorker, ToWorker } from "./definition.js";
+
+// jiti loads the skill's TypeScript, and finds our worker module both as source and as built.
+const bootstrap = `
+const { parentPort, workerData: { jitiPath, base, path, fsCache, env } } = require("node:worker_threads");
+Object.assign(process.env, env);
+// Standard output is for results, so what a tool prints goes to standard error.
+process.stdout.write = process.stderr.write.bind(process.stderr);
+const jiti = require(jitiPath).createJiti(base, { fsCache });
+jiti.import("./worker.js").then(({ serve }) => serve(parentPort, path, () => jiti.import(path, { default: true })));`;
+
+/** How long an aborted tool may clean up before its thread is stopped. */
+const graceMilliseconds = 250;
+
+/** A thread that runs one skill's tools, so that code which spins or exits takes only its own call with it. */
+export class ToolWorker {
+  isUsable = true;
+  readonly #worker: Worker;
+  #receive: ((message: FromWorker) => void) | undefined;
+
+  constructor(path: string, { env, cacheFolder }: Config) {
+    const jitiPath = createRequire(import.meta.url).resolve("jiti");
+    this.#worker = new Worker(bootstrap, {
+      eval: true,
+      execArgv: [],
+      workerData: { jitiPath, base: import.meta.url, path, env, fsCache: join(cacheFolder, "compiled") },
+    });
+    const fail = (message: string): void => {
+      this.isUsable = false;
+      this.#receive?.({ type: "failed", message });
+    };
+    this.#worker
+      .on("message", (message: FromWorker) => this.#receive?.(message))
+      .on("error", (error) => fail(`The tool crashed: ${messageOf(error)}`))
+      .on("exit", (status) => fail(`The tool exited with status ${status}.`));
+  }
+
+  async request(request: ToWorker, signal: AbortSignal): Promise<unknown> {
+    const abort = (): void => {
+      this.isUsable = false;
+      this.#worker.postMessage({ type: "abort" } satisfies ToWorker);
+      setTimeout(() => this.close(), graceMilliseconds);
+    };
+    signal.addEventListener("abort", abort);
+    this.#worker.ref();
+    const reply = await new Promise<FromWorker>((resolve) => {
+      this.#receive = resolve;
+      this.#worker.postMessage(request);
+    });
+    this.#worker.unref();
+    signal.removeEventListener("abort", abort);
+    if (reply.type === "failed") throw new SkillgateError(reply.message);
+    return reply.value;
+  }
+
+  async close(): Promise<void> {
+    this.isUsable = false;
+    await this.#worker.terminate();
+  }
+}

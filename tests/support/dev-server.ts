@@ -1,0 +1,32 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { vi } from "vitest";
+import { repository, tempFolder } from "./files.js";
+import { freePort } from "./servers.js";
+
+/** `langgraphjs dev` on a copy of the project, so that a developer's .env and saved threads stay out of it. */
+export async function startDevServer(env) {
+  const cwd = tempFolder();
+  for (const name of ["langgraph.json", "package.json", "tsconfig.json", "src", "skills"]) {
+    cpSync(join(repository, name), join(cwd, name), { recursive: true });
+  }
+  symlinkSync(join(repository, "node_modules"), join(cwd, "node_modules"), "junction");
+  const port = await freePort();
+  const command = join(repository, "node_modules", "@langchain", "langgraph-cli", "dist", "cli", "cli.mjs");
+  const child = spawn(process.execPath, [command, "dev", "--no-browser", "--host", "127.0.0.1", "--port", `${port}`], {
+    cwd,
+    env: { ...process.env, ...env },
+    stdio: "ignore",
+  });
+  const url = `http://127.0.0.1:${port}`;
+  const close = async () => void (child.kill() && (await once(child, "exit")));
+  await vi
+    .waitFor(() => fetch(`${url}/ok`), { timeout: 90_000, interval: 200 })
+    .catch(async (error) => {
+      await close();
+      throw error;
+    });
+  return { url, close };
+}
