@@ -64,7 +64,6 @@ describe.each(adapters)("$name", ({ start }) => {
   });
 
   test.each([
-    // biome-ignore lint/suspicious/noTemplateCurlyInString: mcp.json's own syntax
     ["NOT_SET_ANYWHERE must be set", async () => ({ url: "http://127.0.0.1:9/?key=${NOT_SET_ANYWHERE}" })],
     ["bad licence", async () => ({ command: process.execPath, args: ["-e", "console.error('bad licence')"] })],
     ["no-such-program", async () => ({ command: "no-such-program" })],

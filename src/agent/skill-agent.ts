@@ -41,8 +41,11 @@ export class SkillAgent extends (CompiledStateGraph as unknown as new (fields: o
   }
 
   /** Downloads and loads the embedded model, if that is in use, rather than during the first turn. */
-  async prepareModel(): Promise<void> {
-    await this.resources.models.get();
+  async prepareModel(signal?: AbortSignal): Promise<void> {
+    const { models } = this.resources;
+    const cancel = (): Promise<void> => models.close();
+    signal?.addEventListener("abort", cancel);
+    await models.get().finally(() => signal?.removeEventListener("abort", cancel));
   }
 
   /** Closes MCP servers, tool workers, the embedded model and the default database. */

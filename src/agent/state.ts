@@ -16,7 +16,7 @@ export function changeSkills(loaded: string[], change: SkillChange): string[] {
 export const skillFields = {
   loadedSkills: new ReducedValue(
     names.default(() => []),
-    { inputSchema: skillChange, reducer: changeSkills },
+    { inputSchema: skillChange.default(() => []), reducer: changeSkills },
   ),
   boundTools: names.default(() => []),
 };

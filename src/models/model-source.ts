@@ -47,6 +47,8 @@ export class ModelSource {
   async #embeddedModel(): Promise<EmbeddedChatModel> {
     const { env, cacheFolder } = this.config;
     const { EmbeddedChatModel } = await import("./embedded/embedded-model.js");
+    // The downloader reads the hub's address from the process alone.
+    if (env.HF_ENDPOINT) process.env.HF_ENDPOINT = env.HF_ENDPOINT;
     const contextTokens = Number(env.SKILLGATE_CONTEXT_TOKENS) || undefined;
     this.#embedded ??= new EmbeddedChatModel({ source: env.SKILLGATE_MODEL, cacheFolder, contextTokens });
     return this.#embedded;

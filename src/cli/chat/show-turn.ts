@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import type { SkillAgent } from "../../agent/skill-agent.js";
 import { runTurn } from "../../agent/turn.js";
 import { messageOf } from "../../errors.js";
@@ -24,7 +23,7 @@ export async function showTurn(agent: SkillAgent, thread: string, prompt: string
 
   input.onInterrupt = (): void => cancel.abort();
   try {
-    await Promise.race([agent.prepareModel(), once(signal, "abort")]);
+    await agent.prepareModel(signal);
     signal.throwIfAborted();
     const result = await runTurn(agent, { thread, prompt, signal, onEvent, onText: (text) => answer.write(text) });
     answer.flush();
