@@ -1,6 +1,6 @@
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 
-export const outcomeUnknown =
+const outcomeUnknown =
   "Error: outcome unknown. The call was interrupted, and may or may not have taken effect. Check before you repeat it.";
 
 /** The conversation as providers demand it: each call directly followed by exactly one result, and no stray results. */

@@ -25,7 +25,7 @@ export function withAppendedText<Message extends BaseMessage>(message: Message, 
   return copyMessage(message, { content });
 }
 
-export function copyMessage<Message extends BaseMessage>(message: Message, changes: object): Message {
+function copyMessage<Message extends BaseMessage>(message: Message, changes: object): Message {
   const fields = Object.fromEntries(Object.entries(message).filter(([key]) => !key.startsWith("lc_")));
   return new (message.constructor as new (fields: object) => Message)({ ...fields, ...changes });
 }

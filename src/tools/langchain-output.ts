@@ -24,6 +24,6 @@ export function contentText(content: MessageContent): string {
     .join("\n");
 }
 
-export function jsonText(value: unknown): string {
+function jsonText(value: unknown): string {
   return typeof value === "string" ? value : (JSON.stringify(value) ?? "null");
 }
