@@ -26,7 +26,13 @@ export function readDependencies(fields: FieldReader): SkillDependency[] {
 
 /** Reads `a>=1 b`, `[a>=1, b]`, `{ a: ">=1" }`, `[{ name: a, version: ">=1" }]` and `{ skills: [a], pip: [b] }`. */
 function wantedIn(value: unknown, field: string, fields: FieldReader): Wanted[] {
-  return (Array.isArray(value) ? value : [value]).flatMap((item): Wanted[] => {
+  // YAML parts `[a>=1,<2]` at the comma, so the second half is put back.
+  const items: unknown[] = [];
+  for (const item of [value].flat()) {
+    const continues = typeof item === "string" && /^[<>=~!]/.test(item) && typeof items.at(-1) === "string";
+    items.push(continues ? `${items.pop()},${item}` : item);
+  }
+  return items.flatMap((item): Wanted[] => {
     const mapping = asFields(item);
     if (!mapping) {
       if (typeof item === "string") return wantedInText(withoutBrackets(item), Array.isArray(value));

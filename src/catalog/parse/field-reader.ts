@@ -34,6 +34,10 @@ export class FieldReader {
       if (agents.test(key) && (isFields(value) || /^\s*\{/.test(String(value)))) this.#add(this.#mapping(key, value));
     }
     for (const requires of this.all("requires")) this.#add(asFields(requires) ?? {}, "requires");
+    // Under `metadata`, any key may hold free text.
+    if (typeof top.requires === "string" && top.requires && !asFields(top.requires)) {
+      this.drop("requires", "a mapping of tools, mcp, bins, env and skills");
+    }
   }
 
   /** Every value of the field, outermost first. `requires.bins` also finds `requires-bins`. */

@@ -5,10 +5,16 @@ import { repairYaml } from "./repair-yaml.js";
 import { type Fields, parseYaml, repeatedKeys } from "./yaml-document.js";
 
 const mostAliases = 50;
+// The time to parse follows the count of these marks, not the length of the text.
+const mostMarks = 2000;
+const mark = /[[\]{},'"\\]|[-:?]\s|\s[&*!|>]/g;
 const proseKey = /^(description|when[-_]?to[-_]?use)$/i;
 
 /** The fields of front matter that starts on the file's line `firstLine`. */
 export function readFrontMatter(written: string, firstLine: number, warn: Warn): Fields {
+  if ((written.match(mark)?.length ?? 0) > mostMarks) {
+    throw new LineError(firstLine, `The front matter has over ${mostMarks} brackets, commas and other YAML marks.`);
+  }
   let yaml = written;
   let document = parseYaml(yaml);
   const lineOf = (offset: number): number => firstLine - 1 + lineAt(yaml, Math.min(offset, yaml.length - 1));
