@@ -1,0 +1,53 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { globSync } from "tinyglobby";
+import type { SkillManifest } from "../skill.js";
+import { deadReferences } from "./dead-references.js";
+
+const mostBodyLines = 500;
+// About the 5,000 tokens that the specification advises, in English or in Chinese.
+const mostBodyBytes = 20_000;
+const mostScriptBytes = 50_000;
+const mostParameters = 5;
+
+const saysWhen = [
+  /\b(when(ever)?|if|trigger\w*|(use[ds]?|useful|invoked?|activates?)( (it|this|this skill))? (for|to|on|before|after|during|while|any))\b/i,
+  /[当當].{0,80}[时時]|[时時](使用|调用|調用|加载|載入|启用)|[适適]用|用[于於]|[触觸][发發]|如果|[场場]景/,
+  /とき|場合|[時際]に|때|\b(cuando|quando|quand|lorsque|wenn)\b|когда/i,
+];
+
+export interface ToolShape {
+  name: string;
+  parameters: Record<string, unknown>;
+}
+
+/** What the specification allows, but makes a skill harder for a model to choose or follow. */
+export function adviceOn({ description, whenToUse, body }: SkillManifest, folder: string): string[] {
+  const advice: string[] = [];
+  if (!whenToUse && !saysWhen.some((pattern) => pattern.test(description))) {
+    advice.push('The description does not say when to use the skill. Add "Use when …".');
+  }
+  const [lines, bytes] = [body.split("\n").length, Buffer.byteLength(body)];
+  if (lines > mostBodyLines || bytes > mostBodyBytes) {
+    advice.push(
+      `The body is oversized: ${lines} lines and ${bytes} bytes, where ${mostBodyLines} and ${mostBodyBytes} are advised. Move detail to references/.`,
+    );
+  }
+  for (const path of deadReferences(body, folder)) advice.push(`The body refers to ${path}, which does not exist.`);
+  for (const script of globSync("**", { cwd: join(folder, "scripts"), ignore: ["**/node_modules/**", "**/*.pyc"] })) {
+    const size = statSync(join(folder, "scripts", script), { throwIfNoEntry: false })?.size ?? 0;
+    if (size <= mostScriptBytes) continue;
+    advice.push(
+      `The script scripts/${script} is oversized: ${size} bytes, where ${mostScriptBytes} are advised. Split it.`,
+    );
+  }
+  return advice;
+}
+
+export function adviceOnTools(tools: readonly ToolShape[]): string[] {
+  return tools.flatMap(({ name, parameters }) => {
+    const count = Object.keys(parameters.properties ?? {}).length;
+    if (count <= mostParameters) return [];
+    return `The tool "${name}" has ${count} parameters. Models do better with at most ${mostParameters}.`;
+  });
+}

@@ -1,0 +1,15 @@
+const longestName = 64;
+
+/** What the Agent Skills specification has against a name. */
+export function nameErrors(written: string): string[] {
+  const name = written.trim().normalize("NFKC");
+  const rules: [broken: boolean, rule: string][] = [
+    [!name, "must not be empty"],
+    [[...name].length > longestName, `must be at most ${longestName} characters long`],
+    [name !== name.toLowerCase(), "must be lowercase"],
+    [/^-|-$/.test(name), "must not start or end with a hyphen"],
+    [name.includes("--"), "must not have two hyphens in a row"],
+    [/[^\p{L}\p{N}-]/u.test(name), "may hold only letters, digits and hyphens"],
+  ];
+  return rules.filter(([broken]) => broken).map(([, rule]) => `The name "${name}" ${rule}.`);
+}
