@@ -1,9 +1,12 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
 import { parse as parseDotenv } from "dotenv";
 import envPaths from "env-paths";
-import { UsageError } from "./errors.js";
+import { messageOf, UsageError } from "./errors.js";
 import { parseSettings, type Settings, type SettingsInput } from "./settings.js";
+import { harmlessSettings, mergeSettings, readSettingsFile } from "./settings-file.js";
+import { decodeText } from "./text.js";
+import { TrustStore } from "./trust-store.js";
 
 export type Environment = Record<string, string | undefined>;
 
@@ -11,32 +14,69 @@ export interface Config {
   settings: Settings;
   /** The process's environment over `.env`. `process.env` itself is never changed. */
   env: Environment;
-  /** Folders that the operator named; none means the default places. */
-  skillFolders: string[];
+  /** Folders in place of the default ones. They are trusted unless a file in the working folder named them. */
+  namedFolders?: { paths: string[]; isTrusted: boolean };
   home: string;
   cacheFolder: string;
+  trust: TrustStore;
+  /** Settings in the working folder that do not count until a person trusts their file. */
+  withheld?: { path: string; keys: string[] };
 }
 
+// In .env, these would make any program that a trusted skill starts load other code.
+const loaderVariable = /^(NODE_|LD_|DYLD_|PYTHON|NPM_CONFIG_|BASH_ENV$|PATH$)/i;
+
+/** The working folder may be someone else's, so nothing found there decides what is trusted. */
 export function loadConfig(options: SettingsInput = {}): Config {
-  const settings = parseSettings(options, "options");
-  const env = { ...withoutEmpty(readDotenv()), ...withoutEmpty(process.env) };
+  parseSettings(options, "options");
+  const dotenv = readDotenv();
+  const env = { ...dotenv, ...withoutEmpty(process.env) };
+  // `langgraphjs dev` copies .env into the environment, so an equal value counts as coming from there.
+  const ownVariable = (name: string): string | undefined => (env[name] === dotenv[name] ? undefined : env[name]);
+
   const platform = envPaths("skillgate", { suffix: "" });
-  const skillFolders = (settings.skills ?? env.SKILLGATE_SKILLS?.split(delimiter).filter(Boolean) ?? []).map((folder) =>
-    resolve(folder),
-  );
-  const missing = skillFolders.find((folder) => !existsSync(folder));
-  if (missing) throw new UsageError(`The skills folder ${missing} does not exist.`);
+  const operatorHome = resolve(options.home ?? ownVariable("SKILLGATE_HOME") ?? platform.data);
+  const trust = new TrustStore(operatorHome);
+  const operatorFile = readSettingsFile(operatorHome);
+  const projectFile = operatorHome === process.cwd() ? undefined : readSettingsFile(process.cwd());
+  const isProjectTrusted = projectFile !== undefined && trust.has(projectFile);
+  const { harmless, withheld } = harmlessSettings(projectFile?.settings ?? {});
+  const project = isProjectTrusted ? projectFile.settings : harmless;
+  const settings = parseSettings(mergeSettings(operatorFile?.settings, project, options), "settings");
+
+  const namedFolders =
+    named(options.skills, true) ??
+    named(env.SKILLGATE_SKILLS?.split(delimiter), ownVariable("SKILLGATE_SKILLS") !== undefined) ??
+    named(project.skills, isProjectTrusted) ??
+    named(operatorFile?.settings.skills, true);
   return {
     settings,
     env,
-    skillFolders,
-    home: resolve(settings.home ?? env.SKILLGATE_HOME ?? platform.data),
+    namedFolders,
+    home: resolve(options.home ?? env.SKILLGATE_HOME ?? settings.home ?? platform.data),
     cacheFolder: platform.cache,
+    trust,
+    withheld:
+      projectFile && !isProjectTrusted && withheld.length ? { path: projectFile.path, keys: withheld } : undefined,
   };
 }
 
+function named(folders: string[] | undefined, isTrusted: boolean): Config["namedFolders"] {
+  const paths = folders?.filter(Boolean).map((folder) => resolve(folder));
+  const missing = paths?.find((path) => !existsSync(path) || !statSync(path).isDirectory());
+  if (missing) throw new UsageError(`There is no skills folder ${missing}.`);
+  return paths && { paths, isTrusted };
+}
+
 function readDotenv(): Environment {
-  return existsSync(".env") ? parseDotenv(readFileSync(".env")) : {};
+  // A Python project's .env may be a folder.
+  if (!statSync(".env", { throwIfNoEntry: false })?.isFile()) return {};
+  try {
+    const variables = Object.entries(parseDotenv(decodeText(readFileSync(".env"))));
+    return withoutEmpty(Object.fromEntries(variables.filter(([name]) => !loaderVariable.test(name))));
+  } catch (error) {
+    throw new UsageError(`${resolve(".env")}: ${messageOf(error)}`);
+  }
 }
 
 // `KEY=` in a copied .env.example means "not set".

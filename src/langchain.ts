@@ -8,6 +8,7 @@ import { changeSkills, skillFields } from "./agent/state.js";
 import { createStep } from "./agent/step.js";
 import { toolsNode } from "./agent/tools-node.js";
 import { loadConfig } from "./config.js";
+import type { Emit } from "./events.js";
 import type { SettingsInput } from "./settings.js";
 import { hostTool } from "./tools/host-tool.js";
 import type { ToolCall } from "./tools/tool.js";
@@ -18,8 +19,8 @@ const stateSchema = new StateSchema(skillFields);
 export type SkillsMiddleware = AgentMiddleware<typeof stateSchema> & { close(): Promise<void> };
 
 /** Skills for LangChain's `createAgent`: the same three steps as the graph. The agent's `tools` are the host's. */
-export function skillsMiddleware(options: SettingsInput = {}): SkillsMiddleware {
-  const toolbox = new Toolbox(loadConfig(options));
+export function skillsMiddleware({ onEvent, ...settings }: SettingsInput & { onEvent?: Emit } = {}): SkillsMiddleware {
+  const toolbox = new Toolbox(loadConfig(settings), onEvent);
   const middleware = createMiddleware({
     name: "skills",
     stateSchema,

@@ -29,6 +29,8 @@ const settingsSchema = z.strictObject({
   systemPrompt: z.string().optional(),
   /** Shared MCP servers. One connects when a skill that names it in `include_tools` is loaded. */
   mcpServers: z.record(z.string(), serverSchema).default({}),
+  /** By skill name. */
+  skillSettings: z.record(z.string(), z.strictObject({ enabled: z.boolean().optional() })).default({}),
   toolTimeoutSeconds: seconds.default(60),
   /** Long enough for a first `npx` download. */
   connectTimeoutSeconds: seconds.default(100),

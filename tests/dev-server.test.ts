@@ -1,8 +1,9 @@
+import { setTimeout } from "node:timers/promises";
 import { Client } from "@langchain/langgraph-sdk";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startDevServer } from "./support/dev-server.js";
 import { startEndpoint } from "./support/endpoint.js";
-import { skillFile, tempFolder } from "./support/files.js";
+import { skillFile, tempFolder, writeFiles } from "./support/files.js";
 
 const skills = tempFolder({
   "greet/SKILL.md": skillFile("greet"),
@@ -58,6 +59,19 @@ test("a turn may take more steps than LangGraph's default limit", async () => {
   replies.push(...Array.from({ length: 15 }, () => ({ calls: [{ name: "hello", args: {} }] })), "done");
   const state = await say((await client.threads.create()).thread_id, "/greet");
   expect(state.messages.at(-1).content).toBe("done");
+});
+
+test("an open thread sees an edit within a second", async () => {
+  const { thread_id } = await client.threads.create();
+  replies.push("one", "two");
+  await say(thread_id, "/greet");
+  writeFiles(skills, {
+    "greet/SKILL.md": skillFile("greet", "EDITED"),
+    "greet/tools.ts": `export default [{ name: "goodbye", readOnly: true, run: () => "再见" }];`,
+  });
+  await setTimeout(900);
+  expect((await say(thread_id, "again")).boundTools).toContain("goodbye");
+  expect(JSON.stringify(endpoint.requests.at(-1))).toContain("EDITED");
 });
 
 test.each([

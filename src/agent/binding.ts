@@ -1,9 +1,10 @@
+import { hasOwnTools } from "../catalog/code.js";
 import type { Skill } from "../catalog/skill.js";
 import { messageOf } from "../errors.js";
 import { readFileTool } from "../tools/read-file.js";
 import type { Tool } from "../tools/tool.js";
 import { nameTools } from "../tools/tool-names.js";
-import { loadSkillTool, unloadSkillTool } from "./load-skills.js";
+import { loadSkillTool, unloadSkillTool, untrustedWarning } from "./load-skills.js";
 import type { Step } from "./step.js";
 
 export interface Binding {
@@ -15,7 +16,8 @@ export interface Binding {
 }
 
 /** Derives the tools from the loaded skills. Clients can write state, so only skills in the catalog count. */
-export async function deriveBinding({ toolbox, hostTools, state }: Step): Promise<Binding> {
+export async function deriveBinding(step: Step): Promise<Binding> {
+  const { toolbox, hostTools, state } = step;
   const { catalog } = toolbox;
   const skills = [...new Set(state.loadedSkills.flatMap((name) => catalog.find(name) ?? []))];
   const outages = new Map<Skill, string>();
@@ -24,13 +26,14 @@ export async function deriveBinding({ toolbox, hostTools, state }: Step): Promis
       outages.set(skill, messageOf(error));
       return [];
     });
+    if (hasOwnTools(skill) && !catalog.isTrusted(skill)) outages.set(skill, untrustedWarning(skill));
     return [...hostTools.filter((tool) => skill.includeTools.includes(tool.name)), ...own];
   };
   const isLocked = (tool: Tool): boolean => catalog.skills.some((skill) => skill.includeTools.includes(tool.name));
   const tools = [
-    ...(catalog.skills.length ? [loadSkillTool(toolbox)] : []),
+    ...(catalog.skills.some((skill) => !skill.userOnly) ? [loadSkillTool(step)] : []),
     ...hostTools.filter((tool) => !isLocked(tool)),
-    ...(skills.length ? [unloadSkillTool] : []),
+    ...(skills.length ? [unloadSkillTool(step)] : []),
     ...(skills.some((skill) => skill.files.length) ? [readFileTool] : []),
     ...(await Promise.all(skills.map(toolsOf))).flat(),
   ];

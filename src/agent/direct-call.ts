@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { SkillgateError } from "../errors.js";
 import { callTool } from "../tools/call-tool.js";
 import type { ToolCall, ToolResult } from "../tools/tool.js";
 import type { Toolbox } from "../tools/toolbox.js";
@@ -13,9 +14,13 @@ export async function callDirectly(
   { name, args }: Omit<ToolCall, "id">,
   signal: AbortSignal,
 ): Promise<ToolResult> {
-  const { load } = await loadSkill(toolbox, toolbox.catalog.get(skillName), { skills: [], emit: () => {} });
-  const step = createStep(toolbox, [], { messages: [], loadedSkills: load }, { signal });
+  const start = createStep(toolbox, [], { messages: [] }, { signal });
+  const skill = toolbox.catalog.get(skillName);
+  const { load } = await loadSkill(start, skill);
+  const step = { ...start, state: { ...start.state, loadedSkills: load } };
   const binding = await deriveBinding(step);
+  const outage = binding.outages.get(skill);
+  if (outage) throw new SkillgateError(outage);
   // People know a tool by its own name, even where the model is given another.
   const [boundName = name] = [...binding.tools].findLast(([, tool]) => tool.name === name) ?? [];
   return callTool(toolbox, { id: randomUUID(), name: boundName, args }, { ...step, ...binding });

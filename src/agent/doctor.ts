@@ -1,8 +1,10 @@
+import { hasOwnTools } from "../catalog/code.js";
 import type { Skill } from "../catalog/skill.js";
 import { messageOf } from "../errors.js";
-import { unsetVariables } from "../mcp/resolve-server.js";
 import { ModelSource } from "../models/model-source.js";
+import { Requirements } from "../tools/requirements.js";
 import type { Toolbox } from "../tools/toolbox.js";
+import { untrustedWarning } from "./load-skills.js";
 
 export interface Check {
   subject: string;
@@ -28,8 +30,11 @@ export async function diagnose(toolbox: Toolbox): Promise<Check[]> {
 }
 
 async function checkSkill(toolbox: Toolbox, skill: Skill): Promise<Omit<Check, "subject">> {
-  const unset = Object.values(skill.servers).flatMap((server) => unsetVariables(server, toolbox.config.env));
-  if (unset.length) return { status: "warning", detail: `set ${unset.join(", ")} to use it` };
+  const missing = new Requirements(toolbox.config, toolbox.catalog).missing(skill);
+  if (missing.length) return { status: "warning", detail: `missing ${missing.join(", ")}` };
+  if (hasOwnTools(skill) && !toolbox.catalog.isTrusted(skill)) {
+    return { status: "warning", detail: untrustedWarning(skill) };
+  }
   const { length } = await toolbox.toolsOf(skill);
   return { status: "ok", detail: `${length} ${length === 1 ? "tool" : "tools"}` };
 }

@@ -1,50 +1,94 @@
+import { hasOwnTools } from "../catalog/code.js";
+import { directDependencies } from "../catalog/dependencies.js";
 import { skillKey } from "../catalog/names.js";
 import type { Skill } from "../catalog/skill.js";
 import { messageOf, SkillgateError } from "../errors.js";
-import { builtInTool, type CallScope, type Tool, type ToolOutput } from "../tools/tool.js";
-import type { Toolbox } from "../tools/toolbox.js";
+import { Requirements } from "../tools/requirements.js";
+import { builtInTool, type Tool } from "../tools/tool.js";
+import type { Step } from "./step.js";
 
-/** Starts what the skill needs. If any of it fails, the skill is not loaded. */
-export async function loadSkill(
-  toolbox: Toolbox,
-  skill: Skill,
-  { skills, emit }: Pick<CallScope, "skills" | "emit">,
-): Promise<ToolOutput> {
-  const tools = await toolbox.toolsOf(skill).catch((error) => {
-    throw new SkillgateError(`The skill "${skill.name}" could not be loaded. ${messageOf(error)}`);
-  });
-  if (skills.includes(skill)) return { text: `The skill "${skill.name}" is already loaded.` };
-  emit({ type: "skill_loaded", skill: skill.name, tools: tools.map((tool) => tool.name) });
-  return { text: `Loaded the skill "${skill.name}".`, load: [skill.name] };
+export interface Load {
+  /** The skills that were not loaded before, dependencies first. */
+  load: string[];
+  warnings: string[];
 }
 
-export function loadSkillTool(toolbox: Toolbox): Tool {
-  const { connectTimeoutSeconds, toolTimeoutSeconds } = toolbox.config.settings;
+/** Starts what the skill and its dependencies need. If any of it fails, none of them is loaded. */
+export async function loadSkill(step: Step, skill: Skill): Promise<Load> {
+  const { toolbox, hostTools, state, emit } = step;
+  const { catalog } = toolbox;
+  const start = async (member: Skill): Promise<{ member: Skill; tools: string[] }> => {
+    const tools = await toolbox.toolsOf(member, { isLoading: true }).catch((error) => {
+      throw member === skill ? error : new Error(`It depends on "${member.name}": ${messageOf(error)}`);
+    });
+    return { member, tools: tools.map(({ name }) => name) };
+  };
+  const started = await (async () => Promise.all(catalog.loadOrder(skill).map(start)))().catch((error) => {
+    throw new SkillgateError(`The skill "${skill.name}" could not be loaded. ${messageOf(error)}`);
+  });
+
+  const available = [
+    ...hostTools.map(({ name }) => name),
+    ...state.boundTools,
+    ...started.flatMap(({ tools }) => tools),
+  ];
+  const requirements = new Requirements(toolbox.config, catalog);
+  const result: Load = { load: [], warnings: [] };
+  for (const { member, tools } of started) {
+    const missing = requirements.missing(member, available);
+    if (missing.length) result.warnings.push(`"${member.name}" lacks: ${missing.join(", ")}.`);
+    if (hasOwnTools(member) && !catalog.isTrusted(member)) result.warnings.push(untrustedWarning(member));
+    if (state.loadedSkills.includes(member.name)) continue;
+    result.load.push(member.name);
+    emit({ type: "skill_loaded", skill: member.name, tools });
+  }
+  for (const message of result.warnings) emit({ type: "notice", message });
+  return result;
+}
+
+export function untrustedWarning({ name }: Skill): string {
+  return `The code of "${name}" is not trusted, so its tools are off. To allow it: skillgate trust ${skillKey(name)}`;
+}
+
+export function loadSkillTool(step: Step): Tool {
   return builtInTool(
     {
       name: "load_skill",
       description: "Load a skill: get its instructions and unlock its tools.",
       readOnly: true,
-      timeoutSeconds: connectTimeoutSeconds + toolTimeoutSeconds,
-      run: async ({ name }, context) => loadSkill(toolbox, toolbox.catalog.get(name as string), context),
+      // Servers have their own deadlines, and a person may be deciding on trust.
+      timeoutSeconds: 86_400,
+      async run({ name }) {
+        const skill = step.toolbox.catalog.get(name as string);
+        if (skill.userOnly)
+          throw new SkillgateError(`Only the user can load "${name}", with /${skillKey(skill.name)}.`);
+        const { load, warnings } = await loadSkill(step, skill);
+        const outcome = load.length ? `Loaded: ${load.join(", ")}.` : `"${skill.name}" is already loaded.`;
+        return { text: [outcome, ...warnings].join(" "), load };
+      },
     },
     ["name"],
   );
 }
 
-export const unloadSkillTool: Tool = builtInTool(
-  {
-    name: "unload_skill",
-    description: "Unload a skill that is no longer needed, with its tools.",
-    readOnly: true,
-    async run({ name }, { skills, emit }) {
-      const skill = skills.find((loaded) => skillKey(loaded.name) === skillKey(name as string));
-      if (!skill) {
-        throw new SkillgateError(`"${name}" is not loaded. Loaded: ${skills.map((loaded) => loaded.name).join(", ")}.`);
-      }
-      emit({ type: "skill_unloaded", skill: skill.name });
-      return { text: `Unloaded the skill "${skill.name}" and its tools.`, unload: [skill.name] };
+export function unloadSkillTool({ toolbox: { catalog } }: Step): Tool {
+  return builtInTool(
+    {
+      name: "unload_skill",
+      description: "Unload a skill that is no longer needed, with its tools.",
+      readOnly: true,
+      async run({ name }, { skills, emit }) {
+        const names = (some: readonly Skill[]): string => some.map((skill) => skill.name).join(", ");
+        const skill = skills.find((loaded) => skillKey(loaded.name) === skillKey(name as string));
+        if (!skill) throw new SkillgateError(`"${name}" is not loaded. Loaded: ${names(skills)}.`);
+        const dependants = skills.filter((other) =>
+          directDependencies(other, (wanted) => catalog.find(wanted)).includes(skill),
+        );
+        if (dependants.length) throw new SkillgateError(`First unload what depends on it: ${names(dependants)}.`);
+        emit({ type: "skill_unloaded", skill: skill.name });
+        return { text: `Unloaded "${skill.name}" and its tools.`, unload: [skill.name] };
+      },
     },
-  },
-  ["name"],
-);
+    ["name"],
+  );
+}

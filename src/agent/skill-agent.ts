@@ -4,10 +4,12 @@ import type { StructuredToolInterface } from "@langchain/core/tools";
 import { type BaseCheckpointSaver, CompiledStateGraph, getConfig } from "@langchain/langgraph";
 import type { Catalog } from "../catalog/catalog.js";
 import { loadConfig } from "../config.js";
+import type { Emit } from "../events.js";
 import { ModelSource } from "../models/model-source.js";
 import type { SettingsInput } from "../settings.js";
 import { hostTool } from "../tools/host-tool.js";
 import { Toolbox } from "../tools/toolbox.js";
+import type { ConfirmTrust } from "../tools/trust-gate.js";
 import { type AgentGraph, buildGraph } from "./build-graph.js";
 
 export interface SkillAgentOptions extends SettingsInput {
@@ -17,6 +19,8 @@ export interface SkillAgentOptions extends SettingsInput {
   tools?: readonly StructuredToolInterface[];
   /** Default: SQLite, in the home folder. `false` keeps no threads. */
   checkpointer?: BaseCheckpointSaver | false;
+  /** Receives the events of every thread, whether or not its client streams them. */
+  onEvent?: Emit;
 }
 
 type Compiled = ReturnType<AgentGraph["compile"]>;
@@ -38,6 +42,11 @@ export class SkillAgent extends (CompiledStateGraph as unknown as new (fields: o
 
   get catalog(): Catalog {
     return this.resources.toolbox.catalog;
+  }
+
+  /** Names who is asked before an untrusted skill's code runs. With nobody to ask, it does not run. */
+  askForTrust(confirm: ConfirmTrust): void {
+    this.resources.toolbox.trustGate.confirm = confirm;
   }
 
   /** Downloads and loads the embedded model, if that is in use, rather than during the first turn. */
@@ -64,9 +73,9 @@ export class SkillAgent extends (CompiledStateGraph as unknown as new (fields: o
 }
 
 export async function createSkillAgent(options: SkillAgentOptions = {}): Promise<SkillAgent> {
-  const { model, tools = [], checkpointer, ...settings } = options;
+  const { model, tools = [], checkpointer, onEvent, ...settings } = options;
   const config = loadConfig(settings);
-  const toolbox = new Toolbox(config);
+  const toolbox = new Toolbox(config, onEvent);
   const models = new ModelSource(config, model);
   const store =
     checkpointer === undefined ? new (await import("../store/thread-store.js")).ThreadStore(config.home) : undefined;

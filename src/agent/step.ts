@@ -20,5 +20,9 @@ export function createStep(
   config: LangGraphRunnableConfig,
 ): Step {
   const state = { messages, loadedSkills, boundTools };
-  return { toolbox, hostTools, state, config, emit: (event) => config.writer?.(event) };
+  const emit: Emit = (event) => {
+    config.writer?.(event);
+    toolbox.onEvent?.(event);
+  };
+  return { toolbox, hostTools, state, config, emit };
 }

@@ -27,6 +27,6 @@ function toMessage({ id, name }: ToolCall, { ok, text, load, artifact }: ToolRes
     content: text,
     status: ok ? "success" : "error",
     artifact,
-    additional_kwargs: load ? { skillgate: { loaded: load } satisfies Marks } : {},
+    additional_kwargs: load?.length ? { skillgate: { loaded: load } satisfies Marks } : {},
   });
 }

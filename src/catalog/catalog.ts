@@ -1,65 +1,98 @@
-import { readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { globSync } from "tinyglobby";
 import type { Config } from "../config.js";
-import { messageOf, SkillgateError } from "../errors.js";
-import { packageRoot } from "../package-info.js";
+import { SkillgateError } from "../errors.js";
+import { needsTrust, trustableOf } from "./code.js";
+import { loadOrder } from "./dependencies.js";
+import { FolderWalker } from "./folder-walker.js";
 import { nearestNames, skillKey } from "./names.js";
-import { parseServers } from "./parse-servers.js";
-import { parseSkill } from "./parse-skill.js";
+import { type Place, skillPlaces } from "./places.js";
 import type { Diagnostic, Skill } from "./skill.js";
+import { type Reading, SkillReader } from "./skill-reader.js";
+import { nextSnapshot, type Snapshot } from "./snapshot.js";
 
-const ignore = ["**/node_modules/**"];
-const toolsModules = ["tools.ts", "tools.js", "tools.mjs"];
+// A look at the disk is followed by a rest twenty times as long, so a large catalog costs little, up to this limit.
+const longestRestMilliseconds = 700;
 
 /** The skills that can be loaded, and what is wrong with those that cannot. */
 export class Catalog {
-  readonly skills: readonly Skill[];
-  readonly diagnostics: Diagnostic[] = [];
-  readonly #byKey = new Map<string, Skill>();
+  readonly #places: Place[];
+  readonly #walker = new FolderWalker();
+  #readers = new Map<string, SkillReader>();
+  #readings: Reading[] = [];
+  #snapshot!: Snapshot;
+  #placeDiagnostics: Diagnostic[] = [];
+  #restUntil = 0;
 
-  constructor({ skillFolders }: Config) {
-    for (const cwd of skillFolders.length ? skillFolders : [join(packageRoot, "skills")]) {
-      for (const file of globSync("**/SKILL.md", { cwd, ignore }).sort()) {
-        const path = join(cwd, file);
-        try {
-          const skill = readSkill(path);
-          this.#byKey.set(skillKey(skill.name), skill);
-        } catch (error) {
-          this.diagnostics.push({ path, severity: "error", message: messageOf(error) });
-        }
-      }
-    }
-    this.skills = [...this.#byKey.values()];
+  constructor(private readonly config: Config) {
+    this.#places = skillPlaces(config);
+    this.refresh();
+  }
+
+  /** Sorted by name. The same array for as long as nothing changes. */
+  get skills(): readonly Skill[] {
+    return this.#snapshot.skills;
+  }
+
+  /** Every SKILL.md that was found, including refused, disabled and shadowed ones. */
+  get entries(): readonly { path: string; skill?: Skill }[] {
+    return this.#snapshot.entries;
+  }
+
+  get diagnostics(): Diagnostic[] {
+    const { withheld } = this.config;
+    const message = `${withheld?.keys.join(", ")} will not count until you run: skillgate trust skillgate.yaml`;
+    const settings: Diagnostic[] = withheld ? [{ path: withheld.path, severity: "warning", message }] : [];
+    return [...settings, ...this.#placeDiagnostics, ...this.#snapshot.diagnostics];
+  }
+
+  /** Takes in what has changed on disk. */
+  refresh(): void {
+    const startedAt = performance.now();
+    if (startedAt < this.#restUntil) return;
+    const { folders, diagnostics } = this.#walker.walk(this.#places);
+    const readers = new Map<string, SkillReader>();
+    const readings = folders.map((found) => {
+      const reader = this.#readers.get(found.path) ?? new SkillReader();
+      readers.set(found.path, reader);
+      return reader.read(found);
+    });
+    const isSame = readings.length === this.#readings.length && readings.every((now, at) => now === this.#readings[at]);
+    if (!isSame || !this.#snapshot) this.#snapshot = nextSnapshot(readings, this.#snapshot, this.#isEnabled());
+    [this.#readers, this.#readings, this.#placeDiagnostics] = [readers, readings, diagnostics];
+    const endedAt = performance.now();
+    this.#restUntil = endedAt + Math.min(longestRestMilliseconds, 20 * (endedAt - startedAt));
   }
 
   find(name: string): Skill | undefined {
-    return this.#byKey.get(skillKey(name));
+    return this.#snapshot.byKey.get(skillKey(name));
   }
 
-  /** Like `find`, but an unknown name is an error that offers the nearest real ones. */
+  /** Like `find`, but an unknown name is an error that offers the nearest ones that the model may load. */
   get(name: string): Skill {
     const skill = this.find(name);
     if (skill) return skill;
-    const nearest = nearestNames(
-      name,
-      this.skills.map((known) => known.name),
-    );
+    const names = this.skills.filter(({ userOnly }) => !userOnly).map((known) => known.name);
+    const nearest = nearestNames(name, names);
     throw new SkillgateError(`There is no skill "${name}".${nearest.length ? ` Nearest: ${nearest.join(", ")}.` : ""}`);
   }
-}
 
-function readSkill(path: string): Skill {
-  const folder = dirname(path);
-  const read = (file: string): string => new TextDecoder().decode(readFileSync(join(folder, file)));
-  const files = globSync("**", { cwd: folder, ignore }).sort();
-  const module = toolsModules.find((file) => files.includes(file));
-  return {
-    ...parseSkill(read("SKILL.md")),
-    path,
-    folder,
-    files: files.filter((file) => !["SKILL.md", "mcp.json", module].includes(file) && !file.startsWith("evals/")),
-    servers: files.includes("mcp.json") ? parseServers(read("mcp.json")) : {},
-    toolsModule: module ? { path: join(folder, module), source: read(module) } : undefined,
-  };
+  /** The skill, after everything that it depends on. Throws if that cannot be had. */
+  loadOrder(skill: Skill): Skill[] {
+    return loadOrder(skill, (name) => this.find(name));
+  }
+
+  /** Whether its code may run and its `allowed-tools` count. */
+  isTrusted(skill: Skill): boolean {
+    return skill.isFromTrustedPlace || !needsTrust(skill) || this.config.trust.has(trustableOf(skill));
+  }
+
+  /** Records a person's trust in the skill's code as it is now. */
+  trust(skill: Skill): void {
+    this.config.trust.add(trustableOf(skill));
+  }
+
+  #isEnabled(): (skill: Skill) => boolean {
+    const entries = Object.entries(this.config.settings.skillSettings);
+    const overrides = new Map(entries.map(([name, { enabled }]) => [skillKey(name), enabled]));
+    return (skill) => overrides.get(skillKey(skill.name)) ?? skill.enabled;
+  }
 }

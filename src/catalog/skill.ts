@@ -1,12 +1,35 @@
 import type { ServerConfig } from "../settings.js";
 
-/** What a SKILL.md says. */
+export interface SkillDependency {
+  name: string;
+  /** A semver range. */
+  range?: string;
+  /** From `dependencies`, where an entry that is no skill (`numpy`) is passed over. */
+  optional: boolean;
+}
+
+/** What a SKILL.md says, whichever agent it was written for. */
 export interface SkillManifest {
   name: string;
   description: string;
   body: string;
+  whenToUse?: string;
+  version?: string;
+  tags: string[];
+  enabled: boolean;
+  /** Loaded from the start of every thread. */
+  always: boolean;
+  /** `disable-model-invocation`: hidden from the model, and loaded only by `/name`. */
+  userOnly: boolean;
+  /** Pre-approved, never unlocked. */
+  allowedTools: string[];
   /** Tools and servers of the host that this skill unlocks. */
   includeTools: string[];
+  /** One of `anyBins` is enough. */
+  requires: { tools: string[]; mcp: string[]; bins: string[]; anyBins: string[]; env: string[] };
+  dependencies: SkillDependency[];
+  /** The scalar entries under `metadata`, as written. */
+  metadata: Record<string, string>;
 }
 
 /** A skill folder at one moment. It is never changed: an edit makes a new one. */
@@ -19,6 +42,11 @@ export interface Skill extends SkillManifest {
   servers: Record<string, ServerConfig>;
   /** The skill's tools.ts, tools.js or tools.mjs. */
   toolsModule?: { path: string; source: string };
+  /** The files that trust covers, and a stamp that changes when one of them does. */
+  code: { files: string[]; stamp: string };
+  isFromTrustedPlace: boolean;
+  /** Why it cannot be loaded, although its SKILL.md is fine. */
+  fault?: string;
 }
 
 export interface Diagnostic {

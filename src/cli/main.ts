@@ -31,7 +31,14 @@ function command(usage: string, description: string, load: () => Promise<{ defau
 command("chat", "talk to the agent", () => import("./commands/chat.js")).option("--thread <id>", "continue a thread");
 command("run <prompt>", "run one turn", () => import("./commands/run.js")).option("--thread <id>", "continue a thread");
 command("call <skill> <tool> [json]", "call a skill's tool, with no model", () => import("./commands/call.js"));
-command("list", "list the skills", () => import("./commands/list.js"));
+command("list", "list the skills, with what each depends on and lacks", () => import("./commands/list.js")).option(
+  "--tag <tag>",
+  "only skills with this tag (repeatable)",
+  collect,
+);
+command("validate [dir]", "check skills against the specification", () => import("./commands/validate.js"));
+command("new <name>", "write a new skill", () => import("./commands/new.js"));
+command("trust <name>", "let a skill's code run, or skillgate.yaml count in full", () => import("./commands/trust.js"));
 command("threads", "list the saved threads", () => import("./commands/threads.js"));
 command("doctor", "check the model, variables and servers", () => import("./commands/doctor.js"));
 

@@ -1,4 +1,5 @@
 import picomatch from "picomatch";
+import { hasOwnTools } from "../catalog/code.js";
 import { nearestNames } from "../catalog/names.js";
 import type { Skill } from "../catalog/skill.js";
 import type { CallScope } from "./tool.js";
@@ -10,7 +11,8 @@ export function explainLocked(toolbox: Toolbox, name: string, scope: CallScope):
   const skill = toolbox.catalog.find(name);
   const owners = ownersOf(toolbox, name);
   if (owners.length === 0 && skill) owners.push(skill);
-  const locked = owners.filter((owner) => !scope.skills.includes(owner)).slice(0, 3);
+  const isLoaded = (owner: Skill): boolean => scope.skills.some((loaded) => loaded.name === owner.name);
+  const locked = owners.filter((owner) => !isLoaded(owner) && !owner.userOnly).slice(0, 3);
   if (locked.length) {
     const names = locked.map((owner) => `"${owner.name}"`).join(" or ");
     return `${refusal} Load the skill ${names} with load_skill; its tools can be called in the step after that.`;
@@ -21,12 +23,11 @@ export function explainLocked(toolbox: Toolbox, name: string, scope: CallScope):
 
 function ownersOf(toolbox: Toolbox, name: string): Skill[] {
   const word = new RegExp(`(?<![\\w-])${name.replace(/[^\w-]/g, ".")}(?![\\w-])`);
-  const hasCode = (skill: Skill): boolean => Boolean(skill.toolsModule) || Object.keys(skill.servers).length > 0;
   const clues: ((skill: Skill) => boolean)[] = [
     (skill) => toolbox.knownToolNames(skill).includes(name) || skill.includeTools.includes(name),
     (skill) => Object.values(skill.servers).some((server) => picomatch.isMatch(name, server.includeTools ?? [])),
     (skill) => word.test(skill.toolsModule?.source ?? ""),
-    (skill) => hasCode(skill) && word.test(skill.body),
+    (skill) => hasOwnTools(skill) && word.test(skill.body),
     // A server's tools are unknown until it first connects.
     (skill) =>
       toolbox.knownToolNames(skill).length === 0 && Object.values(skill.servers).some((server) => !server.includeTools),

@@ -3,6 +3,7 @@ import { isAbsolute, join, posix, relative, sep } from "node:path";
 import { skillKey } from "../catalog/names.js";
 import type { Skill } from "../catalog/skill.js";
 import { SkillgateError } from "../errors.js";
+import { decodeText } from "../text.js";
 import { builtInTool, type Tool } from "./tool.js";
 
 const pageCharacters = 16_000;
@@ -16,9 +17,7 @@ export const readFileTool: Tool = builtInTool(
     async run({ path, offset = 0 }, { skills }) {
       const file = await skillFilePath(path as string, skills);
       if ((await stat(file)).size > largestFileBytes) throw new SkillgateError(`${path} is larger than 64 MB.`);
-      const bytes = await readFile(file);
-      if (bytes.includes(0)) throw new SkillgateError(`${path} is not a text file.`);
-      return { text: page(new TextDecoder().decode(bytes), offset as number) };
+      return { text: page(decodeText(await readFile(file)), offset as number) };
     },
   },
   ["path"],

@@ -3,7 +3,14 @@ import type { Tool } from "./tool.js";
 
 /** What every provider accepts. */
 const validName = /^[A-Za-z][A-Za-z0-9_-]{0,63}$/;
-const builtInNames = ["load_skill", "unload_skill", "search_skills", "read_file", "write_file", "run_command"];
+export const builtInNames: readonly string[] = [
+  "load_skill",
+  "unload_skill",
+  "search_skills",
+  "read_file",
+  "write_file",
+  "run_command",
+];
 
 /**
  * Gives each tool a valid, distinct name: its own where possible, else one with its origin in front.

@@ -1,80 +1,90 @@
-import { basename } from "node:path";
-import picomatch from "picomatch";
 import { Catalog } from "../catalog/catalog.js";
-import type { Skill } from "../catalog/skill.js";
+import type { Diagnostic, Skill } from "../catalog/skill.js";
 import type { Config } from "../config.js";
-import { messageOf, SkillgateError } from "../errors.js";
-import { ServerPool } from "../mcp/pool.js";
-import { resolveServer } from "../mcp/resolve-server.js";
+import { messageOf } from "../errors.js";
+import type { Emit } from "../events.js";
 import { Secrets } from "../secrets.js";
-import type { ServerConfig } from "../settings.js";
-import { LocalModule } from "./local/local-module.js";
-import { mcpTool } from "./mcp-tool.js";
+import { SkillTools } from "./skill-tools.js";
 import type { Tool } from "./tool.js";
+import { TrustGate } from "./trust-gate.js";
 
-/** Gives each skill's tools, starting its servers and its tools module on first use. Shared by all threads. */
+// A server that hangs must not hold up every step of a thread that has it loaded.
+const retryAfterMilliseconds = 60_000;
+const reportsAtOnce = 5;
+
+/** The catalog and its running tools, shared by all threads. */
 export class Toolbox {
   readonly catalog: Catalog;
   readonly secrets = new Secrets();
-  readonly #servers: ServerPool;
-  readonly #modules = new Map<string, LocalModule>();
-  readonly #knownNames = new WeakMap<Skill, string[]>();
+  readonly trustGate: TrustGate;
+  readonly #tools: SkillTools;
+  /** By path: the version of each skill whose code last worked, and the tools that it gave. */
+  readonly #lastGood = new Map<string, { skill: Skill; toolNames: string[] }>();
+  readonly #failures = new WeakMap<Skill, { error: unknown; at: number }>();
+  readonly #editFaults = new Map<string, Diagnostic>();
+  #reported = new Set<string>();
 
-  constructor(readonly config: Config) {
+  constructor(
+    readonly config: Config,
+    readonly onEvent?: Emit,
+  ) {
     this.catalog = new Catalog(config);
+    this.trustGate = new TrustGate(this.catalog);
     this.secrets.addNamed(config.env);
-    this.#servers = new ServerPool(config.settings.connectTimeoutSeconds);
+    this.#tools = new SkillTools(config, this.secrets);
   }
 
-  async toolsOf(skill: Skill): Promise<Tool[]> {
-    const shared = Object.entries(this.config.settings.mcpServers).filter(([name]) =>
-      skill.includeTools.includes(name),
-    );
-    const groups = await Promise.all([
-      this.#localTools(skill),
-      ...Object.entries(skill.servers).map(([name, server]) => this.#serverTools(name, server, skill.folder)),
-      ...shared.map(([name, server]) => this.#serverTools(name, server, process.cwd())),
-    ]);
-    const tools = groups.flat();
-    this.#knownNames.set(
-      skill,
-      tools.map((tool) => tool.name),
-    );
-    return tools;
+  /** An untrusted skill gives none of its own. `isLoading` tries again at once after a failure. */
+  async toolsOf(skill: Skill, { isLoading = false } = {}): Promise<Tool[]> {
+    const mayRun = await this.trustGate.allows(skill);
+    const failure = this.#failures.get(skill);
+    const isResting = failure && !isLoading && Date.now() - failure.at < retryAfterMilliseconds;
+    try {
+      if (isResting) throw failure.error;
+      const tools = await this.#start(skill, mayRun);
+      this.#failures.delete(skill);
+      this.#editFaults.delete(skill.path);
+      if (mayRun) await this.#tools.retireOthers(skill);
+      return tools;
+    } catch (error) {
+      if (!isResting) this.#failures.set(skill, { error, at: Date.now() });
+      const earlier = this.#lastGood.get(skill.path)?.skill;
+      if (!mayRun || !earlier || earlier.code.stamp === skill.code.stamp) throw error;
+      const message = `${messageOf(error)} The last good version stays in use.`;
+      this.#editFaults.set(skill.path, { path: skill.path, severity: "error", message });
+      return this.#start(earlier, true);
+    }
+  }
+
+  /** The tools of its tools module alone. The caller has checked that the skill is trusted. */
+  localToolsOf(skill: Skill): Promise<Tool[]> {
+    return this.#tools.local(skill);
   }
 
   /** The names that the skill's tools had when it was last loaded in this process. */
   knownToolNames(skill: Skill): string[] {
-    return this.#knownNames.get(skill) ?? [];
+    return this.#lastGood.get(skill.path)?.toolNames ?? [];
   }
 
-  async close(): Promise<void> {
-    await Promise.all([this.#servers.close(), ...[...this.#modules.values()].map((module) => module.close())]);
-    this.#modules.clear();
+  /** Errors in skills, and withheld settings, that nobody has been told of yet. */
+  takeReports(): string[] {
+    const diagnostics = [...this.catalog.diagnostics, ...this.#editFaults.values()];
+    const current = diagnostics
+      .filter(({ path, severity }) => severity === "error" || path === this.config.withheld?.path)
+      .map(({ path, message }) => `${path}: ${message}`);
+    const fresh = current.filter((report) => !this.#reported.has(report));
+    this.#reported = new Set(current);
+    const rest = fresh.splice(reportsAtOnce).length;
+    return rest ? [...fresh, `${rest} more skills have errors: run skillgate list.`] : fresh;
   }
 
-  async #localTools({ name, toolsModule }: Skill): Promise<Tool[]> {
-    if (!toolsModule) return [];
-    const module = this.#modules.get(toolsModule.path) ?? new LocalModule(toolsModule.path, name, this.config);
-    this.#modules.set(toolsModule.path, module);
-    return this.#naming(basename(toolsModule.path), () => module.tools());
+  close(): Promise<void> {
+    return this.#tools.close();
   }
 
-  #serverTools(name: string, server: ServerConfig, folder: string): Promise<Tool[]> {
-    return this.#naming(`MCP server "${name}"`, async () => {
-      const address = resolveServer(server, folder, this.config.env, this.secrets);
-      const source = { id: JSON.stringify(address), name, timeoutSeconds: server.timeoutSeconds };
-      const isIncluded = server.includeTools ? picomatch(server.includeTools, { bash: true }) : () => true;
-      const tools = await this.#servers.tools(name, address);
-      return tools.filter((tool) => isIncluded(tool.name)).map((tool) => mcpTool(tool, source));
-    });
-  }
-
-  async #naming(source: string, load: () => Promise<Tool[]>): Promise<Tool[]> {
-    try {
-      return await load();
-    } catch (error) {
-      throw new SkillgateError(this.secrets.redact(`${source}: ${messageOf(error)}`));
-    }
+  async #start(skill: Skill, mayRun: boolean): Promise<Tool[]> {
+    const tools = (await Promise.all([mayRun ? this.#tools.own(skill) : [], this.#tools.shared(skill)])).flat();
+    if (mayRun) this.#lastGood.set(skill.path, { skill, toolNames: tools.map((tool) => tool.name) });
+    return tools;
   }
 }

@@ -4,6 +4,7 @@ import type { SkillAgent } from "../../agent/skill-agent.js";
 import { complete, helpText, isLeaving, skillsText } from "./commands.js";
 import { History } from "./history.js";
 import { LineInput } from "./line-input.js";
+import { askTrust } from "./questions.js";
 import { showTurn } from "./show-turn.js";
 import { PROMPT, show } from "./status.js";
 
@@ -11,8 +12,12 @@ import { PROMPT, show } from "./status.js";
 export async function chat(options: { agent: SkillAgent; thread?: string; historyFile: string }): Promise<void> {
   const { agent, historyFile } = options;
   let thread = options.thread ?? randomUUID();
-  const completer = (line: string): CompleterResult => complete(line, agent.catalog.skills);
+  const completer = (line: string): CompleterResult => {
+    agent.catalog.refresh();
+    return complete(line, agent.catalog.skills);
+  };
   const input = new LineInput();
+  agent.askForTrust((request) => askTrust(input, request));
   try {
     // Piped lines were not typed, so they are not for recalling.
     const history = input.isTerminal ? new History(historyFile, (message) => show(message, "yellow")) : undefined;
@@ -25,6 +30,7 @@ export async function chat(options: { agent: SkillAgent; thread?: string; histor
       if (message === undefined || isLeaving(message)) break;
       if (message === "") continue;
       history?.add(message);
+      agent.catalog.refresh();
       if (message === "/help") {
         show(helpText());
       } else if (message === "/skills") {

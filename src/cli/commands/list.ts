@@ -1,13 +1,47 @@
-import { openCatalog } from "../../open-catalog.js";
+import { Catalog } from "../../catalog/catalog.js";
+import { hasOwnTools } from "../../catalog/code.js";
+import { directDependencies } from "../../catalog/dependencies.js";
+import { skillKey } from "../../catalog/names.js";
+import type { Skill } from "../../catalog/skill.js";
+import { loadConfig } from "../../config.js";
+import { Requirements } from "../../tools/requirements.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 import { plain } from "../terminal/plain.js";
 import { formatTable } from "../terminal/table.js";
+import { treeRows } from "../terminal/tree.js";
 
-export default async function list(options: GlobalOptions): Promise<void> {
-  const { skills, diagnostics } = await openCatalog(settingsOf(options));
-  const listed = skills.map(({ name, description, path }) => ({ name, description, path }));
-  printResult(options, { skills: listed, diagnostics }, () =>
-    formatTable(listed.map(({ name, description }) => [name, description])),
+export default async function list(options: GlobalOptions & { tag?: string[] }): Promise<void> {
+  const config = loadConfig(settingsOf(options));
+  const catalog = new Catalog(config);
+  const requirements = new Requirements(config, catalog);
+  const dependenciesOf = (skill: Skill): Skill[] => directDependencies(skill, (name) => catalog.find(name));
+  const hasTags = ({ tags }: Skill): boolean =>
+    (options.tag ?? []).every((tag) => tags.map(skillKey).includes(skillKey(tag)));
+  const skills = catalog.skills.filter(hasTags);
+  const { diagnostics } = catalog;
+
+  const summary = (skill: Skill): object => {
+    const { name, description, path, version, tags, always, userOnly, allowedTools } = skill;
+    return {
+      ...{ name, description, path, version, tags, always, userOnly, allowedTools },
+      dependencies: dependenciesOf(skill).map((dependency) => dependency.name),
+      missing: requirements.missing(skill),
+      trusted: catalog.isTrusted(skill),
+    };
+  };
+  const rowsOf = (skill: Skill): string[][] => {
+    const missing = requirements.missing(skill);
+    return [
+      [[skill.name, skill.version].filter(Boolean).join(" "), skill.description],
+      ...(missing.length ? [["", `Missing: ${missing.join(", ")}`]] : []),
+      ...(hasOwnTools(skill) && !catalog.isTrusted(skill)
+        ? [["", `Not trusted: skillgate trust ${skillKey(skill.name)}`]]
+        : []),
+      ...treeRows(skill, dependenciesOf).map(({ branch, node }) => [`${branch}${node.name}`, ""]),
+    ];
+  };
+  printResult(options, options.json && { skills: skills.map(summary), diagnostics }, () =>
+    skills.length ? formatTable(skills.flatMap(rowsOf)) : "No skills found.",
   );
   if (options.json) return;
   for (const { path, severity, message } of diagnostics) console.error(plain(`${severity}: ${path}: ${message}`));

@@ -1,13 +1,13 @@
 import stringWidth from "string-width";
 import { cut } from "./cut.js";
-import { plainLine } from "./plain.js";
+import { plain } from "./plain.js";
 
 const GAP = 2;
 const NARROWEST_LAST_COLUMN = 10;
 
 /** Aligns columns by display width, one line a row, with no final newline. Cells may hold untrusted text. */
 export function formatTable(rows: string[][]): string {
-  const cleaned = rows.map((row) => row.map(plainLine));
+  const cleaned = rows.map((row) => row.map((cell) => plain(cell).replace(/[\n\t]+/g, " ")));
   const widths: number[] = [];
   for (const row of cleaned) {
     for (const [column, cell] of row.slice(0, -1).entries()) {

@@ -13,7 +13,7 @@ export class LocalModule {
   #tools: Promise<Tool[]> | undefined;
 
   constructor(
-    private readonly path: string,
+    private readonly module: { path: string; source: string },
     private readonly skill: string,
     private readonly config: Config,
   ) {}
@@ -41,7 +41,7 @@ export class LocalModule {
       throw error;
     });
     return (summaries as LocalToolSummary[]).map(({ name, description, parameters, readOnly, timeoutSeconds }) => ({
-      id: `${this.path}:${name}`,
+      id: `${this.module.path}:${name}`,
       name,
       origin: this.skill,
       description: description ?? "",
@@ -57,7 +57,7 @@ export class LocalModule {
   async #request(request: ToWorker, signal: AbortSignal): Promise<unknown> {
     let worker = this.#idle.pop();
     while (worker && !worker.isUsable) worker = this.#idle.pop();
-    worker ??= new ToolWorker(this.path, this.config);
+    worker ??= new ToolWorker(this.module, this.config);
     try {
       return await worker.request(request, signal);
     } finally {

@@ -7,12 +7,14 @@ import type { FromWorker, ToWorker } from "./definition.js";
 
 // jiti loads the skill's TypeScript, and finds our worker module both as source and as built.
 const bootstrap = `
-const { parentPort, workerData: { jitiPath, base, path, fsCache, env } } = require("node:worker_threads");
+const { parentPort, workerData: { jitiPath, base, path, source, fsCache, env } } = require("node:worker_threads");
 Object.assign(process.env, env);
 // Standard output is for results, so what a tool prints goes to standard error.
 process.stdout.write = process.stderr.write.bind(process.stderr);
 const jiti = require(jitiPath).createJiti(base, { fsCache });
-jiti.import("./worker.js").then(({ serve }) => serve(parentPort, path, () => jiti.import(path, { default: true })));`;
+// The source as it was read and trusted, not as the file may be by now.
+const load = async () => (await jiti.evalModule(source, { filename: path, async: true, forceTranspile: true }));
+jiti.import("./worker.js").then(({ serve }) => serve(parentPort, path, load));`;
 
 /** How long an aborted tool may clean up before its thread is stopped. */
 const graceMilliseconds = 250;
@@ -23,12 +25,12 @@ export class ToolWorker {
   readonly #worker: Worker;
   #receive: ((message: FromWorker) => void) | undefined;
 
-  constructor(path: string, { env, cacheFolder }: Config) {
+  constructor(module: { path: string; source: string }, { env, cacheFolder }: Config) {
     const jitiPath = createRequire(import.meta.url).resolve("jiti");
     this.#worker = new Worker(bootstrap, {
       eval: true,
       execArgv: [],
-      workerData: { jitiPath, base: import.meta.url, path, env, fsCache: join(cacheFolder, "compiled") },
+      workerData: { jitiPath, base: import.meta.url, ...module, env, fsCache: join(cacheFolder, "compiled") },
     });
     const fail = (message: string): void => {
       this.isUsable = false;

@@ -31,7 +31,8 @@ export function serve(port: MessagePort, path: string, importModule: () => Promi
   });
 }
 
-function checkExport(exported: unknown): LocalTool[] {
+function checkExport(module: unknown): LocalTool[] {
+  const exported = (module as { default?: unknown }).default ?? module;
   const tools: Partial<LocalTool>[] = [exported].flat() as Partial<LocalTool>[];
   if (!tools.every((tool) => tool?.name && typeof tool.name === "string" && typeof tool.run === "function")) {
     throw new Error("its default export must be an array of { name, description, parameters, run }.");

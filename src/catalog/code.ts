@@ -1,0 +1,64 @@
+import { readFileSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { fingerprintOf, type Trustable } from "../trust-store.js";
+import type { Skill } from "./skill.js";
+
+type CodeFields = Pick<Skill, "servers" | "toolsModule" | "allowedTools">;
+
+// Data files are left out, or a server that writes one beside itself would lose its trust.
+const codeFile =
+  /\.([cm]?[jt]sx?|py|sh|bash|ps1|bat|cmd|rb|pl|php|lua|exe|dll|so|node|wasm|jar|toml)$|(^|\/)((mcp|package)\.json|\.npmrc)$|^(scripts|bin)\//i;
+const trustables = new WeakMap<Skill, Trustable>();
+
+export function hasOwnTools({ servers, toolsModule }: CodeFields): boolean {
+  return toolsModule !== undefined || Object.keys(servers).length > 0;
+}
+
+export function needsTrust(skill: CodeFields): boolean {
+  return hasOwnTools(skill) || skill.allowedTools.length > 0;
+}
+
+/** The files whose content a person trusts with a skill: all code in its folder, and what its servers' commands name. */
+export function codeFiles(skill: CodeFields & Pick<Skill, "files">): string[] {
+  if (!needsTrust(skill)) return [];
+  const commands = Object.values(skill.servers).flatMap(({ command, args }) => [command, ...args]);
+  const isRun = (file: string): boolean =>
+    !/\.(json|db|sqlite|txt|log|csv)$/.test(file) && (commands.includes(file) || commands.includes(`./${file}`));
+  return skill.files.filter((file) => codeFile.test(file) || isRun(file));
+}
+
+export function trustableOf(skill: Skill): Trustable {
+  let trustable = trustables.get(skill);
+  if (!trustable) {
+    const { servers, toolsModule, allowedTools, folder, code } = skill;
+    const contents = code.files.flatMap((file) => [file, readFileSync(join(folder, file))]);
+    const fingerprint = fingerprintOf(JSON.stringify([servers, toolsModule?.source, allowedTools]), ...contents);
+    trustable = { path: realpathSync(folder), fingerprint };
+    trustables.set(skill, trustable);
+  }
+  return trustable;
+}
+
+/** What trusting the skill would allow, a line each, for a person to read. Variables are not filled in. */
+export function describeCode(skill: Skill): string[] {
+  const { servers, toolsModule, allowedTools } = skill;
+  const source = toolsModule?.source ?? "";
+  const matches = (text: string, pattern: RegExp): string[] =>
+    [...text.matchAll(pattern)].map(([, found = ""]) => found);
+  const listed = (label: string, items: string[]): string[] =>
+    items.length ? [`${label}: ${[...new Set(items)].join(", ")}`] : [];
+  return [
+    ...Object.values(servers).map(({ command, args, env, cwd, url }) => {
+      const words = [...Object.entries(env).map(([name, value]) => `${name}=${value}`), command ?? "", ...args];
+      const line = words.map((word) => (/\s/.test(word) ? JSON.stringify(word) : word)).join(" ");
+      return command ? `Runs the command: ${line}${cwd ? ` (in ${cwd})` : ""}` : `Connects to: ${url}`;
+    }),
+    ...(toolsModule ? [`Runs, with your permissions: ${toolsModule.path}`] : []),
+    ...listed("URLs in that code", matches(source, /(https?:\/\/[^\s"'`]+)/g)),
+    ...listed("Reads the variables", [
+      ...matches(JSON.stringify(servers), /\$\{(\w+)/g),
+      ...matches(source, /process\.env(?:\.|\[["'])(\w+)/g),
+    ]),
+    ...listed("Uses without asking", allowedTools),
+  ];
+}

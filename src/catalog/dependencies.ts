@@ -1,0 +1,60 @@
+import coerce from "semver/functions/coerce.js";
+import satisfies from "semver/functions/satisfies.js";
+import { SkillgateError } from "../errors.js";
+import { skillKey } from "./names.js";
+import type { Skill } from "./skill.js";
+
+type Find = (name: string) => Skill | undefined;
+
+const longestChain = 100;
+
+export class DependencyError extends SkillgateError {
+  /** @param involved The skills whose files, taken together, are at fault. */
+  constructor(
+    message: string,
+    readonly involved: Skill[],
+  ) {
+    super(message);
+  }
+}
+
+/** The skills that it depends on directly. A skill named like the package that it wraps does not depend on itself. */
+export function directDependencies(skill: Skill, find: Find): Skill[] {
+  return skill.dependencies.flatMap(({ name, optional }) => {
+    const found = find(name);
+    return found && !(optional && found === skill) ? [found] : [];
+  });
+}
+
+/** The skill, after everything that it depends on. */
+export function loadOrder(skill: Skill, find: Find): Skill[] {
+  const order = new Set<Skill>();
+  const visit = (current: Skill, chain: Skill[]): void => {
+    if (order.has(current)) return;
+    const path = [...chain, current];
+    if (chain.includes(current)) {
+      throw new DependencyError(`Its dependencies form a cycle: ${path.map(({ name }) => name).join(" → ")}.`, path);
+    }
+    if (path.length > longestChain) throw new DependencyError(`Its dependencies go over ${longestChain} deep.`, path);
+    checkDependencies(current, find, path);
+    for (const dependency of directDependencies(current, find)) visit(dependency, path);
+    order.add(current);
+  };
+  visit(skill, []);
+  return [...order];
+}
+
+function checkDependencies(skill: Skill, find: Find, path: Skill[]): void {
+  for (const { name, range, optional } of skill.dependencies) {
+    const found = find(name);
+    if (!found && !optional) {
+      throw new DependencyError(`"${skill.name}" needs the skill "${name}", which is missing.`, path);
+    }
+    if (!found || !range || skillKey(name) === skillKey(skill.name)) continue;
+    const version = coerce(found.version, { includePrerelease: true, loose: true });
+    if (!version || !satisfies(version, range, { includePrerelease: true })) {
+      const actual = found.version ? `is version ${found.version}` : "states no version";
+      throw new DependencyError(`"${skill.name}" needs ${name} ${range}, but that skill ${actual}.`, [...path, found]);
+    }
+  }
+}

@@ -1,0 +1,132 @@
+import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { basename, join, sep } from "node:path";
+import { messageOf } from "../errors.js";
+import type { Place } from "./places.js";
+import type { Diagnostic } from "./skill.js";
+import { stampOf } from "./stamp.js";
+
+export interface SkillFolder {
+  /** The SKILL.md. */
+  path: string;
+  folder: string;
+  /** Every file beneath the folder, relative to it, with forward slashes. */
+  files: string[];
+  isTrusted: boolean;
+}
+
+interface Listing {
+  stamp: string;
+  entries: Pick<Dirent, "name" | "isFile" | "isDirectory" | "isSymbolicLink">[];
+}
+
+interface Visit {
+  path: string;
+  realPath: string;
+  depth: number;
+  isTrusted: boolean;
+  /** The skills that this folder lies in, each with the way from there to here. */
+  owners: { skill: SkillFolder; realPath: string; prefix: string }[];
+}
+
+const skippedFolders = new Set(["node_modules", ".git", "__pycache__", ".venv"]);
+const resourceFolders = new Set(["references", "assets", "templates", "docs"]);
+const deepest = 32;
+const mostFolders = 500_000;
+
+const isWithin = (path: string, folder: string): boolean => join(path, sep).startsWith(join(folder, sep));
+
+/** Finds skill folders. It holds no file watchers: each walk stats the folders and lists only those that changed. */
+export class FolderWalker {
+  #listings = new Map<string, Listing>();
+
+  walk(places: readonly Place[]): { folders: SkillFolder[]; diagnostics: Diagnostic[] } {
+    const walk = new Walk(this.#listings);
+    for (const { path, isTrusted } of places.filter((place) => existsSync(place.path))) {
+      walk.run({ path, realPath: realpathSync(path), depth: 0, isTrusted, owners: [] });
+    }
+    this.#listings = walk.listings;
+    return walk;
+  }
+}
+
+class Walk {
+  readonly folders: SkillFolder[] = [];
+  readonly diagnostics: Diagnostic[] = [];
+  /** By real path, so that a folder reached by two ways is read once. */
+  readonly listings = new Map<string, Listing>();
+
+  constructor(private readonly earlier: Map<string, Listing>) {}
+
+  // Breadth first, so that the shallower of two skills with one name wins.
+  run(root: Visit): void {
+    const queue = [root];
+    for (const visit of queue) {
+      if (this.listings.size >= mostFolders) {
+        this.#warn(root.path, `It has more than ${mostFolders} folders; the rest were not searched.`);
+        return;
+      }
+      if (!this.listings.has(visit.realPath)) this.#reporting(visit.path, () => this.#visit(visit, queue));
+    }
+  }
+
+  #visit(visit: Visit, queue: Visit[]): void {
+    if (visit.depth > deepest) throw new Error(`it lies more than ${deepest} folders deep`);
+    const { entries } = this.#list(visit.realPath);
+    const skill = skillAt(visit, entries);
+    const owners = skill ? [...visit.owners, { skill, realPath: visit.realPath, prefix: "" }] : visit.owners;
+    if (skill) this.folders.push(skill);
+    const enter = (name: string, realPath: string, inside = owners): void => {
+      const next = inside.map((owner) => ({ ...owner, prefix: `${owner.prefix}${name}/` }));
+      queue.push({ ...visit, path: join(visit.path, name), realPath, depth: visit.depth + 1, owners: next });
+    };
+    const addFile = (name: string): void => {
+      for (const owner of owners) owner.skill.files.push(owner.prefix + name);
+    };
+    for (const entry of entries) {
+      const { name } = entry;
+      if (skippedFolders.has(name)) continue;
+      if (entry.isFile()) addFile(name);
+      else if (entry.isDirectory()) enter(name, join(visit.realPath, name));
+      else if (entry.isSymbolicLink()) {
+        this.#reporting(join(visit.path, name), () => {
+          const target = realpathSync(join(visit.path, name));
+          const stats = statSync(target);
+          if (stats.isFile()) addFile(name);
+          if (!stats.isDirectory() || isWithin(visit.realPath, target)) return;
+          // A skill's link to some other part of the disk is no part of it.
+          if (owners.length === 0 || existsSync(join(target, "SKILL.md"))) enter(name, target, []);
+        });
+      }
+    }
+  }
+
+  #list(realPath: string): Listing {
+    const stamp = stampOf(realPath);
+    let listing = this.earlier.get(realPath);
+    if (listing?.stamp !== stamp) {
+      const entries = readdirSync(realPath, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+      listing = { stamp, entries };
+    }
+    this.listings.set(realPath, listing);
+    return listing;
+  }
+
+  #reporting(path: string, look: () => void): void {
+    try {
+      look();
+    } catch (error) {
+      this.#warn(path, `Skipped: ${messageOf(error)}`);
+    }
+  }
+
+  #warn(path: string, message: string): void {
+    this.diagnostics.push({ path, severity: "warning", message });
+  }
+}
+
+function skillAt({ path, isTrusted, owners }: Visit, entries: Listing["entries"]): SkillFolder | undefined {
+  // Sorted, so SKILL.md comes before its other spellings.
+  const name = entries.find((entry) => entry.name.toLowerCase() === "skill.md" && !entry.isDirectory())?.name;
+  const isReference = name !== "SKILL.md" && owners.length > 0 && resourceFolders.has(basename(path));
+  return name && !isReference ? { path: join(path, name), folder: path, files: [], isTrusted } : undefined;
+}

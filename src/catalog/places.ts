@@ -1,0 +1,26 @@
+import { existsSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { Config } from "../config.js";
+import { packageRoot } from "../package-info.js";
+
+export interface Place {
+  path: string;
+  /** Its skills' code runs without asking. */
+  isTrusted: boolean;
+}
+
+/** Where skills are looked for. The first place wins a clash of names. */
+export function skillPlaces({ namedFolders }: Config): Place[] {
+  const shipped = join(packageRoot, "skills");
+  const isShipped = (path: string): boolean => existsSync(path) && realpathSync(path) === realpathSync(shipped);
+  if (namedFolders) {
+    return namedFolders.paths.map((path) => ({ path, isTrusted: namedFolders.isTrusted || isShipped(path) })).reverse();
+  }
+  const agentFolders = (base: string): string[] => [join(base, ".agents", "skills"), join(base, ".claude", "skills")];
+  const found = [join(process.cwd(), "skills"), ...agentFolders(process.cwd()), ...agentFolders(homedir())];
+  return [
+    ...found.filter((path) => !isShipped(path)).map((path) => ({ path, isTrusted: false })),
+    { path: shipped, isTrusted: true },
+  ];
+}

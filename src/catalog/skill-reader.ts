@@ -1,0 +1,87 @@
+import { readFileSync, statSync } from "node:fs";
+import { basename, join } from "node:path";
+import { messageOf } from "../errors.js";
+import { decodeText } from "../text.js";
+import { codeFiles } from "./code.js";
+import type { SkillFolder } from "./folder-walker.js";
+import { largestSkillBytes, parseSkill } from "./parse/parse-skill.js";
+import { parseServers } from "./parse-servers.js";
+import type { Diagnostic, Skill } from "./skill.js";
+import { stampOf } from "./stamp.js";
+
+type Problem = Omit<Diagnostic, "path">;
+
+/** A skill folder as it is on disk now. */
+export interface Reading {
+  path: string;
+  skill?: Skill;
+  problems: Problem[];
+}
+
+const toolsModules = ["tools.ts", "tools.js", "tools.mjs"];
+// mcp.json and dot-files may hold keys, and evals hold the expected answers.
+const notForModel = /(^|\/)(\.|mcp\.json$)|^evals\/|^skill\.md$/i;
+
+/** Reads one skill folder again and again, opening only the files that changed. */
+export class SkillReader {
+  readonly #files = new Map<string, { stamp: string; value: unknown }>();
+  #last: { stamp: string; reading: Reading } | undefined;
+
+  /** Gives the same object for as long as nothing has changed. */
+  read(found: SkillFolder): Reading {
+    const { path, folder, files, isTrusted } = found;
+    const module = toolsModules.find((file) => files.includes(file));
+    let skill: Omit<Skill, "code">;
+    let problems: Problem[];
+    try {
+      const { manifest, problems: parseProblems } = this.#parsed(path, (bytes) => parseSkill(bytes, basename(folder)));
+      problems = parseProblems;
+      if (!manifest) return this.#remember(JSON.stringify(problems), () => ({ path, problems }));
+      skill = { ...manifest, path, folder, files, servers: {}, isFromTrustedPlace: isTrusted };
+    } catch (error) {
+      const message = messageOf(error);
+      return this.#remember(message, () => ({ path, problems: [{ severity: "error", message }] }));
+    }
+
+    const readCode = <Value>(file: string, parse: (text: string) => Value): Value | undefined => {
+      try {
+        return this.#parsed(join(folder, file), (bytes) => parse(decodeText(bytes)));
+      } catch (error) {
+        skill.fault = `${file}: ${messageOf(error)}`;
+        problems = [...problems, { severity: "error", message: skill.fault }];
+        return undefined;
+      }
+    };
+    if (files.includes("mcp.json")) skill.servers = readCode("mcp.json", parseServers) ?? {};
+    if (module) skill.toolsModule = readCode(module, (source) => ({ path: join(folder, module), source }));
+
+    const paths = codeFiles(skill);
+    const code = { files: paths, stamp: paths.map((file) => `${file}:${stampOf(join(folder, file))}`).join() };
+    return this.#remember(
+      [this.#files.get(path)?.stamp, code.stamp, skill.fault, isTrusted, ...files].join("\0"),
+      () => {
+        const readable = files.filter((file) => file !== module && !notForModel.test(file));
+        return { path, problems, skill: { ...skill, code, files: readable } };
+      },
+    );
+  }
+
+  #remember(stamp: string, read: () => Reading): Reading {
+    if (this.#last?.stamp !== stamp) this.#last = { stamp, reading: read() };
+    return this.#last.reading;
+  }
+
+  #parsed<Value>(path: string, parse: (bytes: Uint8Array) => Value): Value {
+    const stamp = stampOf(path);
+    const known = this.#files.get(path);
+    if (known?.stamp === stamp) return known.value as Value;
+    const stats = statSync(path);
+    if (!stats.isFile()) throw new Error("It is not a regular file.");
+    if (stats.size > largestSkillBytes) {
+      throw new Error(`It is too large: ${stats.size} bytes, and the limit is ${largestSkillBytes}.`);
+    }
+    const value = parse(readFileSync(path));
+    this.#files.set(path, { stamp, value });
+    return value;
+  }
+}

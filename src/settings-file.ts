@@ -1,0 +1,58 @@
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { parse } from "yaml";
+import { messageOf, UsageError } from "./errors.js";
+import { parseSettings, type SettingsInput } from "./settings.js";
+import { decodeText } from "./text.js";
+import { fingerprintOf, type Trustable } from "./trust-store.js";
+
+export const settingsFileName = "skillgate.yaml";
+
+export interface SettingsFile extends Trustable {
+  text: string;
+  settings: SettingsInput;
+}
+
+export function readSettingsFile(folder: string): SettingsFile | undefined {
+  const path = join(folder, settingsFileName);
+  if (!existsSync(path)) return undefined;
+  let text: string;
+  let settings: SettingsInput;
+  try {
+    text = decodeText(readFileSync(path));
+    settings = parse(text) ?? {};
+  } catch (error) {
+    throw new UsageError(`${path}: ${messageOf(error)}`);
+  }
+  parseSettings(settings, path);
+  if (settings.skills) settings.skills = settings.skills.map((skills) => resolve(dirname(path), skills));
+  if (settings.home) settings.home = resolve(dirname(path), settings.home);
+  return { path, text, settings, fingerprint: fingerprintOf(text) };
+}
+
+/** Splits off the settings that run no code, grant nothing and send nothing anywhere. */
+export function harmlessSettings(all: SettingsInput): { harmless: SettingsInput; withheld: string[] } {
+  const { skills, home, systemPrompt, toolTimeoutSeconds, connectTimeoutSeconds, maxModelCalls } = all;
+  const harmless: SettingsInput = {
+    ...{ skills, home, systemPrompt, toolTimeoutSeconds, connectTimeoutSeconds, maxModelCalls },
+    skillSettings: Object.fromEntries(
+      Object.entries(all.skillSettings ?? {}).flatMap(([name, { enabled }]) =>
+        enabled === false ? [[name, { enabled }]] : [],
+      ),
+    ),
+  };
+  const keys = Object.keys(all) as (keyof SettingsInput)[];
+  const withheld = keys.filter((key) => !isDeepStrictEqual(all[key], JSON.parse(JSON.stringify(harmless))[key]));
+  return { harmless, withheld };
+}
+
+/** Later settings win. Maps merge entry by entry. */
+export function mergeSettings(...layers: (SettingsInput | undefined)[]): SettingsInput {
+  const merged: Record<string, unknown> = {};
+  for (const [key, value] of layers.flatMap((layer) => Object.entries(layer ?? {}))) {
+    const isMap = typeof value === "object" && !Array.isArray(value);
+    if (value !== undefined) merged[key] = isMap ? { ...(merged[key] as object), ...value } : value;
+  }
+  return merged;
+}
