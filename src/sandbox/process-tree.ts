@@ -1,0 +1,30 @@
+import { spawn, spawnSync } from "node:child_process";
+import { join } from "node:path";
+
+const isWindows = process.platform === "win32";
+
+/** The program that kills the process group led by `pid`, or on Windows the tree below it. */
+function killer(pid: number): [string, string[]] {
+  return isWindows
+    ? [join(process.env.SystemRoot ?? "", "System32", "taskkill.exe"), ["/pid", String(pid), "/t", "/f"]]
+    : ["/bin/sh", ["-c", `kill -s KILL -- -${pid}`]];
+}
+
+export function killTree(pid: number): void {
+  // It fails only when nothing is left to kill.
+  spawnSync(...killer(pid), { stdio: "ignore", windowsHide: true });
+}
+
+/** Kills the tree if we die, even by SIGKILL: a second process waits for our pipe to close. Gives its off switch. */
+export function killTreeAtOurDeath(pid: number, onError: (error: Error) => void): () => void {
+  const [program, args] = killer(pid);
+  const inNode = `process.stdin.resume().on("end", () => child_process.spawnSync(process.argv[1], process.argv.slice(2)))`;
+  const [waiter, script] = isWindows ? [process.execPath, ["-e", inNode]] : ["/bin/sh", ["-c", 'read _; "$0" "$@"']];
+  const watchdog = spawn(waiter, [...script, program, ...args], {
+    detached: true,
+    windowsHide: true,
+    stdio: ["pipe", "ignore", "ignore"],
+    env: { SystemRoot: process.env.SystemRoot },
+  }).on("error", onError);
+  return () => void watchdog.kill("SIGKILL");
+}

@@ -1,0 +1,83 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { constants } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Command, CommandResult } from "./command.js";
+import { treeMegabytes } from "./memory.js";
+import { Output } from "./output.js";
+import { killTree, killTreeAtOurDeath } from "./process-tree.js";
+
+export const mostOutputMegabytes = 64;
+const memoryCheckMilliseconds = 200;
+const isWindows = process.platform === "win32";
+
+/** Runs a program within the command's limits, and ends whatever it started. */
+export async function supervise(
+  [program, ...args]: [string, ...string[]],
+  env: NodeJS.ProcessEnv,
+  command: Command,
+): Promise<CommandResult> {
+  command.signal.throwIfAborted();
+  // A session of its own: one group to kill, and no way to our terminal.
+  const child = spawn(program, args, {
+    cwd: command.workspace,
+    env,
+    detached: !isWindows,
+    stdio: ["ignore", "pipe", "pipe"],
+    windowsHide: true,
+    windowsVerbatimArguments: /cmd\.exe$/i.test(program),
+  });
+  await once(child, "spawn");
+  const pid = child.pid as number;
+  const closed = new Promise((resolve) => child.once("close", resolve));
+
+  let isRunning = true;
+  let exceeded: CommandResult["exceeded"];
+  let fault: unknown;
+  const stop = (limit?: CommandResult["exceeded"]): void => {
+    if (!isRunning) return;
+    isRunning = false;
+    exceeded = limit;
+    killTree(pid);
+  };
+  const cancel = (): void => stop();
+  const fail = (error: unknown): void => {
+    fault = error;
+    stop();
+  };
+
+  const output = new Output();
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.on("data", (chunk: Buffer) => {
+      output.add(chunk);
+      if (output.bytes > mostOutputMegabytes * 2 ** 20) stop("output");
+    });
+  }
+  const watchMemory = async (): Promise<void> => {
+    while (isRunning) {
+      if ((await treeMegabytes(pid)) > command.memoryMegabytes) stop("memory");
+      await sleep(memoryCheckMilliseconds, undefined, { ref: false });
+    }
+  };
+  watchMemory().catch(fail);
+  const dismissWatchdog = killTreeAtOurDeath(pid, fail);
+  const timer = setTimeout(() => stop("time"), command.timeoutSeconds * 1000);
+  command.signal.addEventListener("abort", cancel);
+  if (command.signal.aborted) cancel();
+
+  const [code, signal] = (await once(child, "exit")) as [number | null, NodeJS.Signals];
+  isRunning = false;
+  // Windows finds a tree only through its living root, whose id may now be another program's.
+  if (!isWindows) killTree(pid);
+  clearTimeout(timer);
+  command.signal.removeEventListener("abort", cancel);
+  dismissWatchdog();
+  // Outside bubblewrap, a process that left the group can hold the pipes open.
+  await Promise.race([closed, sleep(1000, undefined, { ref: false })]);
+  child.stdout.destroy();
+  child.stderr.destroy();
+
+  command.signal.throwIfAborted();
+  if (fault) throw fault;
+  return { output: output.text(), status: code ?? 128 + constants.signals[signal], exceeded };
+}

@@ -1,0 +1,84 @@
+import { existsSync, realpathSync } from "node:fs";
+import { skillKey } from "../catalog/names.js";
+import type { Skill } from "../catalog/skill.js";
+import type { Config } from "../config.js";
+import { SkillgateError } from "../errors.js";
+import type { Command, CommandResult } from "../sandbox/command.js";
+import { runCommand, sandboxStatus } from "../sandbox/sandbox.js";
+import { shellName } from "../sandbox/shell.js";
+import { mostOutputMegabytes } from "../sandbox/supervise.js";
+import { settingsFileName } from "../settings-file.js";
+import { builtInTool, type Tool } from "./tool.js";
+
+const listedFiles = 50;
+// The command's own deadline reports its output, so the call's comes later, with time to wait for the workspace.
+const waitingSeconds = 600;
+
+export function runCommandTool(config: Config): Tool {
+  const limits = config.settings.sandbox;
+  const tool = builtInTool(
+    {
+      name: "run_command",
+      description:
+        `Run a ${shellName()} command in the workspace, the only folder whose files last. ` +
+        "A loaded skill is at skills/<name>/, read-only: run its scripts by that path. No network unless granted.",
+      readOnly: false,
+      timeoutSeconds: limits.timeoutSeconds + waitingSeconds,
+      run: ({ command }, { skills, signal, workspace }) =>
+        workspace.exclusive(async () => {
+          const folder = workspace.create();
+          const before = await workspace.snapshot();
+          const result = await runCommand({
+            text: command as string,
+            workspace: folder,
+            skills: skills.map(({ name, folder }) => ({ name: skillKey(name), folder })),
+            privatePaths: [config.home, ".env", settingsFileName].filter(existsSync).map((path) => realpathSync(path)),
+            ...grantsOf(skills, config),
+            ...limits,
+            signal,
+          });
+          const failure = failureOf(result, limits);
+          const files = filesLine(await workspace.changedSince(before));
+          // The files come first, because a long result is cut.
+          const text = [failure, files, result.output.trimEnd()].filter(Boolean).join("\n");
+          if (failure) throw new SkillgateError(text);
+          return { text: text || "Done, with no output." };
+        }),
+    },
+    ["command"],
+  );
+  return { ...tool, alwaysAsk: warnIfUnconfined };
+}
+
+async function warnIfUnconfined(): Promise<string | undefined> {
+  const { ok, detail } = await sandboxStatus();
+  return ok ? undefined : `No sandbox: this command can reach your files and the network. ${detail}`;
+}
+
+function grantsOf(skills: readonly Skill[], { settings, env }: Config): Pick<Command, "network" | "env"> {
+  const loaded = new Set(skills.map(({ name }) => skillKey(name)));
+  const grants = Object.entries(settings.skillSettings).flatMap(([name, grant]) =>
+    loaded.has(skillKey(name)) ? [grant] : [],
+  );
+  const names = grants.flatMap((grant) => grant.env ?? []);
+  return {
+    network: grants.some(({ network }) => network),
+    env: Object.fromEntries(names.flatMap((name) => (env[name] === undefined ? [] : [[name, env[name]]]))),
+  };
+}
+
+function failureOf({ status, exceeded }: CommandResult, limits: Config["settings"]["sandbox"]): string | undefined {
+  if (!exceeded) return status === 0 ? undefined : `The command exited with status ${status}.`;
+  const limit = {
+    time: `${limits.timeoutSeconds} s (sandbox.timeoutSeconds)`,
+    memory: `${limits.memoryMegabytes} MB of memory (sandbox.memoryMegabytes)`,
+    output: `${mostOutputMegabytes} MB of output`,
+  }[exceeded];
+  return `The command was stopped at its limit of ${limit}.`;
+}
+
+function filesLine(paths: string[]): string | undefined {
+  if (paths.length === 0) return undefined;
+  const more = paths.length > listedFiles ? ` and ${paths.length - listedFiles} more` : "";
+  return `Files written: ${paths.slice(0, listedFiles).join(", ")}${more}`;
+}
