@@ -1,0 +1,14 @@
+// saxen ships no types.
+declare module "saxen" {
+  type Decode = (text: string) => string;
+  export class Parser {
+    on(
+      event: "openTag",
+      handler: (name: string, attributes: () => Record<string, string>, decode: Decode) => void,
+    ): void;
+    on(event: "text", handler: (text: string, decode: Decode) => void): void;
+    on(event: "closeTag" | "cdata", handler: (value: string) => void): void;
+    write(xml: string): void;
+    end(): void;
+  }
+}

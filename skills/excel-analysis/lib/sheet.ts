@@ -1,0 +1,62 @@
+export type DecimalMark = "." | ",";
+
+export interface Request {
+  path: string;
+  sheet?: string;
+  decimal?: DecimalMark;
+  range?: string;
+  encoding?: string;
+}
+
+/** Text is trimmed and never empty. A workbook's dates are ISO text. */
+export type Cell = string | number | undefined;
+
+export interface Row {
+  /** As an editor or Excel numbers it. */
+  line: number;
+  cells: Cell[];
+  /** The line before it is empty. */
+  followsGap: boolean;
+  /** A formula in it sums up its own column. */
+  hasSummaryFormula?: boolean;
+}
+
+export interface Sheet {
+  /** Without the empty ones. */
+  rows: Row[];
+  name?: string;
+  otherSheets?: string[];
+  delimiter?: string;
+}
+
+/** What the result tells besides its figures. */
+export interface Report {
+  skipped: { line: number; reason: string; text: string }[];
+  assumed: string[];
+  warnings: string[];
+}
+
+/** Stands for a formula that was saved without its result. */
+export const uncalculated = "=(not calculated)";
+
+export const filledCells = (row: Row): Cell[] => row.cells.filter((cell) => cell !== undefined);
+
+export function excerpt(value: Cell): string {
+  const text = String(value);
+  return text.length > 80 ? `${text.slice(0, 80)}…` : text;
+}
+
+export function skip(report: Report, row: Row, reason: string): void {
+  report.skipped.push({ line: row.line, reason, text: excerpt(filledCells(row).join(" | ")) });
+}
+
+/** "A" and "A7" give 0. */
+export function columnIndex(reference: string): number {
+  let index = 0;
+  for (let at = 0; reference.charCodeAt(at) >= 65; at++) index = index * 26 + reference.charCodeAt(at) - 64;
+  return index - 1;
+}
+
+export function columnLetters(index: number): string {
+  return (index >= 26 ? columnLetters(Math.floor(index / 26) - 1) : "") + String.fromCharCode(65 + (index % 26));
+}
