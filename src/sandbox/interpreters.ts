@@ -84,6 +84,7 @@ function basePythonOf(top: string): string | undefined {
 }
 
 function isProgram(path: string): boolean {
-  const stats = existsSync(path) ? statSync(path) : undefined;
-  return stats !== undefined && stats.isFile() && (stats.mode & 0o111) !== 0;
+  if (!existsSync(path)) return false;
+  const stats = statSync(path);
+  return stats.isFile() && (stats.mode & 0o111) !== 0;
 }

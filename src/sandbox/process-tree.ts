@@ -1,5 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 
 const isWindows = process.platform === "win32";
 
@@ -13,6 +14,18 @@ function killer(pid: number): [string, string[]] {
 export function killTree(pid: number): void {
   // It fails only when nothing is left to kill.
   spawnSync(...killer(pid), { stdio: "ignore", windowsHide: true });
+}
+
+/** Kills what is left of a process group, and waits a moment for it to go, so that nothing still writes files. */
+export async function endGroup(pid: number): Promise<void> {
+  for (let tries = 0; tries < 30; tries++) {
+    try {
+      process.kill(-pid, "SIGKILL");
+    } catch {
+      return;
+    }
+    await sleep(10);
+  }
 }
 
 /** Kills the tree if we die, even by SIGKILL: a second process waits for our pipe to close. Gives its off switch. */

@@ -1,11 +1,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { closeSync } from "node:fs";
 import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command, CommandResult } from "./command.js";
 import { treeMegabytes } from "./memory.js";
 import { Output } from "./output.js";
-import { killTree, killTreeAtOurDeath } from "./process-tree.js";
+import { openOutputPipe } from "./output-pipe.js";
+import { endGroup, killTree, killTreeAtOurDeath } from "./process-tree.js";
 
 export const mostOutputMegabytes = 64;
 const memoryCheckMilliseconds = 200;
@@ -16,20 +18,24 @@ export async function supervise(
   [program, ...args]: [string, ...string[]],
   env: NodeJS.ProcessEnv,
   command: Command,
+  scratch: string,
 ): Promise<CommandResult> {
   command.signal.throwIfAborted();
+  const pipe = process.platform === "linux" ? await openOutputPipe(scratch) : undefined;
   // A session of its own: one group to kill, and no way to our terminal.
   const child = spawn(program, args, {
     cwd: command.workspace,
     env,
     detached: !isWindows,
-    stdio: ["ignore", "pipe", "pipe"],
+    stdio: ["ignore", pipe?.writer ?? "pipe", pipe?.writer ?? "pipe"],
     windowsHide: true,
     windowsVerbatimArguments: /cmd\.exe$/i.test(program),
   });
+  if (pipe) closeSync(pipe.writer);
+  const streams = [pipe?.reader, child.stdout, child.stderr].filter((stream) => stream != null);
   await once(child, "spawn");
   const pid = child.pid as number;
-  const closed = new Promise((resolve) => child.once("close", resolve));
+  const closed = Promise.all(streams.map((stream) => new Promise((resolve) => stream.once("close", resolve))));
 
   let isRunning = true;
   let exceeded: CommandResult["exceeded"];
@@ -47,8 +53,8 @@ export async function supervise(
   };
 
   const output = new Output();
-  for (const stream of [child.stdout, child.stderr]) {
-    stream.on("data", (chunk: Buffer) => {
+  for (const stream of streams) {
+    stream.on("error", fail).on("data", (chunk: Buffer) => {
       output.add(chunk);
       if (output.bytes > mostOutputMegabytes * 2 ** 20) stop("output");
     });
@@ -68,14 +74,13 @@ export async function supervise(
   const [code, signal] = (await once(child, "exit")) as [number | null, NodeJS.Signals];
   isRunning = false;
   // Windows finds a tree only through its living root, whose id may now be another program's.
-  if (!isWindows) killTree(pid);
+  if (!isWindows) await endGroup(pid);
   clearTimeout(timer);
   command.signal.removeEventListener("abort", cancel);
   dismissWatchdog();
   // Outside bubblewrap, a process that left the group can hold the pipes open.
   await Promise.race([closed, sleep(1000, undefined, { ref: false })]);
-  child.stdout.destroy();
-  child.stderr.destroy();
+  for (const stream of streams) stream.destroy();
 
   command.signal.throwIfAborted();
   if (fault) throw fault;

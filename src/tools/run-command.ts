@@ -27,7 +27,7 @@ export function runCommandTool(config: Config): Tool {
       run: ({ command }, { skills, signal, workspace }) =>
         workspace.exclusive(async () => {
           const folder = workspace.create();
-          const before = await workspace.snapshot();
+          const before = workspace.snapshot();
           const result = await runCommand({
             text: command as string,
             workspace: folder,
@@ -38,7 +38,7 @@ export function runCommandTool(config: Config): Tool {
             signal,
           });
           const failure = failureOf(result, limits);
-          const files = filesLine(await workspace.changedSince(before));
+          const files = filesLine(workspace.changedSince(before));
           // The files come first, because a long result is cut.
           const text = [failure, files, result.output.trimEnd()].filter(Boolean).join("\n");
           if (failure) throw new SkillgateError(text);
