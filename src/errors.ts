@@ -18,3 +18,8 @@ export function causesOf(error: unknown): Error[] {
   for (let link = error; link instanceof Error && !chain.includes(link); link = link.cause) chain.push(link);
   return chain;
 }
+
+/** A person must decide, and there is no way to ask them. */
+export class ApprovalNeeded extends SkillgateError {
+  override name = "ApprovalNeeded";
+}

@@ -1,9 +1,17 @@
-/** What happens during a turn. Clients receive these on LangGraph's `custom` stream. */
+/** What happens during a turn. Clients receive these on LangGraph's `custom` stream. `parent` marks a call made by a tool. */
 export type AgentEvent =
   | { type: "skill_loaded"; skill: string; tools: string[] }
   | { type: "skill_unloaded"; skill: string }
-  | { type: "tool_started"; id: string; tool: string; args: unknown }
-  | { type: "tool_finished"; id: string; tool: string; ok: boolean; milliseconds: number; error?: string }
+  | { type: "tool_started"; id: string; tool: string; parent?: string; args: unknown }
+  | {
+      type: "tool_finished";
+      id: string;
+      tool: string;
+      parent?: string;
+      ok: boolean;
+      milliseconds: number;
+      error?: string;
+    }
   | { type: "model_finished"; inputTokens: number; outputTokens: number }
   | { type: "notice"; message: string };
 

@@ -1,10 +1,12 @@
-import { SystemMessage, type ToolMessage } from "@langchain/core/messages";
-import { isStructuredTool } from "@langchain/core/tools";
+import { AIMessage, SystemMessage, type ToolMessage } from "@langchain/core/messages";
+import { isStructuredTool, type StructuredToolInterface } from "@langchain/core/tools";
 import { Command, type LangGraphRunnableConfig, StateSchema } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware } from "langchain";
+import { askNode, openQuestions } from "./agent/approvals.js";
+import { deriveBinding } from "./agent/binding.js";
 import { modelNode } from "./agent/model-node.js";
-import { skillsNode } from "./agent/skills-node.js";
-import { changeSkills, skillFields } from "./agent/state.js";
+import { settleSkills } from "./agent/skills-node.js";
+import { skillFields } from "./agent/state.js";
 import { createStep } from "./agent/step.js";
 import { toolsNode } from "./agent/tools-node.js";
 import { loadConfig } from "./config.js";
@@ -18,47 +20,69 @@ const stateSchema = new StateSchema(skillFields);
 
 export type SkillsMiddleware = AgentMiddleware<typeof stateSchema> & { close(): Promise<void> };
 
-/** Skills for LangChain's `createAgent`: the same three steps as the graph. The agent's `tools` are the host's. */
+/** Skills for LangChain's `createAgent`: the same steps as the graph. The agent's `tools` are the host's. */
 export function skillsMiddleware({ onEvent, ...settings }: SettingsInput & { onEvent?: Emit } = {}): SkillsMiddleware {
   const toolbox = new Toolbox(loadConfig(settings), onEvent);
+  // Only wrapModelCall is shown all of the agent's tools, and a call may name one by an alias.
+  const seenTools = new Map<string, StructuredToolInterface>();
+
   const middleware = createMiddleware({
     name: "skills",
     stateSchema,
 
+    beforeModel: {
+      canJumpTo: ["tools"],
+      async hook(state, runtime) {
+        const step = createStep(toolbox, [], state, runtime as LangGraphRunnableConfig);
+        const isPaused = openQuestions(step.state).length > 0 && state.messages.at(-1)?.type !== "human";
+        return (isPaused ? { ...askNode(step), jumpTo: "tools" } : await settleSkills(step)) as never;
+      },
+    },
+
     async wrapModelCall(request, handler) {
-      const hostTools = request.tools.filter(isStructuredTool).map((tool) => hostTool(tool));
-      const config = request.runtime as LangGraphRunnableConfig;
-      const before = createStep(toolbox, hostTools, { ...request.state, messages: request.messages }, config);
-      const update = await skillsNode(before);
-      const state = {
-        messages: [...request.messages.slice(0, request.messages.length - update.messages.length), ...update.messages],
-        loadedSkills: changeSkills(before.state.loadedSkills, update.loadedSkills),
-        boundTools: update.boundTools,
-      };
-      let wasSent = false;
-      const reply = await modelNode({ ...before, state }, async ({ system, messages, tools }) => {
-        wasSent = true;
-        const { systemMessage } = request;
-        return handler({
-          ...request,
-          systemMessage: systemMessage.text ? systemMessage.concat(`\n\n${system}`) : new SystemMessage(system),
-          messages,
-          tools: [...request.tools.filter((tool) => !isStructuredTool(tool)), ...(tools as never[])],
-        });
-      });
-      // createAgent stores the handler's reply beside a returned Command.
-      return wasSent ? new Command({ update }) : reply;
+      const own = request.tools.filter(isStructuredTool);
+      for (const tool of own) seenTools.set(tool.name, tool);
+      const state = { ...request.state, messages: request.messages };
+      const step = createStep(
+        toolbox,
+        own.map((tool) => hostTool(tool)),
+        state,
+        request.runtime as LangGraphRunnableConfig,
+      );
+      const boundTools = [...(await deriveBinding(step)).tools.keys()];
+      let response: unknown;
+      const reply = await modelNode(
+        { ...step, state: { ...step.state, boundTools } },
+        async ({ system, messages, tools }) => {
+          const { systemMessage } = request;
+          response = await handler({
+            ...request,
+            systemMessage: systemMessage.text ? systemMessage.concat(`\n\n${system}`) : new SystemMessage(system),
+            messages,
+            tools: [...request.tools.filter((tool) => !isStructuredTool(tool)), ...(tools as never[])],
+          });
+          return AIMessage.isInstance(response) ? response : new AIMessage("A structured response.");
+        },
+      );
+      if (!AIMessage.isInstance(response)) return (response as AIMessage | undefined) ?? reply;
+      // Beside a returned Command, createAgent stores the handler's reply.
+      return boundTools.join() === step.state.boundTools.join() ? reply : new Command({ update: { boundTools } });
     },
 
     async wrapToolCall(request, handler) {
-      const { tool, toolCall, state, runtime } = request;
-      const hostTools = isStructuredTool(tool)
-        ? [hostTool(tool, async (args) => handler({ ...request, toolCall: { ...toolCall, args } }))]
-        : [];
+      const { toolCall, state, runtime } = request;
+      if (isStructuredTool(request.tool)) seenTools.set(request.tool.name, request.tool);
+      const hostTools = [...seenTools.values()].map((tool) =>
+        hostTool(tool, async (args, { callId: id }) =>
+          handler({ ...request, tool, toolCall: { id, name: tool.name, args } }),
+        ),
+      );
       const step = createStep(toolbox, hostTools, state, runtime as LangGraphRunnableConfig);
       const { update, results } = await toolsNode(step, [toolCall as ToolCall]);
-      if (update.loadedSkills) return new Command({ update });
-      return results[0]?.command ?? (update.messages?.[0] as ToolMessage);
+      const command = results[0]?.command;
+      if (command && !update.waiting) return command;
+      if (!update.loadedSkills && !update.waiting) return update.messages?.[0] as ToolMessage;
+      return new Command({ update: { ...command?.update, ...update } });
     },
   });
   return Object.assign(middleware, { close: () => toolbox.close() });

@@ -36,6 +36,7 @@ export function harmlessSettings(all: SettingsInput): { harmless: SettingsInput;
   const { skills, home, systemPrompt, toolTimeoutSeconds, connectTimeoutSeconds, maxModelCalls } = all;
   const harmless: SettingsInput = {
     ...{ skills, home, systemPrompt, toolTimeoutSeconds, connectTimeoutSeconds, maxModelCalls },
+    approval: { ask: all.approval?.ask, deny: all.approval?.deny },
     skillSettings: Object.fromEntries(
       Object.entries(all.skillSettings ?? {}).flatMap(([name, { enabled }]) =>
         enabled === false ? [[name, { enabled }]] : [],
@@ -47,12 +48,14 @@ export function harmlessSettings(all: SettingsInput): { harmless: SettingsInput;
   return { harmless, withheld };
 }
 
-/** Later settings win. Maps merge entry by entry. */
+/** Later settings win. Maps merge entry by entry, and approval rules add up, so no layer lifts another's refusal. */
 export function mergeSettings(...layers: (SettingsInput | undefined)[]): SettingsInput {
   const merged: Record<string, unknown> = {};
   for (const [key, value] of layers.flatMap((layer) => Object.entries(layer ?? {}))) {
     const isMap = typeof value === "object" && !Array.isArray(value);
     if (value !== undefined) merged[key] = isMap ? { ...(merged[key] as object), ...value } : value;
   }
+  const rules = (kind: "allow" | "ask" | "deny"): string[] => layers.flatMap((layer) => layer?.approval?.[kind] ?? []);
+  merged.approval = { allow: rules("allow"), ask: rules("ask"), deny: rules("deny") };
   return merged;
 }

@@ -4,6 +4,23 @@ import { UsageError } from "./errors.js";
 const seconds = z.number().positive().max(86_400);
 const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 
+const names = z.array(z.string().min(1));
+
+/** How one tool is run. A skill sets it in tools.ts or mcp.json, and the operator in `toolSettings`. */
+export const toolPolicySchema = z.object({
+  timeoutSeconds: seconds.optional(),
+  /** They count only for a tool that is read-only or idempotent. */
+  retries: z.int().min(0).max(5).optional(),
+  idempotent: z.boolean().optional(),
+  /** A tool to call with the same arguments when this one has failed. */
+  fallback: z.string().optional(),
+  /** When all else has failed, a read-only tool's last result is given if it is no older than this. */
+  lastGoodSeconds: z.number().positive().optional(),
+  /** Tools that must have succeeded in the thread first. */
+  after: z.union([z.string().transform((name) => [name]), names]).optional(),
+});
+const toolSettings = z.record(z.string(), toolPolicySchema.strict());
+
 /** One entry of an `mcp.json`. Keys that other clients write are ignored. */
 export const serverSchema = z
   .object({
@@ -17,6 +34,8 @@ export const serverSchema = z
     transport: z.string().optional(),
     includeTools: z.array(z.string()).optional(),
     timeoutSeconds: seconds.optional(),
+    connectTimeoutSeconds: seconds.optional(),
+    toolSettings: toolSettings.optional(),
   })
   .refine((server) => !server.command !== !server.url, 'give either "command" or "url"');
 
@@ -30,7 +49,20 @@ const settingsSchema = z.strictObject({
   /** Shared MCP servers. One connects when a skill that names it in `include_tools` is loaded. */
   mcpServers: z.record(z.string(), serverSchema).default({}),
   /** By skill name. */
-  skillSettings: z.record(z.string(), z.strictObject({ enabled: z.boolean().optional() })).default({}),
+  skillSettings: z
+    .record(
+      z.string(),
+      // `network` and `env` are grants to sandboxed commands while the skill is loaded.
+      z.strictObject({ enabled: z.boolean().optional(), network: z.boolean().optional(), env: names.optional() }),
+    )
+    .default({}),
+  /** By tool name. */
+  toolSettings: toolSettings.default({}),
+  /** `deny` wins over `ask`, and `ask` over everything that allows. */
+  approval: z.strictObject({ allow: names.default([]), ask: names.default([]), deny: names.default([]) }).prefault({}),
+  sandbox: z
+    .strictObject({ timeoutSeconds: seconds.default(120), memoryMegabytes: z.int().positive().default(2048) })
+    .prefault({}),
   toolTimeoutSeconds: seconds.default(60),
   /** Long enough for a first `npx` download. */
   connectTimeoutSeconds: seconds.default(100),
@@ -38,6 +70,7 @@ const settingsSchema = z.strictObject({
 });
 
 export type ServerConfig = z.output<typeof serverSchema>;
+export type ToolPolicy = z.output<typeof toolPolicySchema>;
 export type Settings = z.output<typeof settingsSchema>;
 export type SettingsInput = z.input<typeof settingsSchema>;
 

@@ -80,6 +80,7 @@ test.each([
   ["https://example.com", false],
   ["http://localhost.example.com", false],
 ])("the origin %s is allowed: %s", async (origin, isAllowed) => {
-  const { headers } = await fetch(`${server.url}/ok`, { headers: { origin } });
+  const { headers, status } = await fetch(`${server.url}/ok`, { headers: { origin } });
   expect(headers.get("access-control-allow-origin")).toBe(isAllowed ? origin : null);
+  expect(status).toBe(isAllowed ? 200 : 403);
 });

@@ -34,7 +34,7 @@ test("a found skill is read, but its code waits for trust, and again after it ch
     stderr: expect.stringContaining("skillgate trust found"),
   });
   expect(JSON.stringify(endpoint.requests[0])).toContain("Instructions of found.");
-  for (const args of [["doctor"], ["validate"], ["call", "found", "probe"]])
+  for (const args of [["doctor"], ["validate", "skills"], ["call", "found", "probe"]])
     expect((await codeRuns(args)).ran).toBe(false);
 
   await run(["trust", "found"]);

@@ -1,7 +1,9 @@
 import { hasOwnTools } from "../catalog/code.js";
+import { wantsShell } from "../catalog/shell.js";
 import type { Skill } from "../catalog/skill.js";
 import { messageOf } from "../errors.js";
-import { readFileTool } from "../tools/read-file.js";
+import { readFileTool, writeFileTool } from "../tools/file-tools.js";
+import { runCommandTool } from "../tools/run-command.js";
 import type { Tool } from "../tools/tool.js";
 import { nameTools } from "../tools/tool-names.js";
 import { loadSkillTool, unloadSkillTool, untrustedWarning } from "./load-skills.js";
@@ -34,7 +36,8 @@ export async function deriveBinding(step: Step): Promise<Binding> {
     ...(catalog.skills.some((skill) => !skill.userOnly) ? [loadSkillTool(step)] : []),
     ...hostTools.filter((tool) => !isLocked(tool)),
     ...(skills.length ? [unloadSkillTool(step)] : []),
-    ...(skills.some((skill) => skill.files.length) ? [readFileTool] : []),
+    ...(skills.some((skill) => skill.files.length) || step.workspace.hasFiles() ? [readFileTool] : []),
+    ...(skills.some(wantsShell) ? [writeFileTool, runCommandTool(toolbox.config)] : []),
     ...(await Promise.all(skills.map(toolsOf))).flat(),
   ];
   return { skills, outages, tools: nameTools(tools, state.boundTools) };

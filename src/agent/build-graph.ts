@@ -1,13 +1,14 @@
-import { type AIMessage, SystemMessage } from "@langchain/core/messages";
+import { type BaseMessage, SystemMessage, ToolMessage } from "@langchain/core/messages";
 import { END, type LangGraphRunnableConfig, START, StateGraph } from "@langchain/langgraph";
 import type { ModelSource } from "../models/model-source.js";
-import type { Tool, ToolCall } from "../tools/tool.js";
+import type { Tool } from "../tools/tool.js";
 import type { Toolbox } from "../tools/toolbox.js";
+import { askNode, openQuestions } from "./approvals.js";
 import { modelNode } from "./model-node.js";
 import { skillsNode } from "./skills-node.js";
 import { AgentState, type ThreadState, type ThreadUpdate } from "./state.js";
 import { createStep, type Step } from "./step.js";
-import { toolsNode } from "./tools-node.js";
+import { toolsNode, unansweredCalls } from "./tools-node.js";
 
 export type AgentGraph = StateGraph<
   typeof AgentState,
@@ -15,9 +16,6 @@ export type AgentGraph = StateGraph<
   typeof AgentState.Update,
   typeof START | "skills" | "model" | "tools"
 >;
-
-const callsOf = ({ messages }: ThreadState): ToolCall[] =>
-  ((messages.at(-1) as AIMessage | undefined)?.tool_calls ?? []) as ToolCall[];
 
 export function buildGraph(toolbox: Toolbox, hostTools: readonly Tool[], models: ModelSource): AgentGraph {
   const node =
@@ -34,15 +32,29 @@ export function buildGraph(toolbox: Toolbox, hostTools: readonly Tool[], models:
     return { messages: [reply] };
   };
 
+  const tools = async (step: Step): Promise<ThreadUpdate> =>
+    openQuestions(step.state).length
+      ? askNode(step)
+      : (await toolsNode(step, unansweredCalls(step.state.messages))).update;
+  const afterModel = ({ messages }: ThreadState): string => (unansweredCalls(messages).length ? "tools" : END);
+  const endsTurn = (message?: BaseMessage): boolean =>
+    ToolMessage.isInstance(message) &&
+    message.status !== "error" &&
+    hostTools.some((tool) => tool.endsTurn && tool.name === message.name);
+  // `tools` runs again while calls are left that wait for a person.
+  const afterTools = ({ messages }: ThreadState): string =>
+    unansweredCalls(messages).length ? "tools" : endsTurn(messages.at(-1)) ? END : "skills";
+
   return new StateGraph(AgentState)
     .addNode("skills", node(skillsNode))
     .addNode("model", node(model))
-    .addNode(
-      "tools",
-      node(async (step) => (await toolsNode(step, callsOf(step.state))).update),
-    )
+    .addNode("tools", node(tools))
     .addEdge(START, "skills")
     .addEdge("skills", "model")
-    .addConditionalEdges("model", (state) => (callsOf(state).length ? "tools" : END), ["tools", END])
-    .addEdge("tools", "skills") as unknown as AgentGraph;
+    .addConditionalEdges("model", afterModel, ["tools", END])
+    .addConditionalEdges(
+      "tools",
+      afterTools,
+      hostTools.some((tool) => tool.endsTurn) ? ["skills", "tools", END] : ["skills", "tools"],
+    ) as unknown as AgentGraph;
 }

@@ -2,6 +2,7 @@ import { hasOwnTools } from "../catalog/code.js";
 import type { Skill } from "../catalog/skill.js";
 import { messageOf } from "../errors.js";
 import { ModelSource } from "../models/model-source.js";
+import { sandboxStatus } from "../sandbox/sandbox.js";
 import { Requirements } from "../tools/requirements.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import { untrustedWarning } from "./load-skills.js";
@@ -20,6 +21,10 @@ export async function diagnose(toolbox: Toolbox): Promise<Check[]> {
     await attempt("model", async () => {
       const { ok, detail } = await new ModelSource(config).check();
       return { status: ok ? "ok" : "error", detail };
+    }),
+    await attempt("sandbox", async () => {
+      const { ok, detail } = await sandboxStatus();
+      return { status: ok ? "ok" : "warning", detail };
     }),
   ];
   for (const skill of catalog.skills) checks.push(await attempt(skill.name, () => checkSkill(toolbox, skill)));

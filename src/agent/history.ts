@@ -1,7 +1,5 @@
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
-
-const outcomeUnknown =
-  "Error: outcome unknown. The call was interrupted, and may or may not have taken effect. Check before you repeat it.";
+import { interruptedCall } from "../tools/call-errors.js";
 
 /** The conversation as providers demand it: each call directly followed by exactly one result, and no stray results. */
 export function repairHistory(messages: readonly BaseMessage[]): BaseMessage[] {
@@ -25,7 +23,9 @@ export function repairHistory(messages: readonly BaseMessage[]): BaseMessage[] {
   for (const { message, results } of groups) {
     repaired.push(message);
     for (const [id = "", result] of results) {
-      repaired.push(result ?? new ToolMessage({ tool_call_id: id, content: outcomeUnknown, status: "error" }));
+      repaired.push(
+        result ?? new ToolMessage({ tool_call_id: id, content: `Error: ${interruptedCall}`, status: "error" }),
+      );
     }
   }
   return repaired;

@@ -8,18 +8,28 @@ import { builtInTool, type Tool } from "../tools/tool.js";
 import type { Step } from "./step.js";
 
 export interface Load {
-  /** The skills that were not loaded before, dependencies first. */
+  /** The skill, after its dependencies. */
   load: string[];
   warnings: string[];
 }
 
-/** Starts what the skill and its dependencies need. If any of it fails, none of them is loaded. */
+/** Starts what the skill and its dependencies need. If any of it fails, none is loaded; only an optional dependency may be down. */
 export async function loadSkill(step: Step, skill: Skill): Promise<Load> {
   const { toolbox, hostTools, state, emit } = step;
   const { catalog } = toolbox;
+  const result: Load = { load: [], warnings: [] };
+  const isRequired = (member: Skill): boolean =>
+    catalog
+      .loadOrder(skill)
+      .some(({ dependencies }) =>
+        dependencies.some(({ name, optional }) => !optional && catalog.find(name) === member),
+      );
   const start = async (member: Skill): Promise<{ member: Skill; tools: string[] }> => {
     const tools = await toolbox.toolsOf(member, { isLoading: true }).catch((error) => {
-      throw member === skill ? error : new Error(`It depends on "${member.name}": ${messageOf(error)}`);
+      if (member === skill) throw error;
+      if (isRequired(member)) throw new Error(`It depends on "${member.name}": ${messageOf(error)}`);
+      result.warnings.push(`The tools of "${member.name}" are unavailable. ${messageOf(error)}`);
+      return [];
     });
     return { member, tools: tools.map(({ name }) => name) };
   };
@@ -33,14 +43,12 @@ export async function loadSkill(step: Step, skill: Skill): Promise<Load> {
     ...started.flatMap(({ tools }) => tools),
   ];
   const requirements = new Requirements(toolbox.config, catalog);
-  const result: Load = { load: [], warnings: [] };
   for (const { member, tools } of started) {
     const missing = requirements.missing(member, available);
     if (missing.length) result.warnings.push(`"${member.name}" lacks: ${missing.join(", ")}.`);
     if (hasOwnTools(member) && !catalog.isTrusted(member)) result.warnings.push(untrustedWarning(member));
-    if (state.loadedSkills.includes(member.name)) continue;
     result.load.push(member.name);
-    emit({ type: "skill_loaded", skill: member.name, tools });
+    if (!state.loadedSkills.includes(member.name)) emit({ type: "skill_loaded", skill: member.name, tools });
   }
   for (const message of result.warnings) emit({ type: "notice", message });
   return result;
@@ -63,7 +71,8 @@ export function loadSkillTool(step: Step): Tool {
         if (skill.userOnly)
           throw new SkillgateError(`Only the user can load "${name}", with /${skillKey(skill.name)}.`);
         const { load, warnings } = await loadSkill(step, skill);
-        const outcome = load.length ? `Loaded: ${load.join(", ")}.` : `"${skill.name}" is already loaded.`;
+        const added = load.filter((member) => !step.state.loadedSkills.includes(member));
+        const outcome = added.length ? `Loaded: ${added.join(", ")}.` : `"${skill.name}" is already loaded.`;
         return { text: [outcome, ...warnings].join(" "), load };
       },
     },

@@ -6,6 +6,10 @@ export interface Marks {
   loaded?: string[];
   /** Things that the model was told here. */
   notes?: string[];
+  /** Tools that a composite tool called here with success. */
+  ran?: string[];
+  /** Workspace paths of the images that the tool returned. */
+  images?: string[];
 }
 
 export function marksOf(message: BaseMessage): Marks {

@@ -15,7 +15,10 @@ export async function modelNode(step: Step, send: SendRequest): Promise<AIMessag
     step.emit({ type: "notice", message });
     return new AIMessage(message);
   }
-  const reply = await send(assembleRequest(step, await currentBinding(step)));
+  const binding = await currentBinding(step);
+  for (const message of step.toolbox.takeReports()) step.emit({ type: "notice", message });
+  const reply = await send(assembleRequest(step, binding));
+  step.toolbox.tickets.issue(step.thread, reply.tool_calls?.map(({ id }) => id as string) ?? []);
   const { input_tokens: inputTokens = 0, output_tokens: outputTokens = 0 } = reply.usage_metadata ?? {};
   step.emit({ type: "model_finished", inputTokens, outputTokens });
   return reply;

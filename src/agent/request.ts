@@ -1,7 +1,7 @@
 import type { ToolDefinition } from "@langchain/core/language_models/base";
 import type { BaseMessage } from "@langchain/core/messages";
 import type { Skill } from "../catalog/skill.js";
-import { modelPath } from "../tools/read-file.js";
+import { modelPath } from "../tools/file-paths.js";
 import type { Binding } from "./binding.js";
 import { repairHistory } from "./history.js";
 import { marksOf, withAppendedText } from "./marks.js";

@@ -7,6 +7,7 @@ import { loadConfig } from "../config.js";
 import type { Emit } from "../events.js";
 import { ModelSource } from "../models/model-source.js";
 import type { SettingsInput } from "../settings.js";
+import { Workspace } from "../store/workspace.js";
 import { hostTool } from "../tools/host-tool.js";
 import { Toolbox } from "../tools/toolbox.js";
 import type { ConfirmTrust } from "../tools/trust-gate.js";
@@ -42,6 +43,11 @@ export class SkillAgent extends (CompiledStateGraph as unknown as new (fields: o
 
   get catalog(): Catalog {
     return this.resources.toolbox.catalog;
+  }
+
+  /** The folder of a thread's files. */
+  workspace(thread: string): Workspace {
+    return new Workspace(this.resources.toolbox.config.home, thread);
   }
 
   /** Names who is asked before an untrusted skill's code runs. With nobody to ask, it does not run. */

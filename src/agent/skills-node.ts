@@ -1,42 +1,53 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Skill } from "../catalog/skill.js";
 import { messageOf } from "../errors.js";
+import { abandonWaiting } from "./approvals.js";
 import { deriveBinding } from "./binding.js";
 import { loadSkill } from "./load-skills.js";
-import { type Marks, marksOf, withMarks } from "./marks.js";
+import { marksOf, withMarks } from "./marks.js";
 import { slashName } from "./slash-command.js";
 import { changeSkills, type ThreadUpdate } from "./state.js";
 import type { Step } from "./step.js";
 
 /** The middleware node: settles which skills are loaded, and rebuilds the tool list from them. */
-export async function skillsNode(step: Step): Promise<Required<ThreadUpdate>> {
+export async function skillsNode(step: Step): Promise<ThreadUpdate> {
+  const update = await settleSkills(step);
+  const loadedSkills = changeSkills(step.state.loadedSkills, update.loadedSkills ?? []);
+  const { tools } = await deriveBinding({ ...step, state: { ...step.state, loadedSkills } });
+  return { ...update, boundTools: [...tools.keys()] };
+}
+
+export async function settleSkills(step: Step): Promise<ThreadUpdate> {
   const { toolbox, state, emit } = step;
-  toolbox.catalog.refresh();
+  const { catalog } = toolbox;
+  catalog.refresh();
   const { loaded, notes } = await loadWithoutModel(step);
   const wanted = changeSkills(state.loadedSkills, loaded);
-  const { skills, tools } = await deriveBinding({ ...step, state: { ...state, loadedSkills: wanted } });
-  for (const name of wanted.filter((name) => !toolbox.catalog.find(name))) {
+  for (const name of wanted.filter((name) => !catalog.find(name))) {
     const message = `The skill "${name}" no longer exists, so the conversation goes on without it.`;
     notes.push(message);
     emit({ type: "notice", message });
   }
-  for (const message of toolbox.takeReports()) emit({ type: "notice", message });
 
+  const update: ThreadUpdate = Object.keys(state.waiting).length ? abandonWaiting(state) : {};
   const last = state.messages.at(-1);
-  const earlier = last ? marksOf(last) : {};
-  const marks = { loaded: [...(earlier.loaded ?? []), ...loaded], notes: [...(earlier.notes ?? []), ...notes] };
-  return {
-    messages: last && loaded.length + notes.length > 0 ? [withMarks(last, marks)] : [],
-    loadedSkills: { unload: state.loadedSkills, load: skills.map((skill) => skill.name) },
-    boundTools: [...tools.keys()],
-  };
+  if (last && loaded.length + notes.length > 0) {
+    const earlier = marksOf(last);
+    const marks = { loaded: [...(earlier.loaded ?? []), ...loaded], notes: [...(earlier.notes ?? []), ...notes] };
+    update.messages = [withMarks(last, marks), ...(update.messages ?? [])];
+  }
+  const load = wanted.flatMap((name) => catalog.find(name)?.name ?? []);
+  if (!isDeepStrictEqual(load, state.loadedSkills)) update.loadedSkills = { unload: state.loadedSkills, load };
+  return update;
 }
 
 /** At the start of a turn: `always` skills, dependencies that an edit has added, and `/name`. */
-async function loadWithoutModel(step: Step): Promise<Required<Marks>> {
+async function loadWithoutModel(step: Step): Promise<{ loaded: string[]; notes: string[] }> {
   const { toolbox, state, emit } = step;
   const { catalog } = toolbox;
-  const marks: Required<Marks> = { loaded: [], notes: [] };
-  const last = state.messages.at(-1);
+  const marks: { loaded: string[]; notes: string[] } = { loaded: [], notes: [] };
+  // A message sent along with an approval is stored before that call's result.
+  const last = state.messages.findLast((message) => message.type === "human" || message.type === "ai");
   if (last?.type !== "human") return marks;
 
   const isLoaded = (skill?: Skill): boolean => !skill || state.loadedSkills.includes(skill.name);
@@ -48,7 +59,7 @@ async function loadWithoutModel(step: Step): Promise<Required<Marks>> {
     try {
       const loadedSkills = [...state.loadedSkills, ...marks.loaded];
       const { load, warnings } = await loadSkill({ ...step, state: { ...state, loadedSkills } }, catalog.get(name));
-      marks.loaded.push(...load);
+      marks.loaded.push(...load.filter((skill) => !loadedSkills.includes(skill)));
       marks.notes.push(...warnings);
     } catch (error) {
       marks.notes.push(messageOf(error));

@@ -1,6 +1,7 @@
 import type { BaseMessage } from "@langchain/core/messages";
 import { MessagesDeltaValue, ReducedValue, StateSchema } from "@langchain/langgraph";
 import { z } from "zod";
+import type { Progress } from "../tools/journal.js";
 
 const names = z.array(z.string());
 const skillChange = z.union([names, z.object({ load: names.optional(), unload: names.optional() })]);
@@ -19,6 +20,17 @@ export const skillFields = {
     { inputSchema: skillChange.default(() => []), reducer: changeSkills },
   ),
   boundTools: names.default(() => []),
+  /** Calls that are paused for a person, by id. Writing `null` removes one. */
+  waiting: new ReducedValue(
+    z.record(z.string(), z.custom<Progress>()).default(() => ({})),
+    {
+      inputSchema: z.record(z.string(), z.custom<Progress | null>()).default(() => ({})),
+      reducer: (waiting, changes) =>
+        Object.fromEntries(
+          Object.entries({ ...waiting, ...changes }).filter((entry): entry is [string, Progress] => entry[1] !== null),
+        ),
+    },
+  ),
 };
 
 export const AgentState = new StateSchema({ messages: MessagesDeltaValue, ...skillFields });
@@ -27,10 +39,12 @@ export interface ThreadState {
   messages: BaseMessage[];
   loadedSkills: string[];
   boundTools: string[];
+  waiting: Record<string, Progress>;
 }
 
 export type ThreadUpdate = {
   messages?: BaseMessage[];
   loadedSkills?: SkillChange;
   boundTools?: string[];
+  waiting?: Record<string, Progress | null>;
 };

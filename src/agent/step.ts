@@ -1,5 +1,6 @@
 import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 import type { Emit } from "../events.js";
+import { Workspace } from "../store/workspace.js";
 import type { Tool } from "../tools/tool.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import type { ThreadState } from "./state.js";
@@ -10,19 +11,33 @@ export interface Step {
   hostTools: readonly Tool[];
   state: ThreadState;
   config: LangGraphRunnableConfig;
+  thread: string;
+  /** Where the host names no user, each thread counts as one. */
+  user: string;
+  workspace: Workspace;
   emit: Emit;
 }
 
 export function createStep(
   toolbox: Toolbox,
   hostTools: readonly Tool[],
-  { messages, loadedSkills = [], boundTools = [] }: Partial<ThreadState> & Pick<ThreadState, "messages">,
+  { messages, loadedSkills = [], boundTools = [], waiting = {} }: Partial<ThreadState> & Pick<ThreadState, "messages">,
   config: LangGraphRunnableConfig,
 ): Step {
-  const state = { messages, loadedSkills, boundTools };
-  const emit: Emit = (event) => {
-    config.writer?.(event);
-    toolbox.onEvent?.(event);
+  const { thread_id, langgraph_auth_user, user_id } = config.configurable ?? {};
+  const thread = String(thread_id ?? messages[0]?.id);
+  const owner = langgraph_auth_user?.identity ?? user_id;
+  return {
+    toolbox,
+    hostTools,
+    state: { messages, loadedSkills, boundTools, waiting },
+    config,
+    thread,
+    user: owner ? `user:${owner}` : `thread:${thread}`,
+    workspace: new Workspace(toolbox.config.home, thread),
+    emit(event) {
+      config.writer?.(event);
+      toolbox.onEvent?.(event);
+    },
   };
-  return { toolbox, hostTools, state, config, emit };
 }

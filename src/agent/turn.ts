@@ -1,10 +1,20 @@
+import { join } from "node:path";
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
+import { Command } from "@langchain/langgraph";
 import type { AgentEvent, Emit } from "../events.js";
+import type { Decision } from "../tools/journal.js";
+import type { ApprovalRequest } from "./approvals.js";
 import type { SkillAgent } from "./skill-agent.js";
 
 export interface TurnOptions {
   thread: string;
-  prompt: string;
+  prompt?: string;
+  /** Copied into the thread's workspace, and named to the model. */
+  files?: string[];
+  /** Decisions on the request that the thread is waiting with. */
+  decisions?: Decision[];
+  /** Asked at each pause. Without an answer, the turn ends as `waiting`. */
+  decide?: (request: ApprovalRequest) => Promise<Decision[] | undefined>;
   signal?: AbortSignal;
   /** Receives the model's text as it is written. Without it, the model is not asked to stream. */
   onText?: (text: string) => void;
@@ -17,45 +27,92 @@ export interface TurnResult {
   loadedSkills: string[];
   newSkills: string[];
   toolCalls: { name: string; ok: boolean }[];
+  /** The full paths of the files that the turn made or changed. */
+  files: string[];
   usage: { inputTokens: number; outputTokens: number; totalTokens: number; modelCalls: number };
+  waiting?: ApprovalRequest;
 }
 
-/** Runs one user message through the agent and sums up what happened in that turn. */
+/** The request that the thread is paused on, if any. */
+export async function pendingRequest(agent: SkillAgent, thread: string): Promise<ApprovalRequest | undefined> {
+  const { tasks } = await agent.getState({ configurable: { thread_id: thread } });
+  return tasks.flatMap((task) => task.interrupts)[0]?.value;
+}
+
+/** Runs one user message through the agent, as the one user of this machine, and sums up what happened. */
 export async function runTurn(agent: SkillAgent, options: TurnOptions): Promise<TurnResult> {
-  const { thread, prompt, signal, onText, onEvent } = options;
-  const usage = { inputTokens: 0, outputTokens: 0, totalTokens: 0, modelCalls: 0 };
-  const result: TurnResult = { answer: "", thread, loadedSkills: [], newSkills: [], toolCalls: [], usage };
-  const stream = await agent.stream(
-    { messages: [{ role: "user", content: prompt }] },
-    {
-      configurable: { thread_id: thread },
+  const { thread, prompt, files = [], decisions, decide } = options;
+  const workspace = agent.workspace(thread);
+  const attached: string[] = [];
+  for (const file of files) attached.push(await workspace.copyIn(file));
+  const before = workspace.snapshot();
+  const content = [prompt, attached.length && `[Files in the workspace: ${attached.join(", ")}]`]
+    .filter(Boolean)
+    .join("\n\n");
+  const update = content ? { messages: [{ role: "user", content }] } : undefined;
+
+  const tally = new Tally(thread);
+  await tally.follow(agent, decisions ? new Command({ resume: { decisions }, update }) : update, options);
+  while (tally.result.waiting) {
+    const next = await decide?.(tally.result.waiting);
+    if (!next) break;
+    await tally.follow(agent, new Command({ resume: { decisions: next } }), options);
+  }
+  return { ...tally.result, files: workspace.changedSince(before).map((file) => join(workspace.folder, file)) };
+}
+
+class Tally {
+  readonly result: Omit<TurnResult, "files">;
+  /** In the order that they started. */
+  readonly #calls = new Map<string, { name: string; ok: boolean }>();
+
+  constructor(thread: string) {
+    const usage = { inputTokens: 0, outputTokens: 0, totalTokens: 0, modelCalls: 0 };
+    this.result = { answer: "", thread, loadedSkills: [], newSkills: [], toolCalls: [], usage };
+  }
+
+  async follow(agent: SkillAgent, input: unknown, { thread, signal, onText, onEvent }: TurnOptions): Promise<void> {
+    const stream = await agent.stream(input as never, {
+      configurable: { thread_id: thread, user_id: "local" },
       signal,
       streamMode: onText ? ["values", "custom", "messages"] : ["values", "custom"],
-    },
-  );
-  let last: BaseMessage | undefined;
-  for await (const [mode, chunk] of stream) {
-    if (mode === "custom") {
-      tally(result, chunk as AgentEvent);
-      onEvent?.(chunk as AgentEvent);
-    } else if (mode === "messages") {
-      const [message] = chunk;
-      if (message.type === "ai" && message.text) onText?.(message.text);
-    } else {
-      result.loadedSkills = chunk.loadedSkills;
-      last = chunk.messages.at(-1);
+    });
+    let last: BaseMessage | undefined;
+    this.result.waiting = undefined;
+    for await (const [mode, chunk] of stream) {
+      if (mode === "custom") {
+        this.#count(chunk as AgentEvent);
+        onEvent?.(chunk as AgentEvent);
+      } else if (mode === "messages") {
+        const [message] = chunk;
+        if (message.type === "ai" && message.text) onText?.(message.text);
+      } else if ("__interrupt__" in chunk) {
+        this.result.waiting = (chunk.__interrupt__ as { value: ApprovalRequest }[])[0]?.value;
+      } else {
+        this.result.loadedSkills = chunk.loadedSkills;
+        last = chunk.messages.at(-1);
+      }
     }
+    this.result.answer = AIMessage.isInstance(last) ? last.text : "";
   }
-  return { ...result, answer: AIMessage.isInstance(last) ? last.text : "" };
-}
 
-function tally(result: TurnResult, event: AgentEvent): void {
-  if (event.type === "skill_loaded") result.newSkills.push(event.skill);
-  if (event.type === "tool_finished") result.toolCalls.push({ name: event.tool, ok: event.ok });
-  if (event.type === "model_finished") {
-    result.usage.inputTokens += event.inputTokens;
-    result.usage.outputTokens += event.outputTokens;
-    result.usage.totalTokens += event.inputTokens + event.outputTokens;
-    result.usage.modelCalls += 1;
+  #count(event: AgentEvent): void {
+    const { newSkills, toolCalls, usage } = this.result;
+    if (event.type === "skill_loaded" && !newSkills.includes(event.skill)) newSkills.push(event.skill);
+    if (event.type === "tool_started" && !event.parent && !this.#calls.has(event.id)) {
+      const call = { name: event.tool, ok: false };
+      this.#calls.set(event.id, call);
+      toolCalls.push(call);
+    }
+    if (event.type === "tool_finished" && !event.parent) {
+      Object.assign(this.#calls.get(event.id) ?? {}, { ok: event.ok });
+      this.#calls.delete(event.id);
+    }
+    if (event.type === "model_finished") {
+      usage.inputTokens += event.inputTokens;
+      usage.outputTokens += event.outputTokens;
+      usage.totalTokens += event.inputTokens + event.outputTokens;
+      usage.modelCalls += 1;
+    }
   }
 }

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { messageOf } from "../errors.js";
 import { decodeText } from "../text.js";
-import { codeFiles } from "./code.js";
+import { codeFiles, hasOwnTools } from "./code.js";
 import type { SkillFolder } from "./folder-walker.js";
 import { largestSkillBytes, parseSkill } from "./parse/parse-skill.js";
 import { parseServers } from "./parse-servers.js";
@@ -60,7 +60,9 @@ export class SkillReader {
     return this.#remember(
       [this.#files.get(path)?.stamp, code.stamp, skill.fault, isTrusted, ...files].join("\0"),
       () => {
-        const readable = files.filter((file) => file !== module && !notForModel.test(file));
+        const readable = files.filter(
+          (file) => file !== module && !notForModel.test(file) && !(hasOwnTools(skill) && file.startsWith("lib/")),
+        );
         return { path, problems, skill: { ...skill, code, files: readable } };
       },
     );

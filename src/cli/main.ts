@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
-import { messageOf, UsageError } from "../errors.js";
+import { ApprovalNeeded, messageOf, UsageError } from "../errors.js";
 import { version } from "../package-info.js";
 import { plain } from "./terminal/plain.js";
 
@@ -29,8 +29,15 @@ function command(usage: string, description: string, load: () => Promise<{ defau
 }
 
 command("chat", "talk to the agent", () => import("./commands/chat.js")).option("--thread <id>", "continue a thread");
-command("run <prompt>", "run one turn", () => import("./commands/run.js")).option("--thread <id>", "continue a thread");
-command("call <skill> <tool> [json]", "call a skill's tool, with no model", () => import("./commands/call.js"));
+command("run [prompt]", "run one turn", () => import("./commands/run.js"))
+  .option("--thread <id>", "continue a thread")
+  .option("--file <path>", "copy a file into the workspace (repeatable)", collect)
+  .option("--yes", "approve the tool calls")
+  .option("--reject", "reject the calls that the thread is waiting with")
+  .option("--edit <json>", "run the waiting call with these arguments, or answer a server's question");
+command("call <skill> <tool> [json]", "call a skill's tool, with no model", () => import("./commands/call.js"))
+  .option("--file <path>", "copy a file into the workspace (repeatable)", collect)
+  .option("--yes", "approve the calls that the tool makes");
 command("list", "list the skills, with what each depends on and lacks", () => import("./commands/list.js")).option(
   "--tag <tag>",
   "only skills with this tag (repeatable)",
@@ -51,6 +58,6 @@ try {
   if (error instanceof CommanderError) process.exitCode = error.exitCode && 2;
   else {
     console.error(process.env.SKILLGATE_DEBUG ? error : `skillgate: ${plain(messageOf(error))}`);
-    process.exitCode = error instanceof UsageError ? 2 : 1;
+    process.exitCode = error instanceof UsageError ? 2 : error instanceof ApprovalNeeded ? 3 : 1;
   }
 }

@@ -7,12 +7,23 @@ import {
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { causesOf, SkillgateError } from "../errors.js";
 import { version } from "../package-info.js";
+import type { Elicit } from "./pool.js";
 import type { ServerAddress } from "./resolve-server.js";
 
 const keptStandardError = 2000;
 
+interface ConnectOptions {
+  timeoutSeconds: number;
+  signal: AbortSignal;
+  elicit: Elicit;
+}
+
 /** Opens a client. The transport is ours, not the adapter's, so that a failure can show the server's standard error. */
-export async function connect(address: ServerAddress, timeoutSeconds: number): Promise<Client> {
+export async function connect(
+  address: ServerAddress,
+  { timeoutSeconds, signal, elicit }: ConnectOptions,
+): Promise<Client> {
+  signal.throwIfAborted();
   let standardError = "";
   let strayReply = "";
   let isConnecting = true;
@@ -30,9 +41,13 @@ export async function connect(address: ServerAddress, timeoutSeconds: number): P
   });
   // Probing for the newer protocol would start a stdio server twice.
   const mode = address.kind === "http" ? "auto" : "legacy";
-  const client = new Client({ name: "skillgate", version }, { versionNegotiation: { mode }, logger: {} });
+  const client = new Client(
+    { name: "skillgate", version },
+    { versionNegotiation: { mode }, logger: {}, capabilities: { elicitation: { form: {}, url: {} } } },
+  );
+  client.setRequestHandler("elicitation/create", (request) => elicit(request.params));
   try {
-    await client.connect(transport, { timeout: timeoutSeconds * 1000 });
+    await client.connect(transport, { timeout: timeoutSeconds * 1000, signal });
     isConnecting = false;
     return client;
   } catch (error) {

@@ -3,8 +3,10 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type BaseMessage, ToolMessage } from "@langchain/core/messages";
-import { MemorySaver } from "@langchain/langgraph";
+import { Command, MemorySaver } from "@langchain/langgraph";
+import type { ApprovalRequest } from "../agent/approvals.js";
 import { createSkillAgent, type SkillAgentOptions } from "../agent/skill-agent.js";
+import type { Decision } from "../tools/journal.js";
 import { type RecordedCall, type ScriptedModel, type ScriptStep, scriptedModel } from "./scripted-model.js";
 
 /** What a scenario needs of an agent. */
@@ -25,6 +27,8 @@ export interface ScenarioTurn {
   toolCalls: { name: string; ok: boolean; result: string }[];
   /** This turn's model calls. */
   modelCalls: RecordedCall[];
+  /** What the turn has paused to ask. */
+  waiting?: ApprovalRequest;
   /** The whole stored conversation. */
   messages: BaseMessage[];
 }
@@ -33,6 +37,8 @@ export interface Scenario extends AsyncDisposable {
   model: ScriptedModel;
   /** Sends a user message, plays the steps, and fails unless the turn used exactly those. */
   say(prompt: string, ...steps: ScriptStep[]): Promise<ScenarioTurn>;
+  /** Answers a turn that is `waiting`, with one decision for each request, and plays on. */
+  decide(decisions: Decision[], ...steps: ScriptStep[]): Promise<ScenarioTurn>;
   /** Moves to a new, empty thread of the same agent. */
   newThread(): void;
   close(): Promise<void>;
@@ -61,6 +67,7 @@ export async function scenario({
       loadedSkills,
       toolCalls: results.map(({ name = "", status, text }) => ({ name, ok: status !== "error", result: text })),
       modelCalls: model.calls.slice(seenCalls),
+      waiting: (state as { __interrupt__?: { value: ApprovalRequest }[] }).__interrupt__?.[0]?.value,
       messages,
     };
   }
@@ -73,6 +80,7 @@ export async function scenario({
   return {
     model,
     say: (prompt, ...steps) => play({ messages: [{ role: "user", content: prompt }] }, steps),
+    decide: (decisions, ...steps) => play(new Command({ resume: { decisions } }), steps),
     newThread() {
       thread = randomUUID();
       seenMessages = 0;

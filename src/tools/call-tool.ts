@@ -1,36 +1,102 @@
-import { isGraphBubbleUp } from "@langchain/langgraph";
 import { messageOf, SkillgateError } from "../errors.js";
+import { approve, checkPermission } from "./approval.js";
+import { endsCall, interruptedCall } from "./call-errors.js";
+import { capOutput, saveAttachments } from "./cap-output.js";
 import { checkArguments } from "./check-arguments.js";
 import { withDeadline } from "./deadline.js";
 import { explainLocked } from "./explain-locked.js";
-import type { CallScope, ToolCall, ToolOutput, ToolResult } from "./tool.js";
+import { InnerCalls } from "./inner-calls.js";
+import { withPlanB } from "./plan-b.js";
+import type { CallScope, Tool, ToolCall, ToolOutput, ToolResult } from "./tool.js";
 import type { Toolbox } from "./toolbox.js";
 
-/** The one path of every call. A tool's failure is a result; only a cancel or an interrupt is thrown. */
-export async function callTool(toolbox: Toolbox, call: ToolCall, scope: CallScope): Promise<ToolResult> {
-  const startedAt = performance.now();
-  const event = { id: call.id, tool: call.name };
-  scope.emit({ type: "tool_started", ...event, args: call.args });
+/**
+ * The one path of every call: gate, permission, arguments, order, approval, deadline, plan B, redaction, cap.
+ * A tool's failure is a result; only a pause, an interrupt or a cancel is thrown.
+ */
+export async function callTool(
+  toolbox: Toolbox,
+  call: ToolCall,
+  scope: CallScope,
+  { isCapped = true } = {},
+): Promise<ToolResult> {
+  const event = { id: call.id, tool: call.name, parent: scope.callers.at(-1)?.id };
+  let startedAt: number | undefined;
+  const start = (args: unknown): number => {
+    scope.emit({ type: "tool_started", ...event, args });
+    return performance.now();
+  };
+  const finish = async (raw: ToolResult): Promise<ToolResult> => {
+    const result = await saveAttachments({ ...raw, text: toolbox.secrets.redact(raw.text) }, scope);
+    return isCapped ? capOutput(result, scope) : result;
+  };
   let result: ToolResult;
   try {
-    result = { ok: true, ...(await runChecked(toolbox, call, scope)) };
+    const tool = admit(toolbox, call, scope);
+    const args = await approve(toolbox, tool, call, scope);
+    if (scope.isReplay && !tool.readOnly && !tool.isFromHost) throw new SkillgateError(interruptedCall);
+    startedAt = start(args);
+    const output = await execute(toolbox, tool, { ...call, args }, scope);
+    const isEdited = args !== call.args && scope.callers.length === 0;
+    const edit = isEdited ? `[The user changed the arguments to ${JSON.stringify(args)}]\n` : "";
+    result = await finish({ ...output, ok: true, text: edit + output.text });
   } catch (error) {
-    if (isGraphBubbleUp(error) || scope.config.signal?.aborted) throw error;
-    result = { ok: false, text: `Error: ${messageOf(error)}` };
+    if (endsCall(error, scope)) throw error;
+    startedAt ??= start(call.args);
+    result = await finish({ ok: false, text: `Error: ${messageOf(error)}` });
   }
-  const { ok } = result;
-  const text = toolbox.secrets.redact(result.text);
   const milliseconds = Math.round(performance.now() - startedAt);
-  scope.emit({ type: "tool_finished", ...event, ok, milliseconds, error: ok ? undefined : text });
-  return { ...result, text };
+  scope.emit({
+    type: "tool_finished",
+    ...event,
+    ok: result.ok,
+    milliseconds,
+    error: result.ok ? undefined : result.text,
+  });
+  return result;
 }
 
-async function runChecked(toolbox: Toolbox, call: ToolCall, scope: CallScope): Promise<ToolOutput> {
-  const tool = scope.tools.get(call.name);
-  if (!tool) throw new SkillgateError(explainLocked(toolbox, call.name, scope));
+/** Gives the tool, with the operator's settings for it, if this call may run at all. */
+function admit(toolbox: Toolbox, call: ToolCall, scope: CallScope): Tool {
+  const bound = scope.tools.get(call.name);
+  if (!bound) throw new SkillgateError(explainLocked(toolbox, call.name, scope));
+  const { toolSettings } = toolbox.config.settings;
+  const tool = { ...bound, ...(toolSettings[call.name] ?? toolSettings[bound.name]) };
+  checkPermission(toolbox, tool, call);
   checkArguments(tool, call.args);
+  const missing = (tool.after ?? [])
+    .map((name) => boundName(name, tool, scope))
+    .filter((name) => !scope.hasSucceeded(name) && !scope.journal.succeeded.includes(name));
+  if (missing.length) {
+    throw new SkillgateError(`${call.name} runs only after ${missing.join(" and ")} has succeeded. Do that first.`);
+  }
+  return tool;
+}
+
+function execute(toolbox: Toolbox, tool: Tool, call: ToolCall, scope: CallScope): Promise<ToolOutput> {
   const seconds = tool.timeoutSeconds ?? toolbox.config.settings.toolTimeoutSeconds;
-  return withDeadline(seconds, scope.config.signal, (signal) =>
-    tool.run(call.args, { ...scope, callId: call.id, signal }),
-  );
+  // Code gets whole results; only what goes to the model is capped.
+  const innerCalls = (): InnerCalls =>
+    new InnerCalls(call, scope, (inner, innerScope) => callTool(toolbox, inner, innerScope, { isCapped: false }));
+  return withPlanB(toolbox, tool, call, scope, {
+    run: () =>
+      withDeadline(seconds, scope.config.signal, (signal) => {
+        const inner = innerCalls();
+        const running = tool.run(call.args, {
+          ...scope,
+          callId: call.id,
+          toolName: call.name,
+          signal,
+          call: (name, args) => inner.call(boundName(name, tool, scope), args, signal),
+        });
+        return Promise.race([running, inner.paused]);
+      }),
+    callFallback: (name) => innerCalls().run(boundName(name, tool, scope), call.args, scope.config.signal),
+  });
+}
+
+/** Authors know tools by their own names, and mean their own skill's or server's where two share one. */
+function boundName(name: string, author: Tool, { tools }: CallScope): string {
+  const namesakes = [...tools].filter(([, tool]) => tool.name === name);
+  return (namesakes.find(([, tool]) => tool.origin === author.origin) ?? namesakes[0])?.[0] ?? name;
 }

@@ -1,6 +1,7 @@
 import { type OutputUnit, Validator } from "@cfworker/json-schema";
 import { SkillgateError } from "../errors.js";
-import type { JsonSchema, Tool } from "./tool.js";
+import { checkableSchema, type JsonSchema } from "../json-schema.js";
+import type { Tool } from "./tool.js";
 
 const validators = new WeakMap<JsonSchema, Validator>();
 // These only announce that something beneath them is wrong.
@@ -11,7 +12,7 @@ const namedFaults = 20;
 export function checkArguments({ parameters }: Tool, args: unknown): void {
   let validator = validators.get(parameters);
   if (!validator) {
-    validator = new Validator(structuredClone(parameters), "2020-12", false);
+    validator = new Validator(checkableSchema(parameters), "2020-12", false);
     validators.set(parameters, validator);
   }
   const { valid, errors } = validator.validate(args);

@@ -1,21 +1,27 @@
+import { setMaxListeners } from "node:events";
 import { raceWithSignal } from "@langchain/core/runnables";
-import { SkillgateError } from "../errors.js";
+import { OutcomeUnknown } from "./call-errors.js";
 
-/** Runs `work` with a signal that aborts at the deadline or on `cancel`, and stops waiting for it then. */
+/** Runs `work` with a signal that aborts at the deadline, on `cancel` or on a failure, and stops waiting for it then. */
 export async function withDeadline<T>(
   seconds: number,
   cancel: AbortSignal | undefined,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   cancel?.throwIfAborted();
-  const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(new SkillgateError(`No answer within ${seconds} s.`)), seconds * 1000);
-  const signal = cancel ? AbortSignal.any([cancel, deadline.signal]) : deadline.signal;
+  const stop = new AbortController();
+  // Each parallel call listens, which is no leak.
+  setMaxListeners(0, stop.signal, ...(cancel ? [cancel] : []));
+  const onCancel = (): void => stop.abort(cancel?.reason);
+  const timer = setTimeout(() => stop.abort(new OutcomeUnknown(`Timed out after ${seconds} s.`)), seconds * 1000);
+  cancel?.addEventListener("abort", onCancel);
   try {
-    return await raceWithSignal(work(signal), signal);
+    return await raceWithSignal(work(stop.signal), stop.signal);
   } catch (error) {
-    throw signal.aborted ? signal.reason : error;
+    stop.abort(error);
+    throw stop.signal.reason;
   } finally {
     clearTimeout(timer);
+    cancel?.removeEventListener("abort", onCancel);
   }
 }

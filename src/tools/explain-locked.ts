@@ -17,8 +17,30 @@ export function explainLocked(toolbox: Toolbox, name: string, scope: CallScope):
     const names = locked.map((owner) => `"${owner.name}"`).join(" or ");
     return `${refusal} Load the skill ${names} with load_skill; its tools can be called in the step after that.`;
   }
-  const nearest = nearestNames(name, [...scope.tools.keys()], 5);
-  return nearest.length ? `${refusal} The nearest available tools: ${nearest.join(", ")}.` : refusal;
+  const outages = [...scope.outages].filter(
+    ([skill]) => owners.length === 0 || owners.some((owner) => owner.name === skill.name),
+  );
+  if (outages.length) return `${refusal} ${outages.map(([skill, cause]) => `"${skill.name}": ${cause}`).join(" ")}`;
+  const nearest = nearestNames(name, [...scope.tools.keys()], 5).join(", ");
+  // A server's tools are unknown until it first connects.
+  const unexplored = toolbox.catalog.skills.filter(
+    (skill) =>
+      !isLoaded(skill) &&
+      !skill.userOnly &&
+      !toolbox.knownToolNames(skill).length &&
+      Object.values(skill.servers).some((server) => !server.includeTools),
+  );
+  const guess = unexplored
+    .slice(0, 3)
+    .map((skill) => `"${skill.name}"`)
+    .join(" or ");
+  return [
+    refusal,
+    nearest && `The nearest available tools: ${nearest}.`,
+    guess && `It may belong to a skill that is not loaded, such as ${guess}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 function ownersOf(toolbox: Toolbox, name: string): Skill[] {
@@ -28,9 +50,6 @@ function ownersOf(toolbox: Toolbox, name: string): Skill[] {
     (skill) => Object.values(skill.servers).some((server) => picomatch.isMatch(name, server.includeTools ?? [])),
     (skill) => word.test(skill.toolsModule?.source ?? ""),
     (skill) => hasOwnTools(skill) && word.test(skill.body),
-    // A server's tools are unknown until it first connects.
-    (skill) =>
-      toolbox.knownToolNames(skill).length === 0 && Object.values(skill.servers).some((server) => !server.includeTools),
   ];
   for (const clue of clues) {
     const owners = toolbox.catalog.skills.filter(clue);

@@ -1,8 +1,11 @@
+import type { RunnableConfig } from "@langchain/core/runnables";
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { isInteropZodSchema } from "@langchain/core/utils/types";
+import { getCurrentTaskInput } from "@langchain/langgraph";
+import type { JsonSchema } from "../json-schema.js";
 import { fromLangChainOutput } from "./langchain-output.js";
-import type { CallContext, JsonSchema, Tool, ToolArguments } from "./tool.js";
+import type { CallContext, Tool, ToolArguments } from "./tool.js";
 
 type Invoke = (args: ToolArguments, context: CallContext) => Promise<unknown>;
 
@@ -12,11 +15,19 @@ const schemas = new WeakMap<StructuredToolInterface, JsonSchema>();
 export function hostTool(tool: StructuredToolInterface, invoke?: Invoke): Tool {
   const { name, description } = tool;
   const direct: Invoke = (args, { callId, config, signal }) =>
-    tool.invoke({ type: "tool_call", id: callId, name, args }, { ...config, signal });
+    tool.invoke({ type: "tool_call", id: callId, name, args }, {
+      ...config,
+      signal,
+      config,
+      toolCallId: callId,
+      state: getCurrentTaskInput(config),
+    } as RunnableConfig);
   return {
     id: `host:${name}`,
     name,
     origin: "host",
+    isFromHost: true,
+    endsTurn: tool.returnDirect,
     description,
     parameters: schemas.get(tool) ?? convertSchema(tool),
     readOnly: (tool as { metadata?: { readOnly?: unknown } }).metadata?.readOnly === true,

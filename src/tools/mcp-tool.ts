@@ -1,32 +1,27 @@
-import { ToolMessage } from "@langchain/core/messages";
-import type { DynamicStructuredTool } from "@langchain/core/tools";
+import { type MessageContent, ToolMessage } from "@langchain/core/messages";
 import { SkillgateError } from "../errors.js";
-import { contentText } from "./langchain-output.js";
-import type { JsonSchema, Tool } from "./tool.js";
+import type { ServerTool } from "../mcp/pool.js";
+import type { ServerConfig } from "../settings.js";
+import { withElicitation } from "./elicitation.js";
+import { fromContent } from "./langchain-output.js";
+import type { Tool } from "./tool.js";
 
-// Our deadline aborts the call; this only keeps the client's own 60 s from coming first.
-const clientTimeout = 2 ** 31 - 1;
-
-export function mcpTool(
-  tool: DynamicStructuredTool,
-  server: { id: string; name: string; timeoutSeconds?: number },
-): Tool {
-  const annotations = tool.metadata?.annotations as { readOnlyHint?: boolean } | undefined;
+export function mcpTool({ call, ...tool }: ServerTool, server: ServerConfig & { id: string; name: string }): Tool {
   return {
-    id: `${server.id}:${tool.name}`,
-    name: tool.name,
-    origin: server.name,
-    description: tool.description,
-    parameters: tool.schema as JsonSchema,
-    readOnly: annotations?.readOnlyHint === true,
+    ...tool,
     timeoutSeconds: server.timeoutSeconds,
-    async run(args, { callId, signal }) {
-      // `func`, as `invoke` would hand the unredacted result to tracers and streams.
-      const config = { signal, timeout: clientTimeout, toolCall: { id: callId } };
-      const [content, artifacts] = await tool.func(args, undefined, config);
-      if (ToolMessage.isInstance(content)) throw new SkillgateError(contentText(content.content));
-      const structured = artifacts.find((artifact: { type: string }) => artifact.type === "mcp_structured_content");
-      return { text: contentText(content) || JSON.stringify(structured?.data ?? null) };
-    },
+    ...server.toolSettings?.[tool.name],
+    id: `${server.id}:${tool.name}`,
+    origin: server.name,
+    run: (args, context) =>
+      withElicitation(server.name, context, async (signal, elicit) => {
+        const [content, artifacts] = await call(args, { thread: context.thread, signal, elicit });
+        if (ToolMessage.isInstance(content)) throw new SkillgateError(fromContent(content.content).text);
+        const output = fromContent(content as MessageContent);
+        const structured = (artifacts as { type: string; data: unknown }[]).find(
+          ({ type }) => type === "mcp_structured_content",
+        );
+        return { ...output, text: output.text || (structured ? JSON.stringify(structured.data) : "") };
+      }),
   };
 }

@@ -13,22 +13,20 @@ import type { Tool } from "./tool.js";
 
 /** Starts skills' servers and tools modules on first use, and gives their tools. It does not check trust. */
 export class SkillTools {
-  readonly #servers: ServerPool;
+  readonly #servers = new ServerPool();
   /** By the skill's path, then by the version of its code. */
   readonly #modules = new Map<string, Map<string, LocalModule>>();
 
   constructor(
     private readonly config: Config,
     private readonly secrets: Secrets,
-  ) {
-    this.#servers = new ServerPool(config.settings.connectTimeoutSeconds);
-  }
+  ) {}
 
   /** From the skill's tools module and its mcp.json. */
   async own(skill: Skill): Promise<Tool[]> {
     if (skill.fault) throw new SkillgateError(skill.fault);
     const servers = Object.entries(skill.servers).map(([name, server]) => this.#server(name, server, skill.folder));
-    return (await Promise.all([this.local(skill), ...servers])).flat();
+    return (await Promise.all([this.#local(skill), ...servers])).flat();
   }
 
   /** From the host's servers that the skill names. */
@@ -38,7 +36,7 @@ export class SkillTools {
     return (await Promise.all(shared.map(([name, server]) => this.#server(name, server, process.cwd())))).flat();
   }
 
-  async local({ name, path, toolsModule, code }: Skill): Promise<Tool[]> {
+  async #local({ name, path, toolsModule, code }: Skill): Promise<Tool[]> {
     if (!toolsModule) return [];
     const versions = this.#modules.get(path) ?? new Map<string, LocalModule>();
     const module = versions.get(code.stamp) ?? new LocalModule(toolsModule, name, this.config);
@@ -63,9 +61,13 @@ export class SkillTools {
   #server(name: string, server: ServerConfig, folder: string): Promise<Tool[]> {
     return this.#naming(`MCP server "${name}"`, async () => {
       const address = resolveServer(server, folder, this.config.env, this.secrets);
-      const source = { id: JSON.stringify(address), name, timeoutSeconds: server.timeoutSeconds };
+      const source = { ...server, id: JSON.stringify(address), name };
       const isIncluded = server.includeTools ? picomatch(server.includeTools, { bash: true }) : () => true;
-      const tools = await this.#servers.tools(name, address);
+      const tools = await this.#servers.tools(
+        name,
+        address,
+        server.connectTimeoutSeconds ?? this.config.settings.connectTimeoutSeconds,
+      );
       return tools.filter((tool) => isIncluded(tool.name)).map((tool) => mcpTool(tool, source));
     });
   }

@@ -2,12 +2,22 @@ import type { RunnableConfig } from "@langchain/core/runnables";
 import type { Command } from "@langchain/langgraph";
 import type { Skill } from "../catalog/skill.js";
 import type { Emit } from "../events.js";
+import type { JsonSchema } from "../json-schema.js";
+import type { ToolPolicy } from "../settings.js";
+import type { Workspace } from "../store/workspace.js";
+import type { Journal } from "./journal.js";
 
-export type JsonSchema = Record<string, unknown>;
 export type ToolArguments = Record<string, unknown>;
+
+export interface Attachment {
+  mimeType: string;
+  /** Base64. */
+  data: string;
+}
 
 export interface ToolOutput {
   text: string;
+  attachments?: Attachment[];
   /** Changes to the thread's skills. */
   load?: string[];
   unload?: string[];
@@ -18,35 +28,58 @@ export interface ToolOutput {
 
 export interface ToolResult extends ToolOutput {
   ok: boolean;
+  /** Where its images were saved in the workspace. */
+  images?: string[];
 }
 
 /** What a call may see and do. */
 export interface CallScope {
-  /** The loaded skills. */
+  /** The loaded skills, and why any of them has no tools at present. */
   skills: readonly Skill[];
+  outages: ReadonlyMap<Skill, string>;
   /** The tools that may run, by the names that the model knows. */
   tools: ReadonlyMap<string, Tool>;
+  thread: string;
+  /** Whose cached results these are. */
+  user: string;
+  workspace: Workspace;
+  journal: Journal;
+  /** Whether a call of that name succeeded earlier in the thread. */
+  hasSucceeded(name: string): boolean;
+  /** The step is being run again after a crash or a cancel, so its calls may already have taken effect. */
+  isReplay: boolean;
+  /** The calls that this one is made from, outermost first. */
+  callers: readonly ToolCall[];
   emit: Emit;
   config: RunnableConfig;
 }
 
 export interface CallContext extends CallScope {
   callId: string;
+  /** The name that the tool was called by. */
+  toolName: string;
   /** Aborts at the deadline, or when the turn is cancelled. */
   signal: AbortSignal;
+  /** Calls another tool, through the same path as a call from the model. */
+  call(name: string, args: ToolArguments): Promise<ToolResult>;
 }
 
 /** A built-in, local, MCP or host tool. It reports a failure by throwing. */
-export interface Tool {
+export interface Tool extends ToolPolicy {
   /** Equal for two entries that reach the same code. */
   id: string;
   name: string;
   /** The server or skill that it comes from: the prefix when its own name is taken. */
   origin: string;
+  /** The operator passed it in, and so allows it. */
+  isFromHost?: boolean;
+  /** LangChain's `returnDirect`. */
+  endsTurn?: boolean;
   description: string;
   parameters: JsonSchema;
   readOnly: boolean;
-  timeoutSeconds?: number;
+  /** Gives a warning when no rule may stand in for a person's approval. */
+  alwaysAsk?: () => Promise<string | undefined>;
   run(args: ToolArguments, context: CallContext): Promise<ToolOutput>;
 }
 
@@ -58,7 +91,7 @@ export interface ToolCall {
 
 /** A tool of skillgate's own, with required string parameters unless `optional` adds others. */
 export function builtInTool(
-  tool: Pick<Tool, "name" | "description" | "readOnly" | "timeoutSeconds" | "run">,
+  tool: Omit<Tool, "id" | "origin" | "parameters">,
   required: string[],
   optional: Record<string, JsonSchema> = {},
 ): Tool {

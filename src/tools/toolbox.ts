@@ -5,6 +5,7 @@ import { messageOf } from "../errors.js";
 import type { Emit } from "../events.js";
 import { Secrets } from "../secrets.js";
 import { SkillTools } from "./skill-tools.js";
+import { Tickets } from "./tickets.js";
 import type { Tool } from "./tool.js";
 import { TrustGate } from "./trust-gate.js";
 
@@ -16,6 +17,7 @@ const reportsAtOnce = 5;
 export class Toolbox {
   readonly catalog: Catalog;
   readonly secrets = new Secrets();
+  readonly tickets = new Tickets();
   readonly trustGate: TrustGate;
   readonly #tools: SkillTools;
   /** By path: the version of each skill whose code last worked, and the tools that it gave. */
@@ -54,11 +56,6 @@ export class Toolbox {
       this.#editFaults.set(skill.path, { path: skill.path, severity: "error", message });
       return this.#start(earlier, true);
     }
-  }
-
-  /** The tools of its tools module alone. The caller has checked that the skill is trusted. */
-  localToolsOf(skill: Skill): Promise<Tool[]> {
-    return this.#tools.local(skill);
   }
 
   /** The names that the skill's tools had when it was last loaded in this process. */

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { globSync } from "tinyglobby";
 import type { SkillManifest } from "../skill.js";
 import { deadReferences } from "./dead-references.js";
+import type { ToolShape } from "./tool-shapes.js";
 
 const mostBodyLines = 500;
 // About the 5,000 tokens that the specification advises, in English or in Chinese.
@@ -15,11 +16,6 @@ const saysWhen = [
   /[当當].{0,80}[时時]|[时時](使用|调用|調用|加载|載入|启用)|[适適]用|用[于於]|[触觸][发發]|如果|[场場]景/,
   /とき|場合|[時際]に|때|\b(cuando|quando|quand|lorsque|wenn)\b|когда/i,
 ];
-
-export interface ToolShape {
-  name: string;
-  parameters: Record<string, unknown>;
-}
 
 /** What the specification allows, but makes a skill harder for a model to choose or follow. */
 export function adviceOn({ description, whenToUse, body }: SkillManifest, folder: string): string[] {
@@ -45,8 +41,7 @@ export function adviceOn({ description, whenToUse, body }: SkillManifest, folder
 }
 
 export function adviceOnTools(tools: readonly ToolShape[]): string[] {
-  return tools.flatMap(({ name, parameters }) => {
-    const count = Object.keys(parameters.properties ?? {}).length;
+  return tools.flatMap(({ name, parameterCount: count }) => {
     if (count <= mostParameters) return [];
     return `The tool "${name}" has ${count} parameters. Models do better with at most ${mostParameters}.`;
   });

@@ -23,6 +23,7 @@ export async function chat(options: { agent: SkillAgent; thread?: string; histor
     const history = input.isTerminal ? new History(historyFile, (message) => show(message, "yellow")) : undefined;
     if (input.isTerminal) show("Type a message, /skills to list the skills, /help for help, or q to leave.");
     await showThread(agent, thread);
+    await showTurn(agent, thread, undefined, input);
     while (true) {
       if (input.isTerminal) show("");
       const line = await input.read(PROMPT, { history: history?.lines ?? [], completer });

@@ -1,15 +1,25 @@
+import type { ApprovalRequest } from "../../agent/approvals.js";
 import type { SkillAgent } from "../../agent/skill-agent.js";
-import { runTurn } from "../../agent/turn.js";
+import { pendingRequest, runTurn } from "../../agent/turn.js";
 import { messageOf } from "../../errors.js";
 import type { AgentEvent } from "../../events.js";
+import type { Decision } from "../../tools/journal.js";
 import { describeEvent } from "../terminal/event-line.js";
+import { describeFiles } from "../terminal/question-line.js";
 import { describeTurn } from "../terminal/turn-line.js";
 import { type AnswerWriter, MarkdownWriter, PlainWriter } from "./answer-writer.js";
+import { findAttachments } from "./attachments.js";
 import type { LineInput } from "./line-input.js";
+import { askDecisions } from "./questions.js";
 import { show } from "./status.js";
 
-/** Runs one turn and shows it as it happens. A failure or a Ctrl-C is shown too, and ends only this turn. */
-export async function showTurn(agent: SkillAgent, thread: string, prompt: string, input: LineInput): Promise<void> {
+/** Runs one turn, or with no message resumes one that waits, and shows it as it happens. A failure or a Ctrl-C is shown too, and ends only this turn. */
+export async function showTurn(
+  agent: SkillAgent,
+  thread: string,
+  message: string | undefined,
+  input: LineInput,
+): Promise<void> {
   const answer: AnswerWriter = input.isTerminal && process.stdout.isTTY ? new MarkdownWriter() : new PlainWriter();
   const cancel = new AbortController();
   const { signal } = cancel;
@@ -23,10 +33,27 @@ export async function showTurn(agent: SkillAgent, thread: string, prompt: string
 
   input.onInterrupt = (): void => cancel.abort();
   try {
+    const decide = (request: ApprovalRequest): Promise<Decision[] | undefined> => {
+      answer.flush();
+      return askDecisions(input, request);
+    };
+    const pending = message === undefined ? await pendingRequest(agent, thread) : undefined;
+    const decisions = pending && (await decide(pending));
+    if (message === undefined && !decisions) return;
     await agent.prepareModel(signal);
     signal.throwIfAborted();
-    const result = await runTurn(agent, { thread, prompt, signal, onEvent, onText: (text) => answer.write(text) });
+    const onText = (text: string): void => answer.write(text);
+    const result = await runTurn(agent, {
+      thread,
+      ...findAttachments(message ?? ""),
+      decisions,
+      decide,
+      signal,
+      onEvent,
+      onText,
+    });
     answer.flush();
+    for (const line of describeFiles(result.files)) show(line);
     show(describeTurn(result), "dim");
   } catch (error) {
     answer.flush();

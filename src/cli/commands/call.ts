@@ -1,33 +1,36 @@
 import { callDirectly } from "../../agent/direct-call.js";
 import { loadConfig } from "../../config.js";
-import { messageOf, SkillgateError, UsageError } from "../../errors.js";
-import type { ToolArguments } from "../../tools/tool.js";
+import { ApprovalNeeded, SkillgateError } from "../../errors.js";
+import type { Decision, Question } from "../../tools/journal.js";
+import { jsonOrText } from "../../tools/json-or-text.js";
 import { Toolbox } from "../../tools/toolbox.js";
+import { parseArguments } from "../json-argument.js";
 import { withResource } from "../lifetime.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
+import { describeFiles, describeQuestion } from "../terminal/question-line.js";
 
-export default async function call(options: GlobalOptions, skill: string, name: string, json = "{}"): Promise<void> {
+type CallOptions = GlobalOptions & { file?: string[]; yes?: boolean };
+
+export default async function call(options: CallOptions, skill: string, tool: string, json = "{}"): Promise<void> {
   const args = parseArguments(json);
+  // Typing a call approves that call, but not those that it makes in turn.
+  const decide = (question: Question, isOwn: boolean): Decision => {
+    if (question.kind !== "approval") console.error(describeQuestion(question));
+    if (isOwn || (options.yes && question.kind === "approval")) return { type: "approve" };
+    const remedy = question.kind === "approval" ? "Add --yes" : "Use chat";
+    throw new ApprovalNeeded(`${question.description} ${remedy} to allow it; the call then starts afresh.`);
+  };
   await withResource(new Toolbox(loadConfig(settingsOf(options))), async (toolbox, signal) => {
-    const { ok, text } = await callDirectly(toolbox, skill, { name, args }, signal);
+    const { ok, text, files } = await callDirectly(toolbox, {
+      skill,
+      tool,
+      args,
+      files: options.file ?? [],
+      signal,
+      decide,
+    });
+    for (const line of describeFiles(files)) console.error(line);
     if (!ok) throw new SkillgateError(text.replace(/^Error: /, ""));
-    printResult(options, asJson(text), () => text);
+    printResult(options, jsonOrText(text), () => text);
   });
-}
-
-function parseArguments(json: string): ToolArguments {
-  try {
-    return JSON.parse(json);
-  } catch (error) {
-    const hint = 'Your shell may have removed the quotes; in cmd.exe write "{\\"city\\": \\"Beijing\\"}".';
-    throw new UsageError(`The arguments are not JSON (${messageOf(error)}). ${hint}`);
-  }
-}
-
-function asJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }

@@ -1,24 +1,65 @@
 import { randomUUID } from "node:crypto";
+import type { ApprovalRequest } from "../../agent/approvals.js";
 import { createSkillAgent } from "../../agent/skill-agent.js";
-import { runTurn } from "../../agent/turn.js";
+import { pendingRequest, runTurn } from "../../agent/turn.js";
 import { UsageError } from "../../errors.js";
 import type { AgentEvent } from "../../events.js";
+import type { Decision } from "../../tools/journal.js";
+import { parseArguments } from "../json-argument.js";
 import { withResource } from "../lifetime.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 import { describeEvent } from "../terminal/event-line.js";
+import { describeFiles, describeQuestion, isYes } from "../terminal/question-line.js";
 
-export default async function run(options: GlobalOptions & { thread?: string }, prompt: string): Promise<void> {
-  if (!prompt.trim()) throw new UsageError("The prompt is empty.");
+interface RunOptions extends GlobalOptions {
+  thread?: string;
+  file?: string[];
+  yes?: boolean;
+  reject?: boolean;
+  edit?: string;
+}
+
+export default async function run(options: RunOptions, text = ""): Promise<void> {
   const thread = options.thread || randomUUID();
   await withResource(await createSkillAgent(settingsOf(options)), async (agent, signal) => {
+    const pending = options.thread ? await pendingRequest(agent, thread) : undefined;
+    const decisions = pending && decideOnPending(pending, options, text);
+    const prompt = decisions && isYes(text) ? "" : text.trim() && text;
+    if (!prompt && !decisions) {
+      throw new UsageError(pending ? "The thread waits: add --yes, --reject or --edit." : "The prompt is empty.");
+    }
     await agent.prepareModel();
-    const result = await runTurn(agent, { thread, prompt, signal, onEvent: printEvent });
-    printResult(options, result, () => result.answer);
-    if (!options.json && !options.thread) console.error(`Continue with --thread ${thread}`);
+    const decide = async ({ actionRequests }: ApprovalRequest): Promise<Decision[] | undefined> =>
+      options.yes && actionRequests.every(({ kind }) => kind === "approval")
+        ? actionRequests.map(() => ({ type: "approve" }))
+        : undefined;
+    const result = await runTurn(agent, { thread, prompt, files: options.file, decisions, decide, signal, onEvent });
+    if (options.json || result.answer) printResult(options, result, () => result.answer);
+    for (const line of describeFiles(result.files)) console.error(line);
+    if (result.waiting) {
+      for (const request of result.waiting.actionRequests) console.error(describeQuestion(request));
+      console.error(
+        `Waiting for approval. Resume with: skillgate run --thread ${thread} --yes (or --reject, --edit JSON)`,
+      );
+      process.exitCode = 3;
+    } else if (!options.json && !options.thread) console.error(`Continue with --thread ${thread}`);
   });
 }
 
-function printEvent(event: AgentEvent): void {
+function decideOnPending(
+  { actionRequests }: ApprovalRequest,
+  options: RunOptions,
+  text: string,
+): Decision[] | undefined {
+  if (options.edit && actionRequests.length > 1) throw new UsageError("--edit needs a single waiting call; use chat.");
+  const { edit, reject, yes } = options;
+  if (edit)
+    return actionRequests.map(({ name }) => ({ type: "edit", editedAction: { name, args: parseArguments(edit) } }));
+  if (reject) return actionRequests.map(() => ({ type: "reject" }));
+  return yes || isYes(text) ? actionRequests.map(() => ({ type: "approve" })) : undefined;
+}
+
+function onEvent(event: AgentEvent): void {
   const line = describeEvent(event);
   if (line) console.error(line);
 }

@@ -1,11 +1,12 @@
 import { statSync } from "node:fs";
-import { dirname } from "node:path";
-import type { Diagnostic } from "../../catalog/skill.js";
+import { basename, dirname } from "node:path";
+import { Catalog } from "../../catalog/catalog.js";
+import type { Diagnostic, Skill } from "../../catalog/skill.js";
 import { adviceOnTools } from "../../catalog/validate/advice.js";
+import { toolShapes } from "../../catalog/validate/tool-shapes.js";
 import { type Validation, validateSkills } from "../../catalog/validate/validate-skills.js";
 import { loadConfig } from "../../config.js";
 import { messageOf } from "../../errors.js";
-import { Toolbox } from "../../tools/toolbox.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 
 export default async function validate(options: GlobalOptions, dir?: string): Promise<void> {
@@ -13,7 +14,7 @@ export default async function validate(options: GlobalOptions, dir?: string): Pr
   const result =
     dir && !target
       ? failure(dir, "The folder does not exist.")
-      : await check(options, dir && target?.isFile() ? dirname(dir) : dir);
+      : check(options, dir && target?.isFile() ? dirname(dir) : dir);
   printResult(options, result, () => describe(result));
   if (result.diagnostics.some(({ severity }) => severity === "error")) process.exitCode = 1;
 }
@@ -22,31 +23,20 @@ function failure(path: string, message: string): Validation {
   return { skills: [], diagnostics: [{ path, severity: "error", message }] };
 }
 
-async function check(options: GlobalOptions, dir?: string): Promise<Validation> {
-  const toolbox = new Toolbox(loadConfig(settingsOf(dir ? { skills: [dir] } : options)));
-  try {
-    const { entries, diagnostics } = toolbox.catalog;
-    if (dir && !entries.length && !diagnostics.length) return failure(dir, "There is no SKILL.md in this folder.");
-    const onTools = await checkTools(toolbox);
-    const paths = entries.map(({ path }) => path);
-    return validateSkills(paths, [...diagnostics, ...onTools]);
-  } finally {
-    await toolbox.close();
-  }
+function check(options: GlobalOptions, dir?: string): Validation {
+  const { entries, diagnostics } = new Catalog(loadConfig(settingsOf(dir ? { skills: [dir] } : options)));
+  if (dir && !entries.length && !diagnostics.length) return failure(dir, "There is no SKILL.md in this folder.");
+  const paths = entries.map(({ path }) => path);
+  return validateSkills(paths, [...diagnostics, ...entries.flatMap(checkTools)]);
 }
 
-async function checkTools(toolbox: Toolbox): Promise<Diagnostic[]> {
-  const diagnostics: Diagnostic[] = [];
-  for (const { path, skill } of toolbox.catalog.entries) {
-    if (!skill?.toolsModule || !toolbox.catalog.isTrusted(skill)) continue;
-    try {
-      const advice = adviceOnTools(await toolbox.localToolsOf(skill));
-      for (const message of advice) diagnostics.push({ path, severity: "warning", message });
-    } catch (error) {
-      diagnostics.push({ path, severity: "error", message: messageOf(error) });
-    }
+function checkTools({ path, skill }: { path: string; skill?: Skill }): Diagnostic[] {
+  if (!skill?.toolsModule) return [];
+  try {
+    return adviceOnTools(toolShapes(skill.toolsModule)).map((message) => ({ path, severity: "warning", message }));
+  } catch (error) {
+    return [{ path, severity: "error", message: `${basename(skill.toolsModule.path)}: ${messageOf(error)}` }];
   }
-  return diagnostics;
 }
 
 function describe({ skills, diagnostics }: Validation): string {

@@ -14,7 +14,10 @@ export function describeEvent(event: AgentEvent): string | undefined {
     case "skill_unloaded":
       return plainLine(`- Unloaded ${event.skill}`);
     case "tool_started":
-      return plainLine(`* ${event.tool} ${cut(JSON.stringify(event.args) ?? "", ARGUMENTS_WIDTH)}`);
+      return (
+        (event.parent ? "  " : "") +
+        plainLine(`* ${event.tool} ${cut(JSON.stringify(event.args) ?? "", ARGUMENTS_WIDTH)}`)
+      );
     case "tool_finished":
       if (event.ok) return undefined;
       return cut(plainLine(`! ${event.tool} failed${event.error ? `: ${event.error}` : ""}`), ERROR_WIDTH);

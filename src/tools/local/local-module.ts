@@ -1,7 +1,11 @@
 import type { Config } from "../../config.js";
+import { SkillgateError } from "../../errors.js";
+import { describeIssues, toolPolicySchema } from "../../settings.js";
 import { withDeadline } from "../deadline.js";
-import type { Tool } from "../tool.js";
-import type { LocalToolSummary, ToWorker } from "./definition.js";
+import { cleanPath, readablePath } from "../file-paths.js";
+import { jsonOrText } from "../json-or-text.js";
+import type { CallContext, Tool } from "../tool.js";
+import type { Job, LocalToolSummary, Services } from "./definition.js";
 import { ToolWorker } from "./tool-worker.js";
 
 const keptIdleWorkers = 4;
@@ -40,29 +44,48 @@ export class LocalModule {
       await Promise.all(this.#idle.splice(0).map((worker) => worker.close()));
       throw error;
     });
-    return (summaries as LocalToolSummary[]).map(({ name, description, parameters, readOnly, timeoutSeconds }) => ({
-      id: `${this.module.path}:${name}`,
-      name,
-      origin: this.skill,
-      description: description ?? "",
-      parameters,
-      readOnly: readOnly === true,
-      timeoutSeconds,
-      run: async (args, { signal }) => ({
-        text: (await this.#request({ type: "run", tool: name, args }, signal)) as string,
-      }),
-    }));
+    return (summaries as LocalToolSummary[]).map((summary) => {
+      const { name, description = "", parameters, readOnly } = summary;
+      const policy = toolPolicySchema.safeParse(summary);
+      if (!policy.success) throw new SkillgateError(`${name}: ${describeIssues(policy.error)}`);
+      return {
+        ...{ ...policy.data, name, description, parameters },
+        id: `${this.module.path}:${name}`,
+        origin: this.skill,
+        readOnly: readOnly === true,
+        run: async (args, context) => ({
+          text: (await this.#request(
+            { type: "run", tool: name, args },
+            context.signal,
+            servicesFor(context),
+          )) as string,
+        }),
+      };
+    });
   }
 
-  async #request(request: ToWorker, signal: AbortSignal): Promise<unknown> {
+  async #request(job: Job, signal: AbortSignal, services?: Services): Promise<unknown> {
     let worker = this.#idle.pop();
     while (worker && !worker.isUsable) worker = this.#idle.pop();
     worker ??= new ToolWorker(this.module, this.config);
     try {
-      return await worker.request(request, signal);
+      return await worker.request(job, signal, services);
     } finally {
       if (worker.isUsable && !this.#isClosed && this.#idle.length < keptIdleWorkers) this.#idle.push(worker);
       else await worker.close();
     }
   }
+}
+
+function servicesFor(context: CallContext): Services {
+  const { workspace } = context;
+  return {
+    async call(name, args = {}) {
+      const { ok, text } = await context.call(name, JSON.parse(JSON.stringify(args)));
+      if (!ok) throw new SkillgateError(text.replace(/^Error: /, ""));
+      return jsonOrText(text);
+    },
+    resolvePath: (path) => workspace.exclusive(async () => readablePath(path, context)),
+    writeFile: (path, content) => workspace.write(cleanPath(path), content),
+  };
 }

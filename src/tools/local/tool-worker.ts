@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import type { Config } from "../../config.js";
 import { messageOf, SkillgateError } from "../../errors.js";
-import type { FromWorker, ToWorker } from "./definition.js";
+import type { FromWorker, Job, Outcome, Services, ToWorker } from "./definition.js";
 
 // jiti loads the skill's TypeScript, and finds our worker module both as source and as built.
 const bootstrap = `
@@ -34,7 +34,7 @@ export class ToolWorker {
     });
     const fail = (message: string): void => {
       this.isUsable = false;
-      this.#receive?.({ type: "failed", message });
+      this.#receive?.({ type: "done", error: message });
     };
     this.#worker
       .on("message", (message: FromWorker) => this.#receive?.(message))
@@ -42,7 +42,7 @@ export class ToolWorker {
       .on("exit", (status) => fail(`The tool exited with status ${status}.`));
   }
 
-  async request(request: ToWorker, signal: AbortSignal): Promise<unknown> {
+  async request(job: Job, signal: AbortSignal, services?: Services): Promise<unknown> {
     const abort = (): void => {
       this.isUsable = false;
       this.#worker.postMessage({ type: "abort" } satisfies ToWorker);
@@ -50,14 +50,25 @@ export class ToolWorker {
     };
     signal.addEventListener("abort", abort);
     this.#worker.ref();
-    const reply = await new Promise<FromWorker>((resolve) => {
-      this.#receive = resolve;
-      this.#worker.postMessage(request);
+    const outcome = await new Promise<Outcome>((resolve) => {
+      this.#receive = (message) => (message.type === "done" ? resolve(message) : void this.#serve(message, services));
+      this.#worker.postMessage(job);
     });
+    this.#receive = undefined;
     this.#worker.unref();
     signal.removeEventListener("abort", abort);
-    if (reply.type === "failed") throw new SkillgateError(reply.message);
-    return reply.value;
+    if ("error" in outcome) throw new SkillgateError(outcome.error);
+    return outcome.value;
+  }
+
+  async #serve({ id, service, args }: Extract<FromWorker, { type: "need" }>, services?: Services): Promise<void> {
+    let outcome: Outcome;
+    try {
+      outcome = { value: await services?.[service](...(args as [never, never])) };
+    } catch (error) {
+      outcome = { error: messageOf(error) };
+    }
+    this.#worker.postMessage({ type: "served", id, ...outcome } satisfies ToWorker);
   }
 
   async close(): Promise<void> {

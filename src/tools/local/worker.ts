@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import type { MessagePort } from "node:worker_threads";
-import type { FromWorker, LocalTool, LocalToolSummary, ToWorker } from "./definition.js";
+import type { FromWorker, Job, LocalTool, LocalToolSummary, Outcome, Services, ToWorker } from "./definition.js";
 
 interface StandardSchema {
   validate(value: unknown): Promise<{ value?: unknown; issues?: { path?: unknown[]; message: string }[] }>;
@@ -11,23 +11,45 @@ interface StandardSchema {
 export function serve(port: MessagePort, path: string, importModule: () => Promise<unknown>): void {
   let running = new AbortController();
   let tools: LocalTool[] | undefined;
+  let lastId = 0;
+  const needs = new Map<number, (outcome: Outcome) => void>();
+  const send = (message: FromWorker): void => port.postMessage(message);
 
-  async function answer(request: Exclude<ToWorker, { type: "abort" }>): Promise<unknown> {
+  const need =
+    (service: keyof Services) =>
+    (...args: unknown[]): Promise<never> =>
+      new Promise((resolve, reject) => {
+        needs.set(++lastId, (outcome) =>
+          "error" in outcome ? reject(new Error(outcome.error)) : resolve(outcome.value as never),
+        );
+        send({ type: "need", id: lastId, service, args });
+      });
+
+  async function work(job: Job): Promise<unknown> {
     running = new AbortController();
     tools ??= checkExport(await importModule());
-    if (request.type === "describe") return Promise.all(tools.map(summarise));
-    const tool = tools.find(({ name }) => name === request.tool) as LocalTool;
-    const args = await parseArguments(tool, request.args);
-    const result = await tool.run(args, { signal: running.signal, skillFolder: dirname(path) });
+    if (job.type === "describe") return Promise.all(tools.map(summarise));
+    const tool = tools.find(({ name }) => name === job.tool) as LocalTool;
+    const result = await tool.run(await parseArguments(tool, job.args), {
+      signal: running.signal,
+      skillFolder: dirname(path),
+      call: need("call"),
+      resolvePath: need("resolvePath"),
+      writeFile: need("writeFile"),
+    });
     return typeof result === "string" ? result : (JSON.stringify(result) ?? "null");
   }
 
-  const reply = (message: FromWorker): void => port.postMessage(message);
-  port.on("message", (request: ToWorker) => {
-    if (request.type === "abort") return running.abort();
-    answer(request)
-      .then((value) => reply({ type: "done", value }))
-      .catch((error) => reply({ type: "failed", message: String(error?.message ?? error) }));
+  port.on("message", (message: ToWorker) => {
+    if (message.type === "abort") running.abort();
+    else if (message.type === "served") {
+      needs.get(message.id)?.(message);
+      needs.delete(message.id);
+    } else {
+      work(message)
+        .then((value) => send({ type: "done", value }))
+        .catch((error) => send({ type: "done", error: String(error?.message ?? error) }));
+    }
   });
 }
 

@@ -1,0 +1,25 @@
+import type { Skill } from "./skill.js";
+
+const script = /^(scripts|bin)\/|\.(py|sh|bash|ps1|bat|cmd|rb|pl|[cm]?js)$/i;
+const shellTool = /^(bash|shell|exec|run_command|write_file)\b/i;
+const shellBlock = /^\s*```(bash|sh|shell|zsh|console|powershell|python)\s*$/im;
+const answers = new WeakMap<Skill, boolean>();
+
+/** Whether the skill has scripts, or asks for a shell or a program. */
+export function wantsShell(skill: Skill): boolean {
+  let answer = answers.get(skill);
+  if (answer === undefined) {
+    const { files, code, servers, toolsModule, allowedTools, includeTools, requires, body } = skill;
+    // A server's or a tools module's own source is no script for the model.
+    const ownCode = JSON.stringify(servers) + (toolsModule?.source ?? "");
+    const isScript = (file: string): boolean =>
+      script.test(file) && !(code.files.includes(file) && ownCode.includes(file));
+    answer =
+      files.some(isScript) ||
+      [...allowedTools, ...includeTools, ...requires.tools].some((name) => shellTool.test(name)) ||
+      requires.bins.length + requires.anyBins.length > 0 ||
+      shellBlock.test(body);
+    answers.set(skill, answer);
+  }
+  return answer;
+}

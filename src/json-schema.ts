@@ -1,0 +1,40 @@
+export type JsonSchema = Record<string, unknown>;
+
+const schemaLists = ["anyOf", "oneOf", "allOf", "prefixItems", "items"];
+const singleSchemas = ["items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"];
+const schemaMaps = ["properties", "patternProperties", "$defs", "definitions"];
+
+export function isSchema(value: unknown): value is JsonSchema {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** A copy of the schema in which each schema directly beneath it has been through `change`. */
+export function mapSubschemas(schema: JsonSchema, change: (subschema: JsonSchema) => JsonSchema): JsonSchema {
+  const apply = (value: unknown): unknown => (isSchema(value) ? change(value) : value);
+  const entries = Object.entries(schema).map(([key, value]) => {
+    if (Array.isArray(value)) return [key, schemaLists.includes(key) ? value.map(apply) : value];
+    if (singleSchemas.includes(key)) return [key, apply(value)];
+    if (!schemaMaps.includes(key) || !isSchema(value)) return [key, value];
+    return [key, Object.fromEntries(Object.entries(value).map(([name, subschema]) => [name, apply(subschema)]))];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** A copy that validators accept: OpenAPI's `nullable` is honoured, and patterns of other regex dialects are left to the tool. */
+export function checkableSchema(schema: JsonSchema): JsonSchema {
+  const { nullable, $schema: _dialect, ...copy } = mapSubschemas(schema, checkableSchema);
+  if (typeof copy.pattern === "string" && !compiles(copy.pattern)) delete copy.pattern;
+  if (Array.isArray(copy.items)) {
+    copy.prefixItems = copy.items;
+    delete copy.items;
+  }
+  return nullable === true ? { anyOf: [copy, { type: "null" }] } : copy;
+}
+
+function compiles(pattern: string): boolean {
+  try {
+    return Boolean(new RegExp(pattern, "u"));
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,15 @@
+import { isGraphBubbleUp } from "@langchain/langgraph";
+import { SkillgateError } from "../errors.js";
+import { Paused } from "./journal.js";
+import type { CallScope } from "./tool.js";
+
+export const interruptedCall =
+  "outcome unknown. The call was interrupted, and may or may not have taken effect. Check before you repeat it.";
+
+/** The call started and gave no answer, so it may have taken effect. */
+export class OutcomeUnknown extends SkillgateError {}
+
+/** A pause, an interrupt or a cancel is no failure of the tool, and goes up to the graph. */
+export function endsCall(error: unknown, scope?: CallScope): boolean {
+  return error instanceof Paused || isGraphBubbleUp(error) || scope?.config.signal?.aborted === true;
+}

@@ -1,0 +1,41 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { join, posix } from "node:path";
+import { skillKey } from "../catalog/names.js";
+import type { Skill } from "../catalog/skill.js";
+import { SkillgateError } from "../errors.js";
+import { isInside } from "../store/workspace.js";
+import type { CallScope } from "./tool.js";
+
+const namedFiles = 20;
+
+export function modelPath(skill: Skill, file: string): string {
+  return `skills/${skillKey(skill.name)}/${file}`;
+}
+
+export function cleanPath(path: string): string {
+  return posix.normalize(path.replaceAll("\\", "/"));
+}
+
+/** The real path of a file that the model may read: a loaded skill's under `skills/`, else the workspace's. */
+export function readablePath(path: string, { skills, workspace }: Pick<CallScope, "skills" | "workspace">): string {
+  const clean = cleanPath(path);
+  const [, name, rest = clean] = /^skills\/([^/]+)\/(.+)$/.exec(clean) ?? [];
+  const inWorkspace = name === undefined && workspace.hasFiles() ? workspace.resolve(clean) : undefined;
+  if (inWorkspace && existsSync(inWorkspace) && statSync(inWorkspace).isFile()) return inWorkspace;
+
+  // Instructions name their files relative to the skill, so a bare path is tried there too.
+  const skill = skills.findLast(
+    (loaded) => (!name || skillKey(loaded.name) === skillKey(name)) && [...loaded.files, "SKILL.md"].includes(rest),
+  );
+  if (!skill) {
+    const files = [
+      ...workspace.snapshot().keys(),
+      ...skills.flatMap((own) => own.files.map((file) => modelPath(own, file))),
+    ];
+    const listed = files.length ? ` There are: ${files.slice(0, namedFiles).join(", ")}` : "";
+    throw new SkillgateError(`${path} is not a file of the workspace or of a loaded skill.${listed}`);
+  }
+  const file = realpathSync(rest === "SKILL.md" ? skill.path : join(skill.folder, rest));
+  if (!isInside(realpathSync(skill.folder), file)) throw new SkillgateError(`${path} leads out of its skill.`);
+  return file;
+}

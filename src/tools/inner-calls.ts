@@ -1,0 +1,88 @@
+import { setTimeout } from "node:timers/promises";
+import { SkillgateError } from "../errors.js";
+import { fingerprintOf } from "../trust-store.js";
+import { endsCall } from "./call-errors.js";
+import type { CallScope, ToolArguments, ToolCall, ToolResult } from "./tool.js";
+
+type CallTool = (call: ToolCall, scope: CallScope) => Promise<ToolResult>;
+
+const deepest = 8;
+const mostCalls = 1000;
+// Calls that a tool starts together arrive as separate messages; this lets a pause gather them all.
+const gatherMilliseconds = 30;
+
+/** The calls that one tool makes. Each finished one is journalled, so that a resume repeats none. */
+export class InnerCalls {
+  /** Rejects once a call has paused and those beside it have finished. */
+  readonly paused: Promise<never>;
+  #stop!: (reason: unknown) => void;
+  #isStopped = false;
+  readonly #running = new Set<Promise<unknown>>();
+  readonly #used = new Set<string>();
+  readonly #journalled: string[];
+
+  constructor(
+    private readonly parent: ToolCall,
+    private readonly scope: CallScope,
+    private readonly callTool: CallTool,
+  ) {
+    this.#journalled = Object.keys(scope.journal.progress.steps);
+    this.paused = new Promise((_resolve, reject) => {
+      this.#stop = reject;
+    });
+  }
+
+  /** After a pause this never settles, so the tool's own code cannot mistake the pause for a failure. */
+  call(name: string, args: ToolArguments, signal: AbortSignal | undefined): Promise<ToolResult> {
+    const never = new Promise<never>(() => {});
+    if (this.#isStopped) return never;
+    const running = this.run(name, args, signal);
+    this.#running.add(running);
+    return running
+      .finally(() => this.#running.delete(running))
+      .catch((error) => {
+        if (!endsCall(error) && !signal?.aborted) throw error;
+        void this.#stopWhenQuiet(error);
+        return never;
+      });
+  }
+
+  /** Like `call`, but a pause is thrown. */
+  async run(name: string, args: ToolArguments, signal: AbortSignal | undefined): Promise<ToolResult> {
+    const { callers, journal, config } = this.scope;
+    if (callers.length >= deepest) throw new SkillgateError(`Tools may call each other only ${deepest} deep.`);
+    if (this.#used.size >= mostCalls) throw new SkillgateError(`A tool may make only ${mostCalls} calls.`);
+    if (name === "load_skill" || name === "unload_skill") throw new SkillgateError(`Only the model can call ${name}.`);
+    const prefix = `${this.parent.id}/${name}#`;
+    const stem = prefix + fingerprintOf(JSON.stringify(args)).slice(0, 12);
+    let id = stem;
+    for (let repeat = 2; this.#used.has(id); repeat++) id = `${stem}-${repeat}`;
+    this.#used.add(id);
+    const finished = journal.progress.steps[id];
+    if (finished) return finished;
+    await this.#refuseChangedStep(prefix, name);
+
+    const scope = { ...this.scope, callers: [...callers, this.parent], config: { ...config, signal } };
+    const result = await this.callTool({ id, name, args }, scope);
+    journal.progress.steps[id] = { name, ok: result.ok, text: result.text };
+    return result;
+  }
+
+  // Steps are known by their arguments, so one with a time or a random id in them would run twice.
+  async #refuseChangedStep(prefix: string, name: string): Promise<void> {
+    const isSkipped = (): boolean =>
+      this.#journalled.some(
+        (id) => id.startsWith(prefix) && !/[/!]/.test(id.slice(prefix.length)) && !this.#used.has(id),
+      );
+    if (this.scope.tools.get(name)?.readOnly || !isSkipped()) return;
+    await setTimeout(gatherMilliseconds * 10);
+    if (isSkipped()) throw new SkillgateError(`${name} already ran before the pause, with other arguments.`);
+  }
+
+  async #stopWhenQuiet(reason: unknown): Promise<void> {
+    do await Promise.allSettled([...this.#running, setTimeout(gatherMilliseconds)]);
+    while (this.#running.size > 0);
+    this.#isStopped = true;
+    this.#stop(reason);
+  }
+}

@@ -1,0 +1,18 @@
+/**
+ * Tells a call's first run from a replay. The step before a call issues a ticket, and the call spends it. Tickets
+ * live in memory only, so after a crash or a cancel there is none.
+ */
+export class Tickets {
+  readonly #unspent = new Map<string, Set<string>>();
+
+  issue(thread: string, callIds: string[]): void {
+    if (callIds.length) this.#unspent.set(thread, new Set(callIds));
+  }
+
+  spend(thread: string, callId: string): boolean {
+    const tickets = this.#unspent.get(thread);
+    const isFirstRun = tickets?.delete(callId) ?? false;
+    if (tickets?.size === 0) this.#unspent.delete(thread);
+    return isFirstRun;
+  }
+}
