@@ -3,10 +3,14 @@ import { columnLetters, excerpt, filledCells, type Report, type Row, skip } from
 import { totalLabel } from "./totals.ts";
 import { kindOf } from "./values.ts";
 
+const unit = /^[([（]?(?:\p{Sc}|%|[千万亿]?元|[个件人吨]|USD|EUR|CNY|RMB|k?g|[kcm]?m|pcs|°C)[)\]）]?$/u;
+
 /** Where the footnotes begin: the last rows that have no figures, and read as notes or are set apart. */
 function footnoteStart({ body, kinds, width }: Layout, isCsv: boolean): number {
   const isProse = (row: Row): boolean => {
     const filled = filledCells(row);
+    const hasFigure = row.cells.some((cell, at) => kinds[at] === "number" && kindOf(cell) === "number");
+    if (hasFigure && !row.followsGap) return false;
     if (isNote(row) && filled.length < Math.max(width, 3) && !totalLabel(row)) return true;
     const isShort = filled.length === 1 || filled.length * 2 <= width;
     return isShort && kindOf(filled[0]) === "word" && !filled.some((cell) => kindOf(cell) === "number");
@@ -16,7 +20,7 @@ function footnoteStart({ body, kinds, width }: Layout, isCsv: boolean): number {
   for (let at = first || body.length; at < body.length; at++) {
     const [row, previous] = [body[at] as Row, body[at - 1] as Row];
     const column = row.cells.findIndex((cell) => cell !== undefined);
-    if (isNote(row) || row.followsGap || totalLabel(previous)) return at;
+    if (isNote(row) || row.followsGap || totalLabel(previous) === "total") return at;
     if (width > 1 && (kinds[column] !== "word" || (isCsv && row.cells.length === 1))) return at;
   }
   return body.length;
@@ -48,6 +52,10 @@ export function findBody(layout: Layout, delimiter: string | undefined, isChosen
     const { cells, line } = row;
     if (header && cells[key] === header.cells[key] && String(filledCells(row)) === String(filledCells(header))) {
       skip(report, row, "repeated header");
+      return false;
+    }
+    if (at === 0 && header && filledCells(row).every((cell) => unit.test(String(cell)))) {
+      skip(report, row, "units");
       return false;
     }
     if (at > 0 && row.followsGap) blockStart = at;

@@ -54,6 +54,11 @@ function hasPeriodLabels(row: Row, next: Row | undefined, kinds: Kind[]): boolea
   return own.length > 2 && own.every((n, at) => n === at + 1) && kinds.includes("word");
 }
 
+function isHeaderLike(row: Row | undefined, width: number): boolean {
+  if (!row || isNote(row)) return false;
+  return filledCells(row).length * 2 >= width && filledCells(row).every((cell) => kindOf(cell) === "word");
+}
+
 function findHeader(top: Row[], kinds: Kind[], width: number): number {
   let best = -1;
   let bestScore = 0;
@@ -62,7 +67,7 @@ function findHeader(top: Row[], kinds: Kind[], width: number): number {
     const filled = filledCells(row).length;
     if (filled < Math.min(2, width) && !(width === 2 && row.cells.length > 1 && row.cells[0] === undefined)) continue;
     const { labels, values } = contrast(row, kinds);
-    const isPeriods = !fullDataRows && hasPeriodLabels(row, top[at + 1], kinds);
+    const isPeriods = !fullDataRows && !isHeaderLike(top[best], width) && hasPeriodLabels(row, top[at + 1], kinds);
     if (!labels && values && !isPeriods) {
       if (filled >= width && !isNote(row) && (best >= 0 || ++fullDataRows === 2)) break;
       continue;

@@ -1,16 +1,10 @@
 import { isUtf8 } from "node:buffer";
-import { type CsvError, type Options, parse } from "csv-parse/sync";
 import iconv from "iconv-lite";
+import Papa from "papaparse";
 import { checkSize } from "./limits.ts";
 import type { Cell, Report, Row, Sheet } from "./sheet.ts";
 import { readNumber } from "./values.ts";
 
-const dialect: Options = {
-  record_delimiter: ["\r\n", "\n", "\r"],
-  relax_column_count: true,
-  relax_quotes: true,
-  ltrim: true,
-};
 /** Refused in the text, so it splits nothing. */
 const noDelimiter = "\0";
 
@@ -36,10 +30,17 @@ function decode(bytes: Buffer, requested: string | undefined, report: Report): s
   return text;
 }
 
+/** Drops the space in `a, "b"`, which would make the quotation marks part of the value. */
+function tighten(text: string, delimiter: string): string {
+  if (!text.includes(`${delimiter} "`)) return text;
+  return text.replace(new RegExp(`(^|[\\${delimiter}]) *((?:"[^"]*")+)`, "gm"), "$1$2");
+}
+
 function findDelimiter(text: string): string {
   const sample = text.slice(0, 65_536);
   const linesSplitBy = (delimiter: string): string[][] =>
-    parse(sample, { ...dialect, delimiter, to: 200, skip_records_with_error: true, skip_empty_lines: true });
+    Papa.parse<string[]>(tighten(sample, delimiter), { delimiter, newline: "\n", preview: 200, skipEmptyLines: true })
+      .data;
   const lines = linesSplitBy(",");
   const withComma = lines.filter((cells) => cells.length > 1);
   const [rival] = ["\t", ";", "|", "，"]
@@ -60,8 +61,8 @@ function toCell(field: string): Cell {
 }
 
 export function readCsv(bytes: Buffer, encoding: string | undefined, report: Report): Sheet {
-  const whole = decode(bytes, encoding, report);
-  const declared = /^"?sep=(.)"?[,;\t]*(?=[\r\n])/i.exec(whole);
+  const whole = decode(bytes, encoding, report).replace(/\r\n?/g, "\n");
+  const declared = /^"?sep=(.)"?[,;\t]*(?=\n)/i.exec(whole);
   const text = whole.slice(declared?.[0].length);
   const delimiter = declared?.[1] ?? findDelimiter(text);
   checkCounts(text, delimiter);
@@ -70,7 +71,8 @@ export function readCsv(bytes: Buffer, encoding: string | undefined, report: Rep
   let line = 1;
   let followsGap = false;
   let cellCount = 0;
-  const onRecord = (fields: string[]): null => {
+  const step = ({ data: fields, errors: [error] }: Papa.ParseStepResult<string[]>): void => {
+    if (error) throw new Error(`Line ${line} is not valid CSV (${error.message}). Check its quotation marks.`);
     const cells = fields.map(toCell);
     const width = cells.findLastIndex((cell) => cell !== undefined) + 1;
     if (width) {
@@ -80,17 +82,8 @@ export function readCsv(bytes: Buffer, encoding: string | undefined, report: Rep
     followsGap = !width;
     line++;
     for (const field of fields) if (field.includes("\n")) line += field.split("\n").length - 1;
-    return null;
   };
-  try {
-    // Trimming would swallow the tabs around an empty field.
-    parse(text, { ...dialect, delimiter, ltrim: delimiter !== "\t", max_record_size: 1_000_000, on_record: onRecord });
-  } catch (error) {
-    if (!(error as CsvError).code) throw error;
-    throw new Error(
-      `Line ${line} is not valid CSV. Check its quotation marks. (${(error as Error).message.slice(0, 100)})`,
-    );
-  }
+  Papa.parse<string[]>(tighten(text, delimiter), { delimiter, newline: "\n", step });
   return { rows, delimiter };
 }
 
@@ -106,7 +99,7 @@ function checkCounts(text: string, delimiter: string): void {
     if (code === 34) isQuoted = !isQuoted;
     else if (isQuoted) continue;
     else if (code === separator) fields++;
-    else if (code === 10 || (code === 13 && text.charCodeAt(at + 1) !== 10)) {
+    else if (code === 10) {
       // Excel pads lines with empty fields, up to its own 16,384 columns.
       if (fields - fieldsBefore > 16_384) break;
       fieldsBefore = fields;

@@ -1,6 +1,7 @@
 import { type Archive, openArchive } from "./archive.ts";
 import { checkSize, LimitError } from "./limits.ts";
-import { type Cell, columnIndex, type Report, type Row, type Sheet, uncalculated } from "./sheet.ts";
+import { type Cell, columnIndex, filledCells, type Report, type Row, type Sheet, uncalculated } from "./sheet.ts";
+import { kindOf } from "./values.ts";
 import { readWorkbook, type Workbook } from "./workbook.ts";
 
 const summaryFormula =
@@ -87,6 +88,9 @@ async function readRows(archive: Archive, workbook: Workbook, part: string, repo
   return rows;
 }
 
+const isCover = (rows: Row[]): boolean =>
+  rows.length <= 10 && rows.every((row) => filledCells(row).length === 1 && kindOf(filledCells(row)[0]) !== "number");
+
 function damaged(error: Error): never {
   if (error instanceof LimitError) throw error;
   throw new Error(`The file is not a readable xlsx workbook (${error.message}). Save it again from Excel as .xlsx.`);
@@ -100,10 +104,19 @@ export async function readXlsx(bytes: Buffer, wanted: string | undefined, report
   const candidates = workbook.sheets.filter(({ name, isHidden }) => (wanted ? key(name) === key(wanted) : !isHidden));
   if (wanted && !candidates.length)
     throw new Error(`There is no sheet "${wanted}". The sheets are: ${names.join(", ")}.`);
+  let cover: Sheet | undefined;
   for (const { name, part } of candidates) {
     const rows = await readRows(archive, workbook, part, report).catch(damaged);
-    if (rows.length) return { rows, name, otherSheets: names.filter((other) => other !== name) };
+    if (!rows.length) continue;
+    const sheet = { rows, name, otherSheets: names.filter((other) => other !== name) };
+    if (isCover(rows)) cover ??= sheet;
+    else {
+      if (cover)
+        report.assumed.push(`The sheet "${cover.name}" holds only a few lines of text, so "${name}" was read.`);
+      return sheet;
+    }
   }
+  if (cover) return cover;
   throw new Error(
     `${wanted ? `The sheet "${wanted}"` : "Every visible sheet"} is empty. The sheets are: ${names.join(", ")}.`,
   );
