@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { openCatalog } from "skillgate";
 import { call, scenario } from "skillgate/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { parse } from "yaml";
@@ -38,6 +39,17 @@ test.each([
   const [, frontMatter, body] = readFileSync(join(skills, name, "SKILL.md"), "utf8").split(/^---$/m);
   expect([...parse(frontMatter)["allowed-tools"].split(" "), ...others].sort()).toEqual(tools.toSorted());
   expect(tools).toEqual(expect.arrayContaining(body.match(/(?<=`)(maps_|get-|weather_)[\w-]+(?=`)/g)));
+});
+
+test.each([
+  ["weather-query", "basic"],
+  ["gaode-navigation", "business"],
+  ["railway-booking", "business"],
+  ["sql-analysis", "business"],
+  ["trip-planner", "composite"],
+])("%s has a version, and is in the %s layer", async (name, layer) => {
+  const catalog = await openCatalog({ skills: [skills] });
+  expect(catalog.find(name)).toMatchObject({ tags: [layer], version: expect.stringMatching(/^\d+\.\d+\.\d+$/) });
 });
 
 describe("weather-query", () => {

@@ -46,7 +46,7 @@ const directions = (description, road, metresPerSecond, limit = Number.POSITIVE_
     if (metres > limit) throw new Error("Direction failed: OVER_DIRECTION_RANGE");
     const whole = leg(metres, metresPerSecond);
     const steps = [{ instruction: `沿${road}前行${Math.round(metres / 1000)}千米到达目的地`, road, ...whole }];
-    return { route: { origin, destination, paths: [{ ...whole, steps }] } };
+    return { origin, destination, paths: [{ ...whole, steps }] };
   },
 });
 
@@ -54,7 +54,7 @@ const tools = {
   maps_geo: {
     description: "把地址或地标名称解析为经纬度坐标",
     input: { address: text("地址"), city: text("所在城市").optional() },
-    run: ({ address, city = "" }) => ({ return: [{ country: "中国", ...cityNamed(address, city), level: "市" }] }),
+    run: ({ address, city = "" }) => ({ results: [{ country: "中国", ...cityNamed(address, city), level: "市" }] }),
   },
   maps_regeocode: {
     description: "查询一个坐标所在的行政区划",
@@ -156,11 +156,15 @@ const tools = {
 };
 
 /** Amap's hosted MCP server: its 15 tool names, with made-up data for Beijing, Shanghai and Hangzhou. */
-export async function startAmap() {
-  const { url, calls, close } = await serveMcp("amap-stand-in", tools, (request) =>
-    new URL(request.url).searchParams.get("key") === key
-      ? undefined
-      : Response.json({ status: "0", info: "INVALID_USER_KEY", infocode: "10001" }),
+export async function startAmap(answers = {}) {
+  const { url, calls, close } = await serveMcp(
+    "amap-stand-in",
+    tools,
+    (request) =>
+      new URL(request.url).searchParams.get("key") === key
+        ? undefined
+        : Response.json({ status: "0", info: "INVALID_USER_KEY", infocode: "10001" }),
+    answers,
   );
   return { env: { AMAP_MCP_URL: url, AMAP_MAPS_API_KEY: key }, calls, close };
 }

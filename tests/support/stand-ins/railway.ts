@@ -109,7 +109,7 @@ const tools = {
 };
 
 /** The 12306 MCP server: its eight tool names, with one made-up train from Beijing to Shanghai. */
-export async function startRailway() {
-  const { url, calls, close } = await serveMcp("12306-stand-in", tools);
+export async function startRailway(answers = {}) {
+  const { url, calls, close } = await serveMcp("12306-stand-in", tools, undefined, answers);
   return { env: { RAILWAY_MCP_URL: url }, calls, close };
 }
