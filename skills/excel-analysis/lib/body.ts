@@ -1,9 +1,14 @@
 import { isAllLabels, isNote, type Layout } from "./header.ts";
 import { columnLetters, excerpt, filledCells, type Report, type Row, skip } from "./sheet.ts";
 import { totalLabel } from "./totals.ts";
-import { kindOf } from "./values.ts";
+import { isMissing, kindOf } from "./values.ts";
 
 const unit = /^[([（]?(?:\p{Sc}|%|[千万亿]?元|[个件人吨]|USD|EUR|CNY|RMB|k?g|[kcm]?m|pcs|°C)[)\]）]?$/u;
+
+function isUnitsRow({ cells }: Row): boolean {
+  const present = cells.filter((cell) => !isMissing(cell));
+  return present.length > 0 && present.every((cell) => unit.test(String(cell)));
+}
 
 /** Where the footnotes begin: the last rows that have no figures, and read as notes or are set apart. */
 function footnoteStart({ body, kinds, width }: Layout, isCsv: boolean): number {
@@ -54,7 +59,7 @@ export function findBody(layout: Layout, delimiter: string | undefined, isChosen
       skip(report, row, "repeated header");
       return false;
     }
-    if (at === 0 && header && filledCells(row).every((cell) => unit.test(String(cell)))) {
+    if (at === 0 && header && isUnitsRow(row)) {
       skip(report, row, "units");
       return false;
     }
