@@ -1,3 +1,4 @@
+/// <reference path="./saxen.d.ts" />
 import { Parser } from "saxen";
 import yauzl from "yauzl";
 import { LimitError, limits, megabyte } from "./limits.ts";
