@@ -42,7 +42,12 @@ export function loadConfig(options: SettingsInput = {}): Config {
   const isProjectTrusted = projectFile !== undefined && trust.has(projectFile);
   const { harmless, withheld } = harmlessSettings(projectFile?.settings ?? {});
   const project = isProjectTrusted ? projectFile.settings : harmless;
-  const settings = parseSettings(mergeSettings(operatorFile?.settings, project, options), "settings");
+  const fromVariables = {
+    contextTokens: env.SKILLGATE_CONTEXT_TOKENS ? Number(env.SKILLGATE_CONTEXT_TOKENS) : undefined,
+    fallbackModel: env.SKILLGATE_FALLBACK_MODEL ? { model: env.SKILLGATE_FALLBACK_MODEL } : undefined,
+  };
+  parseSettings(fromVariables, "SKILLGATE_CONTEXT_TOKENS");
+  const settings = parseSettings(mergeSettings(operatorFile?.settings, project, fromVariables, options), "settings");
 
   const namedFolders =
     named(options.skills, true) ??

@@ -13,6 +13,7 @@ export type AgentEvent =
       error?: string;
     }
   | { type: "model_finished"; inputTokens: number; outputTokens: number }
+  | { type: "turn_stopped"; message: string }
   | { type: "notice"; message: string };
 
 export type Emit = (event: AgentEvent) => void;

@@ -1,16 +1,18 @@
+import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { AIMessage, SystemMessage, type ToolMessage } from "@langchain/core/messages";
 import { isStructuredTool, type StructuredToolInterface } from "@langchain/core/tools";
 import { Command, type LangGraphRunnableConfig, StateSchema } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware } from "langchain";
 import { askNode, openQuestions } from "./agent/approvals.js";
 import { deriveBinding } from "./agent/binding.js";
-import { modelNode } from "./agent/model-node.js";
-import { settleSkills } from "./agent/skills-node.js";
+import { modelNode, type SendRequest } from "./agent/model-node.js";
+import { skillsNode } from "./agent/skills-node.js";
 import { skillFields } from "./agent/state.js";
 import { createStep } from "./agent/step.js";
 import { toolsNode } from "./agent/tools-node.js";
 import { loadConfig } from "./config.js";
 import type { Emit } from "./events.js";
+import { ModelSource } from "./models/model-source.js";
 import type { SettingsInput } from "./settings.js";
 import { hostTool } from "./tools/host-tool.js";
 import type { ToolCall } from "./tools/tool.js";
@@ -23,6 +25,7 @@ export type SkillsMiddleware = AgentMiddleware<typeof stateSchema> & { close(): 
 /** Skills for LangChain's `createAgent`: the same steps as the graph. The agent's `tools` are the host's. */
 export function skillsMiddleware({ onEvent, ...settings }: SettingsInput & { onEvent?: Emit } = {}): SkillsMiddleware {
   const toolbox = new Toolbox(loadConfig(settings), onEvent);
+  const models = new ModelSource(toolbox.config);
   // Only wrapModelCall is shown all of the agent's tools, and a call may name one by an alias.
   const seenTools = new Map<string, StructuredToolInterface>();
 
@@ -33,9 +36,14 @@ export function skillsMiddleware({ onEvent, ...settings }: SettingsInput & { onE
     beforeModel: {
       canJumpTo: ["tools"],
       async hook(state, runtime) {
-        const step = createStep(toolbox, [], state, runtime as LangGraphRunnableConfig);
+        const step = createStep(
+          toolbox,
+          [...seenTools.values()].map((tool) => hostTool(tool)),
+          state,
+          runtime as LangGraphRunnableConfig,
+        );
         const isPaused = openQuestions(step.state).length > 0 && state.messages.at(-1)?.type !== "human";
-        return (isPaused ? { ...askNode(step), jumpTo: "tools" } : await settleSkills(step)) as never;
+        return (isPaused ? { ...askNode(step), jumpTo: "tools" } : await skillsNode(step)) as never;
       },
     },
 
@@ -51,22 +59,28 @@ export function skillsMiddleware({ onEvent, ...settings }: SettingsInput & { onE
       );
       const boundTools = [...(await deriveBinding(step)).tools.keys()];
       let response: unknown;
+      const send: SendRequest = async (model, { system, messages, tools }) => {
+        const { systemMessage } = request;
+        response = await handler({
+          ...request,
+          model,
+          systemMessage: systemMessage.text ? systemMessage.concat(`\n\n${system}`) : new SystemMessage(system),
+          messages,
+          tools: [...request.tools.filter((tool) => !isStructuredTool(tool)), ...(tools as never[])],
+        });
+        return AIMessage.isInstance(response) ? response : new AIMessage("A structured response.");
+      };
       const reply = await modelNode(
         { ...step, state: { ...step.state, boundTools } },
-        async ({ system, messages, tools }) => {
-          const { systemMessage } = request;
-          response = await handler({
-            ...request,
-            systemMessage: systemMessage.text ? systemMessage.concat(`\n\n${system}`) : new SystemMessage(system),
-            messages,
-            tools: [...request.tools.filter((tool) => !isStructuredTool(tool)), ...(tools as never[])],
-          });
-          return AIMessage.isInstance(response) ? response : new AIMessage("A structured response.");
-        },
+        models,
+        request.model as BaseChatModel,
+        send,
       );
       if (!AIMessage.isInstance(response)) return (response as AIMessage | undefined) ?? reply;
-      // Beside a returned Command, createAgent stores the handler's reply.
-      return boundTools.join() === step.state.boundTools.join() ? reply : new Command({ update: { boundTools } });
+      if (boundTools.join() === step.state.boundTools.join()) return reply;
+      // Beside a returned Command, createAgent stores the handler's own message, so the repairs go into that.
+      Object.assign(response, reply, { tool_call_chunks: [] });
+      return new Command({ update: { boundTools } });
     },
 
     async wrapToolCall(request, handler) {

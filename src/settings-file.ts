@@ -9,6 +9,9 @@ import { fingerprintOf, type Trustable } from "./trust-store.js";
 
 export const settingsFileName = "skillgate.yaml";
 
+const harmlessKey =
+  /^(skills|home|systemPrompt|maxModelCalls|modelRetries|modelTakesImages|preload|\w+(Seconds|Tokens))$/;
+
 export interface SettingsFile extends Trustable {
   text: string;
   settings: SettingsInput;
@@ -33,9 +36,8 @@ export function readSettingsFile(folder: string): SettingsFile | undefined {
 
 /** Splits off the settings that run no code, grant nothing and send nothing anywhere. */
 export function harmlessSettings(all: SettingsInput): { harmless: SettingsInput; withheld: string[] } {
-  const { skills, home, systemPrompt, toolTimeoutSeconds, connectTimeoutSeconds, maxModelCalls } = all;
   const harmless: SettingsInput = {
-    ...{ skills, home, systemPrompt, toolTimeoutSeconds, connectTimeoutSeconds, maxModelCalls },
+    ...Object.fromEntries(Object.entries(all).filter(([key]) => harmlessKey.test(key))),
     approval: { ask: all.approval?.ask, deny: all.approval?.deny },
     skillSettings: Object.fromEntries(
       Object.entries(all.skillSettings ?? {}).flatMap(([name, { enabled }]) =>
@@ -52,7 +54,7 @@ export function harmlessSettings(all: SettingsInput): { harmless: SettingsInput;
 export function mergeSettings(...layers: (SettingsInput | undefined)[]): SettingsInput {
   const merged: Record<string, unknown> = {};
   for (const [key, value] of layers.flatMap((layer) => Object.entries(layer ?? {}))) {
-    const isMap = typeof value === "object" && !Array.isArray(value);
+    const isMap = typeof value === "object" && !Array.isArray(value) && key !== "fallbackModel";
     if (value !== undefined) merged[key] = isMap ? { ...(merged[key] as object), ...value } : value;
   }
   const rules = (kind: "allow" | "ask" | "deny"): string[] => layers.flatMap((layer) => layer?.approval?.[kind] ?? []);

@@ -1,3 +1,4 @@
+import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { z } from "zod";
 import { UsageError } from "./errors.js";
 
@@ -66,6 +67,21 @@ const settingsSchema = z.strictObject({
   toolTimeoutSeconds: seconds.default(60),
   /** Long enough for a first `npx` download. */
   connectTimeoutSeconds: seconds.default(100),
+  /** An MCP server that has had no call for this long is closed until the next one. */
+  idleSeconds: seconds.default(600),
+  modelRetries: z.int().min(0).max(10).default(3),
+  /** The wait for a model's first output, and then between pieces of a stream. */
+  modelTimeoutSeconds: seconds.default(300),
+  modelStallSeconds: seconds.default(60),
+  fallbackModel: z
+    .union([
+      z.strictObject({ model: z.string(), baseUrl: z.url().optional(), apiKeyVariable: z.string().optional() }),
+      z.custom<BaseChatModel>((model) => typeof (model as BaseChatModel)?.invoke === "function"),
+    ])
+    .optional(),
+  contextTokens: z.int().min(512).optional(),
+  /** Default: what LangChain knows of the model. */
+  modelTakesImages: z.boolean().optional(),
   maxModelCalls: z.int().positive().default(100),
 });
 

@@ -1,18 +1,16 @@
 import { hasOwnTools } from "../catalog/code.js";
-import { wantsShell } from "../catalog/shell.js";
 import type { Skill } from "../catalog/skill.js";
 import { messageOf } from "../errors.js";
-import { readFileTool, writeFileTool } from "../tools/file-tools.js";
-import { runCommandTool } from "../tools/run-command.js";
 import type { Tool } from "../tools/tool.js";
 import { nameTools } from "../tools/tool-names.js";
-import { loadSkillTool, unloadSkillTool, untrustedWarning } from "./load-skills.js";
+import { fixedTools, untrustedWarning } from "./load-skills.js";
 import type { Step } from "./step.js";
 
 export interface Binding {
   skills: Skill[];
   /** By the names that the model knows. */
   tools: Map<string, Tool>;
+  toolsBySkill: Map<Skill, Tool[]>;
   /** Why a loaded skill has no tools at present. */
   outages: Map<Skill, string>;
 }
@@ -31,16 +29,9 @@ export async function deriveBinding(step: Step): Promise<Binding> {
     if (hasOwnTools(skill) && !catalog.isTrusted(skill)) outages.set(skill, untrustedWarning(skill));
     return [...hostTools.filter((tool) => skill.includeTools.includes(tool.name)), ...own];
   };
-  const isLocked = (tool: Tool): boolean => catalog.skills.some((skill) => skill.includeTools.includes(tool.name));
-  const tools = [
-    ...(catalog.skills.some((skill) => !skill.userOnly) ? [loadSkillTool(step)] : []),
-    ...hostTools.filter((tool) => !isLocked(tool)),
-    ...(skills.length ? [unloadSkillTool(step)] : []),
-    ...(skills.some((skill) => skill.files.length) || step.workspace.hasFiles() ? [readFileTool] : []),
-    ...(skills.some(wantsShell) ? [writeFileTool, runCommandTool(toolbox.config)] : []),
-    ...(await Promise.all(skills.map(toolsOf))).flat(),
-  ];
-  return { skills, outages, tools: nameTools(tools, state.boundTools) };
+  const toolsBySkill = new Map(await Promise.all(skills.map(async (skill) => [skill, await toolsOf(skill)] as const)));
+  const tools = [...fixedTools(step, skills), ...[...toolsBySkill.values()].flat()];
+  return { skills, outages, toolsBySkill, tools: nameTools(tools, state.boundTools) };
 }
 
 /** The binding, less any tool that the `skills` node did not bind for this model call. */

@@ -24,8 +24,7 @@ export function buildGraph(toolbox: Toolbox, hostTools: readonly Tool[], models:
       run(createStep(toolbox, hostTools, state, config));
 
   const model = async (step: Step): Promise<ThreadUpdate> => {
-    const chatModel = await models.get();
-    const reply = await modelNode(step, async ({ system, messages, tools }) => {
+    const reply = await modelNode(step, models, await models.get(), async (chatModel, { system, messages, tools }) => {
       const bound = (tools.length && chatModel.bindTools?.(tools)) || chatModel;
       return bound.invoke(system ? [new SystemMessage(system), ...messages] : messages, step.config);
     });

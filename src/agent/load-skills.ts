@@ -1,10 +1,14 @@
 import { hasOwnTools } from "../catalog/code.js";
 import { directDependencies } from "../catalog/dependencies.js";
 import { skillKey } from "../catalog/names.js";
+import { wantsShell } from "../catalog/shell.js";
 import type { Skill } from "../catalog/skill.js";
 import { messageOf, SkillgateError } from "../errors.js";
+import { readFileTool, writeFileTool } from "../tools/file-tools.js";
 import { Requirements } from "../tools/requirements.js";
+import { runCommandTool } from "../tools/run-command.js";
 import { builtInTool, type Tool } from "../tools/tool.js";
+import { mostTools } from "../tools/tool-names.js";
 import type { Step } from "./step.js";
 
 export interface Load {
@@ -37,6 +41,15 @@ export async function loadSkill(step: Step, skill: Skill): Promise<Load> {
     throw new SkillgateError(`The skill "${skill.name}" could not be loaded. ${messageOf(error)}`);
   });
 
+  const members = started.map(({ member }) => member);
+  const count = started.reduce((sum, { tools }) => sum + tools.length, 0);
+  const room = mostTools - fixedTools(step, members).length;
+  if (count > room) {
+    throw new SkillgateError(
+      `The skill "${skill.name}" could not be loaded. It brings ${count} tools, but providers take ${mostTools} in all, which leaves room for ${room}. Narrow it with "includeTools" in its mcp.json.`,
+    );
+  }
+
   const available = [
     ...hostTools.map(({ name }) => name),
     ...state.boundTools,
@@ -58,7 +71,21 @@ export function untrustedWarning({ name }: Skill): string {
   return `The code of "${name}" is not trusted, so its tools are off. To allow it: skillgate trust ${skillKey(name)}`;
 }
 
-export function loadSkillTool(step: Step): Tool {
+/** What is bound beside the skills' own tools: ours, and those of the host that no skill locks. */
+export function fixedTools(step: Step, skills: readonly Skill[]): Tool[] {
+  const { toolbox, hostTools, workspace } = step;
+  const { catalog } = toolbox;
+  const isLocked = (tool: Tool): boolean => catalog.skills.some((skill) => skill.includeTools.includes(tool.name));
+  return [
+    ...(catalog.skills.some((skill) => !skill.userOnly) ? [loadSkillTool(step)] : []),
+    ...hostTools.filter((tool) => !isLocked(tool)),
+    ...(skills.length ? [unloadSkillTool(step)] : []),
+    ...(skills.some((skill) => skill.files.length) || workspace.hasFiles() ? [readFileTool] : []),
+    ...(skills.some(wantsShell) ? [writeFileTool, runCommandTool(toolbox.config)] : []),
+  ];
+}
+
+function loadSkillTool(step: Step): Tool {
   return builtInTool(
     {
       name: "load_skill",
@@ -80,7 +107,7 @@ export function loadSkillTool(step: Step): Tool {
   );
 }
 
-export function unloadSkillTool({ toolbox: { catalog } }: Step): Tool {
+function unloadSkillTool({ toolbox: { catalog } }: Step): Tool {
   return builtInTool(
     {
       name: "unload_skill",

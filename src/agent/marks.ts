@@ -1,5 +1,11 @@
 import type { BaseMessage, MessageContent } from "@langchain/core/messages";
 
+/** Stands for all messages before the one with this id. */
+export interface Summary {
+  before: string;
+  text: string;
+}
+
 /** What history records at a message, in place of text that would go stale. */
 export interface Marks {
   /** Skills loaded here. Each request shows their current instructions at this place. */
@@ -10,6 +16,9 @@ export interface Marks {
   ran?: string[];
   /** Workspace paths of the images that the tool returned. */
   images?: string[];
+  /** Calls whose arguments were not a JSON object: what was written, by id. */
+  unreadable?: Record<string, string>;
+  summary?: Summary;
 }
 
 export function marksOf(message: BaseMessage): Marks {
@@ -29,7 +38,7 @@ export function withAppendedText<Message extends BaseMessage>(message: Message, 
   return copyMessage(message, { content });
 }
 
-function copyMessage<Message extends BaseMessage>(message: Message, changes: object): Message {
+export function copyMessage<Message extends BaseMessage>(message: Message, changes: object): Message {
   const fields = Object.fromEntries(Object.entries(message).filter(([key]) => !key.startsWith("lc_")));
   return new (message.constructor as new (fields: object) => Message)({ ...fields, ...changes });
 }

@@ -12,6 +12,7 @@ import { hostTool } from "../tools/host-tool.js";
 import { Toolbox } from "../tools/toolbox.js";
 import type { ConfirmTrust } from "../tools/trust-gate.js";
 import { type AgentGraph, buildGraph } from "./build-graph.js";
+import { ThreadTurns } from "./thread-turns.js";
 
 export interface SkillAgentOptions extends SettingsInput {
   /** Default: the endpoint in the environment, else the embedded model. */
@@ -29,6 +30,7 @@ type Compiled = ReturnType<AgentGraph["compile"]>;
 interface Resources {
   toolbox: Toolbox;
   models: ModelSource;
+  turns: ThreadTurns;
   store?: { close(): void };
 }
 
@@ -71,10 +73,24 @@ export class SkillAgent extends (CompiledStateGraph as unknown as new (fields: o
   }
 
   override async *_streamIterator(...[input, options]: Parameters<Compiled["_streamIterator"]>): AsyncGenerator<never> {
-    const given = [options, this.config, getConfig()].map((config) => config?.configurable?.thread_id).find(Boolean);
+    const outer = getConfig()?.configurable;
+    const given = options?.configurable?.thread_id ?? this.config?.configurable?.thread_id ?? outer?.thread_id;
     // A call that names no thread gets a new one.
     const configurable = { ...options?.configurable, thread_id: given ?? randomUUID() };
-    yield* super._streamIterator(input, { ...options, configurable }) as AsyncGenerator<never>;
+    // As a subgraph, it runs within its parent's turn.
+    const isOwnRun = given && this.checkpointer && given !== outer?.thread_id;
+    const release = isOwnRun ? await this.resources.turns.take(String(given), options?.signal) : undefined;
+    const run = super._streamIterator(input, { ...options, configurable }) as AsyncGenerator<never>;
+    // A caller who cancels may never read the stream again.
+    const end = (): void => void Promise.allSettled([run.return(undefined)]).then(release);
+    options?.signal?.addEventListener("abort", end);
+    try {
+      yield* run;
+      options?.signal?.throwIfAborted();
+    } finally {
+      options?.signal?.removeEventListener("abort", end);
+      release?.();
+    }
   }
 }
 
@@ -85,9 +101,10 @@ export async function createSkillAgent(options: SkillAgentOptions = {}): Promise
   const models = new ModelSource(config, model);
   const store =
     checkpointer === undefined ? new (await import("../store/thread-store.js")).ThreadStore(config.home) : undefined;
+  const turns = new ThreadTurns(store && ((thread) => store.tryLock(thread)));
   const hostTools = tools.map((tool) => hostTool(tool));
   const graph = buildGraph(toolbox, hostTools, models).compile({ checkpointer: store ?? checkpointer, name: "agent" });
   // `maxModelCalls` ends a turn, with a message, long before this does.
   const recursionLimit = 10 * (config.settings.maxModelCalls + 1);
-  return new SkillAgent({ ...graph.withConfig({ recursionLimit }), resources: { toolbox, models, store } });
+  return new SkillAgent({ ...graph.withConfig({ recursionLimit }), resources: { toolbox, models, store, turns } });
 }

@@ -1,23 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Skill } from "../catalog/skill.js";
 import { messageOf } from "../errors.js";
+import { mostTools } from "../tools/tool-names.js";
 import { abandonWaiting } from "./approvals.js";
-import { deriveBinding } from "./binding.js";
 import { loadSkill } from "./load-skills.js";
 import { marksOf, withMarks } from "./marks.js";
 import { slashName } from "./slash-command.js";
 import { changeSkills, type ThreadUpdate } from "./state.js";
 import type { Step } from "./step.js";
+import { bindWithinLimit } from "./tool-limit.js";
 
 /** The middleware node: settles which skills are loaded, and rebuilds the tool list from them. */
 export async function skillsNode(step: Step): Promise<ThreadUpdate> {
-  const update = await settleSkills(step);
-  const loadedSkills = changeSkills(step.state.loadedSkills, update.loadedSkills ?? []);
-  const { tools } = await deriveBinding({ ...step, state: { ...step.state, loadedSkills } });
-  return { ...update, boundTools: [...tools.keys()] };
-}
-
-export async function settleSkills(step: Step): Promise<ThreadUpdate> {
   const { toolbox, state, emit } = step;
   const { catalog } = toolbox;
   catalog.refresh();
@@ -29,6 +23,13 @@ export async function settleSkills(step: Step): Promise<ThreadUpdate> {
     emit({ type: "notice", message });
   }
 
+  const { skills, tools, evicted } = await bindWithinLimit(step, wanted, loaded);
+  for (const { name } of evicted) {
+    const message = `The skill "${name}" was unloaded, as the least recently used, to stay within ${mostTools} tools. Load it again if you need it.`;
+    notes.push(message);
+    emit({ type: "skill_unloaded", skill: name });
+  }
+
   const update: ThreadUpdate = Object.keys(state.waiting).length ? abandonWaiting(state) : {};
   const last = state.messages.at(-1);
   if (last && loaded.length + notes.length > 0) {
@@ -36,9 +37,9 @@ export async function settleSkills(step: Step): Promise<ThreadUpdate> {
     const marks = { loaded: [...(earlier.loaded ?? []), ...loaded], notes: [...(earlier.notes ?? []), ...notes] };
     update.messages = [withMarks(last, marks), ...(update.messages ?? [])];
   }
-  const load = wanted.flatMap((name) => catalog.find(name)?.name ?? []);
+  const load = skills.map(({ name }) => name);
   if (!isDeepStrictEqual(load, state.loadedSkills)) update.loadedSkills = { unload: state.loadedSkills, load };
-  return update;
+  return { ...update, boundTools: [...tools.keys()] };
 }
 
 /** At the start of a turn: `always` skills, dependencies that an edit has added, and `/name`. */

@@ -23,9 +23,15 @@ export async function toolsNode(
 ): Promise<{ update: ThreadUpdate; results: ToolResult[] }> {
   const { toolbox, state, thread } = step;
   const binding = await currentBinding(step);
+  const reply = state.messages.findLast(AIMessage.isInstance);
+  const unreadable = reply && marksOf(reply).unreadable;
   const runs = calls.map((call) => {
     const scope = callScope(step, binding, state.waiting[call.id], !toolbox.tickets.spend(thread, call.id));
-    return { call, journal: scope.journal, running: callTool(toolbox, call, scope) };
+    return {
+      call,
+      journal: scope.journal,
+      running: callTool(toolbox, { ...call, unreadable: unreadable?.[call.id] }, scope),
+    };
   });
   const outcomes = await Promise.allSettled(runs.map(({ running }) => running));
 
@@ -69,7 +75,7 @@ export function callScope(step: Step, binding: Binding, progress: Progress | und
 
 function toMessage({ id, name }: ToolCall, result: ToolResult, journal: Journal, loadedBefore: string[]): ToolMessage {
   const { ok, text, load, images, artifact } = result;
-  const all: Marks = { loaded: load?.filter((skill) => !loadedBefore.includes(skill)), ran: journal.succeeded, images };
+  const all = { loaded: load?.filter((skill) => !loadedBefore.includes(skill)), ran: journal.succeeded, images };
   const marks = Object.entries(all).filter(([, list]) => list?.length);
   return new ToolMessage({
     tool_call_id: id,

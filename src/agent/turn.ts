@@ -31,6 +31,8 @@ export interface TurnResult {
   files: string[];
   usage: { inputTokens: number; outputTokens: number; totalTokens: number; modelCalls: number };
   waiting?: ApprovalRequest;
+  /** We ended the turn, and `answer` says why. */
+  stopped?: true;
 }
 
 /** The request that the thread is paused on, if any. */
@@ -108,6 +110,7 @@ class Tally {
       Object.assign(this.#calls.get(event.id) ?? {}, { ok: event.ok });
       this.#calls.delete(event.id);
     }
+    if (event.type === "turn_stopped") this.result.stopped = true;
     if (event.type === "model_finished") {
       usage.inputTokens += event.inputTokens;
       usage.outputTokens += event.outputTokens;

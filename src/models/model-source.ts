@@ -1,11 +1,13 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import type { Config } from "../config.js";
+import { SkillgateError } from "../errors.js";
 import type { EmbeddedChatModel } from "./embedded/embedded-model.js";
 import { endpointFrom, endpointModel } from "./endpoint.js";
 
 /** The host's model, else the environment's endpoint, else the embedded model. Nothing is imported until needed. */
 export class ModelSource {
   #model: Promise<BaseChatModel> | undefined;
+  #fallback: Promise<BaseChatModel> | undefined;
   #embedded: EmbeddedChatModel | undefined;
 
   constructor(
@@ -21,6 +23,28 @@ export class ModelSource {
       throw error;
     });
     return this.#model;
+  }
+
+  async fallback(): Promise<BaseChatModel | undefined> {
+    const { env, settings } = this.config;
+    const wanted = settings.fallbackModel;
+    if (!wanted || "invoke" in wanted) return wanted;
+    const primary = endpointFrom(env);
+    const baseUrl = wanted.baseUrl ?? primary?.baseUrl;
+    if (!baseUrl) throw new SkillgateError("The fallback model needs a baseUrl, or OPENAI_BASE_URL.");
+    // The first provider's key never goes to another address.
+    const apiKey = wanted.apiKeyVariable ? env[wanted.apiKeyVariable] : baseUrl === primary?.baseUrl && primary.apiKey;
+    this.#fallback ??= endpointModel({ baseUrl, apiKey: apiKey || "none", model: wanted.model });
+    return this.#fallback;
+  }
+
+  /** In tokens. Too high a guess costs one refused request, except with Ollama, which silently drops the start. */
+  windowOf(model: BaseChatModel): number {
+    const { baseURL = "" } = (model as { clientConfig?: { baseURL?: string } }).clientConfig ?? {};
+    const known = model.profile?.maxInputTokens;
+    const stated = this.config.settings.contextTokens;
+    if (model === this.#embedded && known) return known;
+    return stated ?? known ?? (/:11434\b/.test(baseURL) ? 4096 : 128_000);
   }
 
   /** Says which model would serve. An endpoint is asked one short question; nothing is downloaded. */
@@ -49,7 +73,7 @@ export class ModelSource {
     const { EmbeddedChatModel } = await import("./embedded/embedded-model.js");
     // The downloader reads the hub's address from the process alone.
     if (env.HF_ENDPOINT) process.env.HF_ENDPOINT = env.HF_ENDPOINT;
-    const contextTokens = Number(env.SKILLGATE_CONTEXT_TOKENS) || undefined;
+    const { contextTokens } = this.config.settings;
     this.#embedded ??= new EmbeddedChatModel({ source: env.SKILLGATE_MODEL, cacheFolder, contextTokens });
     return this.#embedded;
   }

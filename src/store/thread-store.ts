@@ -6,6 +6,7 @@ import type { Checkpoint, CheckpointMetadata } from "@langchain/langgraph";
 import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
 import Database from "better-sqlite3";
 import { messageOf, SkillgateError } from "../errors.js";
+import { tryLockThread } from "./thread-lock.js";
 
 const formatVersion = 1;
 const titleLength = 80;
@@ -19,7 +20,7 @@ export interface ThreadSummary {
 
 /** LangGraph's SQLite checkpointer, with a format version and a list of threads. */
 export class ThreadStore extends SqliteSaver {
-  constructor(home: string) {
+  constructor(private readonly home: string) {
     super(openDatabase(join(home, "threads.db"), home));
     this.setup();
     this.db.pragma("synchronous = NORMAL");
@@ -53,6 +54,10 @@ export class ThreadStore extends SqliteSaver {
       if (checkpoint) summaries.push({ ...row, updatedAt: checkpoint.ts, loadedSkills });
     }
     return summaries.sort((a, b) => b.updatedAt.localeCompare(a.updatedAt));
+  }
+
+  tryLock(thread: string): (() => void) | undefined {
+    return tryLockThread(this.home, thread);
   }
 
   close(): void {

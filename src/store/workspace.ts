@@ -75,6 +75,8 @@ export class Workspace {
     const { name, ext } = parse(source);
     for (let copy = 1; ; copy++) {
       const target = join(this.create(), copy === 1 ? name + ext : `${name}-${copy}${ext}`);
+      // That name is kept for the loaded skills.
+      if (/^skills$/i.test(basename(target))) continue;
       const taken = lstatSync(target, { throwIfNoEntry: false });
       if (!taken) await copyFile(source, target);
       if (!taken || (taken.isFile() && (await readFile(target)).equals(await readFile(source))))

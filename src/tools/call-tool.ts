@@ -63,6 +63,11 @@ function admit(toolbox: Toolbox, call: ToolCall, scope: CallScope): Tool {
   const { toolSettings } = toolbox.config.settings;
   const tool = { ...bound, ...(toolSettings[call.name] ?? toolSettings[bound.name]) };
   checkPermission(toolbox, tool, call);
+  if (call.unreadable !== undefined) {
+    throw new SkillgateError(
+      `The arguments were cut off or are not a valid JSON object, so it did not run. Call it again. You wrote: ${call.unreadable}`,
+    );
+  }
   checkArguments(tool, call.args);
   const missing = (tool.after ?? [])
     .map((name) => boundName(name, tool, scope))

@@ -48,6 +48,7 @@ function ownersOf(toolbox: Toolbox, name: string): Skill[] {
   const clues: ((skill: Skill) => boolean)[] = [
     (skill) => toolbox.knownToolNames(skill).includes(name) || skill.includeTools.includes(name),
     (skill) => Object.values(skill.servers).some((server) => picomatch.isMatch(name, server.includeTools ?? [])),
+    (skill) => hasOwnTools(skill) && skill.allowedTools.includes(name),
     (skill) => word.test(skill.toolsModule?.source ?? ""),
     (skill) => hasOwnTools(skill) && word.test(skill.body),
   ];

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { Tool } from "./tool.js";
 
 /** What every provider accepts. */
+export const mostTools = 128;
 const validName = /^[A-Za-z][A-Za-z0-9_-]{0,63}$/;
 export const builtInNames: readonly string[] = [
   "load_skill",
@@ -34,7 +35,7 @@ export function nameTools(tools: readonly Tool[], previous: readonly string[]): 
 }
 
 // The hash keeps "a.b" apart from "a_b", and two long names apart from each other, whatever else is loaded.
-function toValidName(name: string): string {
+export function toValidName(name: string): string {
   if (validName.test(name)) return name;
   const stem = name.replace(/[^\w-]+/g, "_").replace(/^(?![A-Za-z])_?/, "tool_");
   return `${stem.slice(0, 57)}_${createHash("sha256").update(name).digest("hex").slice(0, 6)}`;

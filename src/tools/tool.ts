@@ -87,6 +87,8 @@ export interface ToolCall {
   id: string;
   name: string;
   args: ToolArguments;
+  /** What the model wrote, if that was not a JSON object. */
+  unreadable?: string;
 }
 
 /** A tool of skillgate's own, with required string parameters unless `optional` adds others. */

@@ -36,6 +36,7 @@ export default async function run(options: RunOptions, text = ""): Promise<void>
     const result = await runTurn(agent, { thread, prompt, files: options.file, decisions, decide, signal, onEvent });
     if (options.json || result.answer) printResult(options, result, () => result.answer);
     for (const line of describeFiles(result.files)) console.error(line);
+    if (result.stopped) process.exitCode = 1;
     if (result.waiting) {
       for (const request of result.waiting.actionRequests) console.error(describeQuestion(request));
       console.error(

@@ -21,6 +21,7 @@ export function describeEvent(event: AgentEvent): string | undefined {
     case "tool_finished":
       if (event.ok) return undefined;
       return cut(plainLine(`! ${event.tool} failed${event.error ? `: ${event.error}` : ""}`), ERROR_WIDTH);
+    case "turn_stopped":
     case "notice":
       return plainLine(`! ${event.message}`);
     case "model_finished":

@@ -1,0 +1,160 @@
+import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
+import { AIMessage, type BaseMessage } from "@langchain/core/messages";
+import { raceWithSignal } from "@langchain/core/runnables";
+import type { Settings } from "../settings.js";
+import { BrokenReply } from "./provider-errors.js";
+
+interface WireCall {
+  index?: number;
+  id?: string;
+  function?: { name?: string; arguments?: string };
+  extra_content?: unknown;
+}
+
+interface WireMessage {
+  role?: string;
+  content?: unknown;
+  reasoning_content?: string | null;
+  tool_calls?: WireCall[] | null;
+}
+
+interface WireReply {
+  choices?: { delta?: WireMessage; message?: WireMessage; finish_reason?: string | null }[];
+  usage?: unknown;
+}
+
+type Send = (
+  request: { messages?: WireMessage[]; stream?: boolean },
+  options: { signal?: AbortSignal },
+) => Promise<unknown>;
+
+/** A reply as the provider sent it. LangChain drops signatures, and completes cut-off arguments by guessing. */
+export interface RawReply {
+  reasoning?: string;
+  calls: { id?: string; name: string; arguments: string; extra?: unknown }[];
+}
+
+/**
+ * A view of an @langchain/openai model for one call. It sends reasoning and signatures back, notices a stream that
+ * breaks or stalls, and fills in `raw`. Any other model is returned as it is.
+ */
+export function watchCompletions(
+  model: BaseChatModel,
+  history: readonly BaseMessage[],
+  settings: Settings,
+): { model: BaseChatModel; seen: { raw?: RawReply } } {
+  const seen: { raw?: RawReply } = {};
+  const { completions = model, fields } = model as { completions?: object; fields?: object };
+  const send = (completions as { completionWithRetry?: Send }).completionWithRetry?.bind(completions);
+  if (!send || !/openai|deepseek/.test(model._llmType())) return { model, seen };
+
+  const completionWithRetry: Send = async (request, options) => {
+    if (!request.messages) return send(request, options);
+    const raw: RawReply = { calls: [] };
+    seen.raw = raw;
+    const watchdog = new Watchdog(options?.signal);
+    const body = { ...request, messages: withReasoning(request.messages, history) };
+    const response = await watchdog.wait(
+      send(body, { ...options, maxRetries: 0, signal: watchdog.signal } as never),
+      settings.modelTimeoutSeconds,
+    );
+    if (request.stream) return watchStream(response as AsyncIterable<WireReply>, raw, watchdog, settings);
+    const message = (response as WireReply).choices?.[0]?.message;
+    if (!message) throw new BrokenReply(`The reply has no message: ${JSON.stringify(response)}`);
+    record(raw, message, false);
+    return response;
+  };
+  const view = Object.assign(Object.create(completions), { completionWithRetry });
+  if (completions === model) return { model: view, seen };
+  // ChatOpenAI rebuilds itself from `fields` when tools are bound.
+  return {
+    model: Object.assign(Object.create(model), { completions: view, fields: { ...fields, completions: view } }),
+    seen,
+  };
+}
+
+class Watchdog {
+  readonly #stop = new AbortController();
+  readonly signal: AbortSignal;
+
+  constructor(cancel: AbortSignal | undefined) {
+    this.signal = cancel ? AbortSignal.any([cancel, this.#stop.signal]) : this.#stop.signal;
+  }
+
+  async wait<T>(work: Promise<T>, seconds: number): Promise<T> {
+    const timer = setTimeout(() => this.#stop.abort(new BrokenReply(`No output for ${seconds} s.`)), seconds * 1000);
+    try {
+      return await raceWithSignal(work, this.signal);
+    } catch (error) {
+      throw this.#stop.signal.reason ?? error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}
+
+async function* watchStream(
+  stream: AsyncIterable<WireReply>,
+  raw: RawReply,
+  watchdog: Watchdog,
+  settings: Settings,
+): AsyncGenerator<WireReply> {
+  const chunks = stream[Symbol.asyncIterator]();
+  let hasBegun = false;
+  let isFinished = false;
+  while (true) {
+    // A model may think in silence for long, but not fall silent once it has begun.
+    const next: IteratorResult<WireReply> = await watchdog
+      .wait(chunks.next(), hasBegun ? settings.modelStallSeconds : settings.modelTimeoutSeconds)
+      .catch((error) => {
+        throw error instanceof SyntaxError ? new BrokenReply(`The stream broke: ${error.message}`) : error;
+      });
+    if (next.done) break;
+    const { delta, finish_reason } = next.value.choices?.[0] ?? {};
+    isFinished ||= Boolean(finish_reason);
+    hasBegun ||= Boolean(delta?.content || delta?.reasoning_content || delta?.tool_calls);
+    if (delta) record(raw, delta, true);
+    yield next.value;
+  }
+  if (!isFinished) throw new BrokenReply("The stream ended before the reply did.");
+}
+
+const indexes = new WeakMap<RawReply["calls"][number], number | undefined>();
+
+function record(raw: RawReply, message: WireMessage, isDelta: boolean): void {
+  message.role ||= "assistant";
+  if (typeof message.reasoning_content === "string") raw.reasoning = (raw.reasoning ?? "") + message.reasoning_content;
+  for (const { index, id, function: given, extra_content } of message.tool_calls ?? []) {
+    let call = isDelta ? raw.calls.findLast((known) => indexes.get(known) === index) : undefined;
+    // Gemini gives every call the same index, or none.
+    if (!call || (given?.name && id && call.id && id !== call.id)) {
+      call = { name: "", arguments: "" };
+      raw.calls.push(call);
+      indexes.set(call, index);
+    }
+    call.id ||= id;
+    call.name ||= given?.name ?? "";
+    const args = given?.arguments ?? "";
+    call.arguments += typeof args === "string" ? args : JSON.stringify(args);
+    call.extra ??= extra_content;
+  }
+}
+
+function withReasoning(messages: WireMessage[], history: readonly BaseMessage[]): WireMessage[] {
+  const sources = history.filter(
+    (message) => AIMessage.isInstance(message) && message.tool_calls?.length,
+  ) as AIMessage[];
+  let from = 0;
+  return messages.map((message) => {
+    const id = message.tool_calls?.[0]?.id;
+    while (id && from < sources.length && sources[from]?.tool_calls?.[0]?.id !== id) from++;
+    const source = id ? sources[from++] : undefined;
+    if (!source) return message;
+    const { reasoning_content, tool_call_extras: extras } = source.additional_kwargs as {
+      reasoning_content?: string;
+      tool_call_extras?: Record<string, unknown>;
+    };
+    const tool_calls = message.tool_calls?.map((call) => ({ ...call, extra_content: extras?.[call.id ?? ""] }));
+    return { ...message, reasoning_content, tool_calls };
+  });
+}

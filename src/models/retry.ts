@@ -1,0 +1,62 @@
+import { setTimeout } from "node:timers/promises";
+import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
+import { isGraphBubbleUp } from "@langchain/langgraph";
+import { SkillgateError } from "../errors.js";
+import type { Emit } from "../events.js";
+import type { Secrets } from "../secrets.js";
+import { classify, type Fault } from "./provider-errors.js";
+
+const firstBackOffSeconds = 0.5;
+const longestWaitSeconds = 120;
+
+/** The provider says that the request does not fit its window. */
+export class ContextTooLong extends SkillgateError {}
+
+export interface RetryOptions {
+  model: BaseChatModel;
+  fallback(): Promise<BaseChatModel | undefined>;
+  retries: number;
+  secrets: Secrets;
+  emit: Emit;
+  signal?: AbortSignal;
+}
+
+/** Backs off on passing faults, then turns to the fallback model. Any other fault is one line that says what to do. */
+export async function withRetries<T>(options: RetryOptions, call: (model: BaseChatModel) => Promise<T>): Promise<T> {
+  const { model, retries, secrets, emit, signal } = options;
+  for (let attempt = 0; ; attempt++) {
+    try {
+      return await call(model);
+    } catch (error) {
+      if (signal?.aborted || isGraphBubbleUp(error) || error instanceof SkillgateError) throw error;
+      const fault = classify(error);
+      const detail = secrets.redact(fault.detail);
+      // Not a provider's answer: a fault in the host's own model or middleware.
+      if (fault.kind === "other" && !(error as { status?: number }).status) throw error;
+      if (fault.kind !== "transient") throw refusal(fault.kind, detail);
+
+      const seconds = fault.retryAfterSeconds ?? firstBackOffSeconds * 2 ** attempt * (1 + Math.random() / 2);
+      if (attempt < retries && seconds <= longestWaitSeconds) {
+        emit({ type: "notice", message: `The model failed (${detail}). Trying again in ${seconds.toFixed(1)} s.` });
+        await setTimeout(Math.ceil(seconds * 1000), undefined, { signal });
+        continue;
+      }
+      const fallback = await options.fallback();
+      if (!fallback) throw new SkillgateError(`The model failed ${attempt + 1} time(s): ${detail}`);
+      emit({ type: "notice", message: `The model failed (${detail}). Using the fallback model.` });
+      return withRetries({ ...options, model: fallback, fallback: async () => undefined }, call);
+    }
+  }
+}
+
+// No `cause`: the provider's own error may quote the key.
+function refusal(kind: Fault["kind"], detail: string): SkillgateError {
+  if (kind === "overflow") return new ContextTooLong(`The request does not fit the model's window: ${detail}`);
+  if (kind === "key")
+    return new SkillgateError(
+      `The provider refused the API key. Check OPENAI_API_KEY and OPENAI_BASE_URL. (${detail})`,
+    );
+  if (kind === "balance")
+    return new SkillgateError(`The account's balance or quota is used up. Top it up, or use another key. (${detail})`);
+  return new SkillgateError(`The provider refused the request: ${detail}`);
+}

@@ -1,0 +1,14 @@
+const asciiCharactersPerToken = 3.5;
+
+/** A slightly high estimate that needs no tokenizer. A Chinese character is about one token, not a quarter of one. */
+export function estimateTokens(text: string): number {
+  const wide = (Buffer.byteLength(text) - text.length) / 2;
+  return Math.ceil((text.length - wide) / asciiCharactersPerToken + wide * 1.1);
+}
+
+/** The start of the text, about as long as the given number of tokens. */
+export function headOf(text: string, tokens: number): string {
+  let head = text.slice(0, Math.max(1, Math.floor(tokens * asciiCharactersPerToken)));
+  while (head.length > 1 && estimateTokens(head) > tokens) head = head.slice(0, Math.floor(head.length * 0.9));
+  return head.length > 1 ? head.replace(/[\uD800-\uDBFF]$/, "") : head;
+}
