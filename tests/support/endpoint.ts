@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
+import { countTokens, refusalOf } from "./provider-rules.js";
 
 const model = "stand-in";
 const usage = { prompt_tokens: 100, completion_tokens: 20, total_tokens: 120 };
@@ -9,28 +10,77 @@ const usage = { prompt_tokens: 100, completion_tokens: 20, total_tokens: 120 };
 /**
  * An OpenAI-compatible chat-completions server on loopback. Every reply reports 100 input and 20 output tokens.
  *
- * `replies` is an array, or a function `(body, index) => reply` that may be async. A reply is a string or
- * `{ text?, calls?: [{ name, args }] }`. `args` is an object, or a string that is sent as it is. `text` may be an
- * async iterable of pieces, to hold a stream open. A missing reply, or a function that throws, is an HTTP 400
- * (or the error's `status`), so the client reports it and does not retry.
+ * A request that a real provider would refuse gets HTTP 400, and the reason is added to `refusals`. So does one of
+ * more than `contextTokens`, which is also added to `overflows`. A refused request uses no reply and is not in
+ * `requests`.
+ *
+ * `replies` is an array, or a function `(body, index, headers) => reply` that may be async. A missing reply, or a
+ * function that throws, is an HTTP 400 (or the error's `status`). A reply is a string, a failure
+ * `{ status, headers?, body? }`, or an object with any of:
+ * - `text`: a string, or an async iterable of pieces, to hold a stream open.
+ * - `calls`: `[{ name, args, id? }]`. A string `args` is sent as it is; `id: null` sends no id.
+ * - `reasoning`, `signature`: both must come back with the calls. As with Gemini, the first call has the signature.
+ * - `fault`: halfway, the connection will "break", "end" or "stall". "silence" never answers at all.
+ * - `error`: sent halfway, inside an HTTP 200.
+ * - `id`, `finishReason`, and `omit`: keys to leave out everywhere, such as "role" and "index".
  */
-export async function startEndpoint(replies) {
-  const requests = [];
+export async function startEndpoint(replies, { contextTokens = Infinity, keepRequests = true } = {}) {
+  const [requests, refusals, overflows] = [[], [], []];
+  const issued = new Map();
+  let accepted = 0;
+
+  function refusal(body) {
+    const message = refusalOf(body, issued);
+    if (message) return { message, type: "invalid_request_error" };
+    const tokens = contextTokens < Infinity ? countTokens(body) : 0;
+    if (tokens <= contextTokens) return undefined;
+    overflows.push(tokens);
+    return {
+      message: `This model's maximum context length is ${contextTokens} tokens. However, you requested ${tokens} tokens.`,
+      code: "context_length_exceeded",
+    };
+  }
+
+  function toolCall({ name, args = {}, id = `call_${randomUUID()}` }, reasoning, signature) {
+    if (id && (reasoning || signature)) issued.set(id, [...(issued.get(id) ?? []), { reasoning, signature }]);
+    return {
+      id: id ?? undefined,
+      type: "function",
+      function: { name, arguments: typeof args === "string" ? args : JSON.stringify(args) },
+      extra_content: signature && { google: { thought_signature: signature } },
+    };
+  }
 
   async function answer(request, response) {
     const route = `${request.method} ${request.url}`;
     if (route === "GET /v1/models") return send(response, 200, { object: "list", data: [{ id: model }] });
     if (route !== "POST /v1/chat/completions") return send(response, 404, { error: { message: `No ${route}.` } });
     const body = await json(request);
-    const index = requests.push(body) - 1;
-    const reply = await (Array.isArray(replies) ? replies[index] : replies(body, index));
-    if (reply === undefined) throw new Error(`The stand-in has no reply for request ${index + 1}.`);
-    const { text = "", calls = [] } = typeof reply === "string" ? { text: reply } : reply;
+    const error = refusal(body);
+    if (error) {
+      refusals.push(error.message);
+      return send(response, 400, { error });
+    }
+    if (keepRequests) requests.push(body);
+    const index = accepted++;
+    const given = await (Array.isArray(replies) ? replies[index] : replies(body, index, request.headers));
+    if (given === undefined) throw new Error(`The stand-in has no reply for request ${index + 1}.`);
+    const reply = typeof given === "string" ? { text: given } : given;
+    const { status, text = "", calls = [], reasoning, signature, omit = [] } = reply;
+    if (status) return send(response, status, reply.body ?? { error: { message: "It failed." } }, reply.headers);
+    if (reply.fault === "silence") return;
+    const head = {
+      id: reply.id ?? `chatcmpl-${randomUUID()}`,
+      created: Math.floor(Date.now() / 1000),
+      model: body.model,
+    };
     const completion = {
-      head: { id: `chatcmpl-${randomUUID()}`, created: Math.floor(Date.now() / 1000), model: body.model },
-      pieces: typeof text === "string" ? (text.match(/.{1,8}/gsu) ?? []) : text,
-      toolCalls: calls.map(toolCall),
-      finish_reason: calls.length > 0 ? "tool_calls" : "stop",
+      ...reply,
+      encode: (fields) =>
+        JSON.stringify({ ...head, ...fields }, (key, value) => (omit.includes(key) ? undefined : value)),
+      pieces: typeof text === "string" ? piecesOf(text) : text,
+      toolCalls: calls.map((call, place) => toolCall(call, reasoning, place === 0 ? signature : undefined)),
+      finishReason: reply.finishReason ?? (calls.length > 0 ? "tool_calls" : "stop"),
     };
     await (body.stream ? sendStream(response, completion, body) : sendWhole(response, completion));
   }
@@ -41,45 +91,67 @@ export async function startEndpoint(replies) {
       else send(response, error.status ?? 400, { error: { message: error.message } });
     }),
   );
+  // On a busy machine, an idle connection could close just as the client reuses it.
+  server.keepAliveTimeout = 120_000;
   await once(server.listen(0, "127.0.0.1"), "listening");
   const url = `http://127.0.0.1:${server.address().port}/v1`;
   return {
     url,
     env: { OPENAI_BASE_URL: url, OPENAI_API_KEY: "stand-in-key", SKILLGATE_MODEL: model },
     requests,
+    refusals,
+    overflows,
     close: () => new Promise((resolve) => server.close(() => resolve(undefined)).closeAllConnections()),
   };
 }
 
-const toolCall = ({ name, args = {} }) => ({
-  id: `call_${randomUUID()}`,
-  type: "function",
-  function: { name, arguments: typeof args === "string" ? args : JSON.stringify(args) },
-});
+const piecesOf = (text, length = 8) => text.match(new RegExp(`.{1,${length}}`, "gsu")) ?? [];
 
-function send(response, status, body) {
-  response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+function send(response, status, body, headers = {}) {
+  const isText = typeof body === "string";
+  response.writeHead(status, { "content-type": isText ? "text/html" : "application/json", ...headers });
+  response.end(isText ? body : JSON.stringify(body));
 }
 
-async function sendWhole(response, { head, pieces, toolCalls, finish_reason }) {
+function fail(response, fault, lastText) {
+  response.write(lastText, () => {
+    if (fault === "break") response.destroy();
+    if (fault === "end") response.end();
+  });
+}
+
+async function sendWhole(response, { encode, pieces, toolCalls, reasoning, finishReason, fault, error }) {
+  if (error) return send(response, 200, { error });
   let content = "";
   for await (const piece of pieces) content += piece;
-  const message = { role: "assistant", content, ...(toolCalls.length > 0 && { tool_calls: toolCalls }) };
-  send(response, 200, { ...head, object: "chat.completion", choices: [{ index: 0, message, finish_reason }], usage });
+  const tool_calls = toolCalls.length > 0 ? toolCalls : undefined;
+  const message = { role: "assistant", content, reasoning_content: reasoning, tool_calls };
+  const text = encode({
+    object: "chat.completion",
+    choices: [{ index: 0, message, finish_reason: finishReason }],
+    usage,
+  });
+  response.writeHead(200, { "content-type": "application/json" });
+  if (fault) fail(response, fault, text.slice(0, text.length / 2));
+  else response.end(text);
 }
 
-async function sendStream(response, { head, pieces, toolCalls, finish_reason }, body) {
-  const chunk = (fields) =>
-    response.write(`data: ${JSON.stringify({ ...head, object: "chat.completion.chunk", ...fields })}\n\n`);
+async function sendStream(response, { encode, pieces, toolCalls, reasoning = "", finishReason, fault, error }, body) {
+  const chunk = (fields) => response.write(`data: ${encode({ object: "chat.completion.chunk", ...fields })}\n\n`);
   const delta = (delta, finish_reason = null) => chunk({ choices: [{ index: 0, delta, finish_reason }] });
   response.writeHead(200, { "content-type": "text/event-stream" });
   delta({ role: "assistant", content: "" });
+  for (const reasoning_content of piecesOf(reasoning)) delta({ content: null, reasoning_content });
   for await (const content of pieces) delta({ content });
   for (const [index, call] of toolCalls.entries()) {
     delta({ tool_calls: [{ ...call, index, function: { name: call.function.name, arguments: "" } }] });
-    delta({ tool_calls: [{ index, function: { arguments: call.function.arguments } }] });
+    for (const piece of piecesOf(call.function.arguments, Math.ceil(call.function.arguments.length / 2) || 1)) {
+      delta({ tool_calls: [{ index, function: { arguments: piece } }] });
+    }
   }
-  delta({}, finish_reason);
+  if (error) return fail(response, "end", `data: ${JSON.stringify({ error })}\n\n`);
+  if (fault) return fail(response, fault, ": still here\n\n");
+  delta({}, finishReason);
   // As with OpenAI, a stream carries usage only when the client asks for it.
   if (body.stream_options?.include_usage) chunk({ choices: [], usage });
   response.end("data: [DONE]\n\n");
