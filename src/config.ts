@@ -44,6 +44,7 @@ export function loadConfig(options: SettingsInput = {}): Config {
   const project = isProjectTrusted ? projectFile.settings : harmless;
   const fromVariables = {
     contextTokens: env.SKILLGATE_CONTEXT_TOKENS ? Number(env.SKILLGATE_CONTEXT_TOKENS) : undefined,
+    embeddings: embeddingsFrom(env.SKILLGATE_EMBEDDINGS),
     fallbackModel: env.SKILLGATE_FALLBACK_MODEL ? { model: env.SKILLGATE_FALLBACK_MODEL } : undefined,
   };
   parseSettings(fromVariables, "SKILLGATE_CONTEXT_TOKENS");
@@ -64,6 +65,11 @@ export function loadConfig(options: SettingsInput = {}): Config {
     withheld:
       projectFile && !isProjectTrusted && withheld.length ? { path: projectFile.path, keys: withheld } : undefined,
   };
+}
+
+function embeddingsFrom(value: string | undefined): SettingsInput["embeddings"] {
+  if (value === undefined || value === "local") return value;
+  return value === "off" ? false : { model: value };
 }
 
 function named(folders: string[] | undefined, isTrusted: boolean): Config["namedFolders"] {

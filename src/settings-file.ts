@@ -54,7 +54,7 @@ export function harmlessSettings(all: SettingsInput): { harmless: SettingsInput;
 export function mergeSettings(...layers: (SettingsInput | undefined)[]): SettingsInput {
   const merged: Record<string, unknown> = {};
   for (const [key, value] of layers.flatMap((layer) => Object.entries(layer ?? {}))) {
-    const isMap = typeof value === "object" && !Array.isArray(value) && key !== "fallbackModel";
+    const isMap = typeof value === "object" && !Array.isArray(value) && !["fallbackModel", "embeddings"].includes(key);
     if (value !== undefined) merged[key] = isMap ? { ...(merged[key] as object), ...value } : value;
   }
   const rules = (kind: "allow" | "ask" | "deny"): string[] => layers.flatMap((layer) => layer?.approval?.[kind] ?? []);

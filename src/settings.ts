@@ -40,6 +40,13 @@ export const serverSchema = z
   })
   .refine((server) => !server.command !== !server.url, 'give either "command" or "url"');
 
+/** A model of an OpenAI-compatible endpoint: by default, of the one in the environment. */
+const remoteModel = z.strictObject({
+  model: z.string(),
+  baseUrl: z.url().optional(),
+  apiKeyVariable: z.string().optional(),
+});
+
 const settingsSchema = z.strictObject({
   /** Skill folders, in place of the default ones. A later folder wins a clash of names. */
   skills: z.array(z.string()).optional(),
@@ -74,11 +81,13 @@ const settingsSchema = z.strictObject({
   modelTimeoutSeconds: seconds.default(300),
   modelStallSeconds: seconds.default(60),
   fallbackModel: z
-    .union([
-      z.strictObject({ model: z.string(), baseUrl: z.url().optional(), apiKeyVariable: z.string().optional() }),
-      z.custom<BaseChatModel>((model) => typeof (model as BaseChatModel)?.invoke === "function"),
-    ])
+    .union([remoteModel, z.custom<BaseChatModel>((model) => typeof (model as BaseChatModel)?.invoke === "function")])
     .optional(),
+  /** What the list of skills may cost in a request. A catalog that needs more is shortlisted. */
+  catalogTokens: z.int().min(100).default(1250),
+  /** Loads a skill before the first model call, when search is sure of it. */
+  preload: z.boolean().default(false),
+  embeddings: z.union([z.literal("local"), z.literal(false), remoteModel]).default("local"),
   contextTokens: z.int().min(512).optional(),
   /** Default: what LangChain knows of the model. */
   modelTakesImages: z.boolean().optional(),

@@ -4,7 +4,7 @@ import { callTool } from "../tools/call-tool.js";
 import { Journal, Paused, type Progress } from "../tools/journal.js";
 import type { CallScope, ToolCall, ToolResult } from "../tools/tool.js";
 import { type Binding, currentBinding } from "./binding.js";
-import { type Marks, marksOf } from "./marks.js";
+import { marksOf } from "./marks.js";
 import type { ThreadUpdate } from "./state.js";
 import type { Step } from "./step.js";
 

@@ -110,7 +110,7 @@ async function* watchStream(
         throw error instanceof SyntaxError ? new BrokenReply(`The stream broke: ${error.message}`) : error;
       });
     if (next.done) break;
-    const { delta, finish_reason } = next.value.choices?.[0] ?? {};
+    const { delta, finish_reason }: NonNullable<WireReply["choices"]>[number] = next.value.choices?.[0] ?? {};
     isFinished ||= Boolean(finish_reason);
     hasBegun ||= Boolean(delta?.content || delta?.reasoning_content || delta?.tool_calls);
     if (delta) record(raw, delta, true);

@@ -22,6 +22,7 @@ Object.assign(process.env, {
   AMAP_MCP_URL: closedPort,
   OPEN_METEO_URL: closedPort,
   OPEN_METEO_GEOCODING_URL: closedPort,
+  SKILLGATE_EMBEDDINGS: "off",
   MODEL_ENDPOINT: closedPort,
   LANGGRAPH_CLI_NO_ANALYTICS: "1",
   LANGSMITH_TRACING: "false",
