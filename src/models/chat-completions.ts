@@ -62,6 +62,10 @@ export function watchCompletions(
     const message = (response as WireReply).choices?.[0]?.message;
     if (!message) throw new BrokenReply(`The reply has no message: ${JSON.stringify(response)}`);
     record(raw, message, false);
+    // LangChain prints advice to upgrade when it cannot parse a call. `raw` keeps what was sent.
+    for (const { function: given } of message.tool_calls ?? []) {
+      if (given && !isJson(given.arguments)) given.arguments = "{}";
+    }
     return response;
   };
   const view = Object.assign(Object.create(completions), { completionWithRetry });
@@ -111,7 +115,8 @@ async function* watchStream(
       });
     if (next.done) break;
     const { delta, finish_reason }: NonNullable<WireReply["choices"]>[number] = next.value.choices?.[0] ?? {};
-    isFinished ||= Boolean(finish_reason);
+    // Some gateways give no finish_reason, but end with a chunk that holds only the usage.
+    isFinished ||= Boolean(finish_reason || (!delta && next.value.usage));
     hasBegun ||= Boolean(delta?.content || delta?.reasoning_content || delta?.tool_calls);
     if (delta) record(raw, delta, true);
     yield next.value;
@@ -126,8 +131,12 @@ function record(raw: RawReply, message: WireMessage, isDelta: boolean): void {
   if (typeof message.reasoning_content === "string") raw.reasoning = (raw.reasoning ?? "") + message.reasoning_content;
   for (const { index, id, function: given, extra_content } of message.tool_calls ?? []) {
     let call = isDelta ? raw.calls.findLast((known) => indexes.get(known) === index) : undefined;
-    // Gemini gives every call the same index, or none.
-    if (!call || (given?.name && id && call.id && id !== call.id)) {
+    // Gemini gives every call the same index, or none, and at times no id.
+    const isOther =
+      id && call?.id
+        ? id !== call.id
+        : !id && !call?.id && isJson(call?.arguments) && (index === undefined || given?.arguments);
+    if (!call || (given?.name && isOther)) {
       call = { name: "", arguments: "" };
       raw.calls.push(call);
       indexes.set(call, index);
@@ -137,6 +146,14 @@ function record(raw: RawReply, message: WireMessage, isDelta: boolean): void {
     const args = given?.arguments ?? "";
     call.arguments += typeof args === "string" ? args : JSON.stringify(args);
     call.extra ??= extra_content;
+  }
+}
+
+function isJson(text: unknown): boolean {
+  try {
+    return typeof text === "string" && JSON.parse(text) !== undefined;
+  } catch {
+    return false;
   }
 }
 

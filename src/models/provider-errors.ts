@@ -4,8 +4,8 @@ import { causesOf } from "../errors.js";
 export class BrokenReply extends Error {}
 
 export interface Fault {
-  kind: "key" | "balance" | "overflow" | "transient" | "other";
-  /** One line. */
+  kind: "key" | "balance" | "overflow" | "transient" | "refused" | "other";
+  /** One line, which may be long and may quote the key. */
   detail: string;
   retryAfterSeconds?: number;
 }
@@ -13,6 +13,7 @@ export interface Fault {
 interface ProviderError extends Error {
   status?: number;
   code?: unknown;
+  type?: unknown;
   headers?: Headers | Record<string, string>;
   /** The body of an error that came inside a stream. */
   error?: unknown;
@@ -21,26 +22,30 @@ interface ProviderError extends Error {
 const emptyBalance =
   /insufficient[_ ](quota|balance|funds|credits?)|exceeded[_ ](your[_ ])?current[_ ]quota|credit balance|arrearage|余额不足|欠费|请充值/i;
 const tooLong =
-  /context[_ ](length|window|size)|too long|token limit|input (token count|length)|too many (input )?tokens|exceeds? (the )?max(imum)? length|超长|上下文.{0,6}(超|长度)/i;
+  /context[_ ](length|window|size)|(prompt|input|conversation|messages?) (is |are )?too long|token limit|input (token count|length)|too many (input )?tokens|exceeds? (the )?max(imum)? length|超长|上下文.{0,6}(超|长度)/i;
 const network = /^(ECONN|EPIPE|ETIMEDOUT|EAI_AGAIN|ENOTFOUND|UND_ERR|(API)?Connection|Timeout)|terminated|fetch failed/;
 
 export function classify(error: unknown): Fault {
   const chain = causesOf(error) as ProviderError[];
   const status = chain.find((link) => link.status)?.status;
-  const text = chain.map(({ name, code, message }) => `${name} ${code ?? ""} ${message}`).join(" ");
+  const text = chain.map(({ name, code, type, message }) => [name, code, type, message].join(" ")).join(" ");
   const messages = new Set([chain[0]?.message ?? String(error), chain.at(-1)?.message].filter(Boolean));
-  const detail = [...messages].join(" ").replace(/\s+/g, " ").slice(0, 400);
+  const detail = [...messages]
+    .join(" ")
+    .replace(/Troubleshooting URL: \S+/g, "")
+    .replace(/\s+/g, " ")
+    .trim();
   const retryAfterSeconds = retryAfter(chain.find((link) => link.headers)?.headers);
 
   // Gemini words a limit per minute like an empty balance, but says when to come back.
   const isPassing = retryAfterSeconds !== undefined || /retry in|per ?minute/i.test(text);
-  if (status === 402 || (emptyBalance.test(text) && !(isPassing && !/insufficient|余额/i.test(text))))
+  if (status === 402 || (emptyBalance.test(text) && !(isPassing && !/insufficient|current_quota|余额/i.test(text))))
     return { kind: "balance", detail };
   if (status === 401 || /API key not valid|valid API key/i.test(text)) return { kind: "key", detail };
   if (
     status === 413 ||
     /ContextOverflow/.test(text) ||
-    (status !== 429 && tooLong.test(text) && !/tools?\b/i.test(text))
+    (status !== 429 && tooLong.test(text) && (/context/i.test(text) || !/tools?\b/i.test(text)))
   ) {
     return { kind: "overflow", detail };
   }
@@ -49,7 +54,7 @@ export function classify(error: unknown): Fault {
     link.error !== undefined ||
     [link.name, String(link.code), link.message].some((part) => network.test(part));
   const isTransient = status ? status === 408 || status === 429 || status >= 500 : chain.some(isBroken);
-  return { kind: isTransient ? "transient" : "other", detail, retryAfterSeconds };
+  return { kind: isTransient ? "transient" : status ? "refused" : "other", detail, retryAfterSeconds };
 }
 
 function retryAfter(given: ProviderError["headers"]): number | undefined {

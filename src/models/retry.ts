@@ -8,6 +8,7 @@ import { classify, type Fault } from "./provider-errors.js";
 
 const firstBackOffSeconds = 0.5;
 const longestWaitSeconds = 120;
+const quotedCharacters = 400;
 
 /** The provider says that the request does not fit its window. */
 export class ContextTooLong extends SkillgateError {}
@@ -30,9 +31,12 @@ export async function withRetries<T>(options: RetryOptions, call: (model: BaseCh
     } catch (error) {
       if (signal?.aborted || isGraphBubbleUp(error) || error instanceof SkillgateError) throw error;
       const fault = classify(error);
-      const detail = secrets.redact(fault.detail);
+      // A host's model may hold a key that the environment does not.
+      const { apiKey } = model as { apiKey?: unknown };
+      if (typeof apiKey === "string") secrets.addNamed({ apiKey });
+      const detail = secrets.redact(fault.detail).slice(0, quotedCharacters);
       // Not a provider's answer: a fault in the host's own model or middleware.
-      if (fault.kind === "other" && !(error as { status?: number }).status) throw error;
+      if (fault.kind === "other") throw error;
       if (fault.kind !== "transient") throw refusal(fault.kind, detail);
 
       const seconds = fault.retryAfterSeconds ?? firstBackOffSeconds * 2 ** attempt * (1 + Math.random() / 2);

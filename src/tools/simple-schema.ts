@@ -1,10 +1,11 @@
 import { isSchema, type JsonSchema, mapSubschemas } from "../json-schema.js";
 
 const kept = new Set(
-  "type description properties required items additionalProperties enum default format pattern minimum maximum minItems maxItems minLength maxLength".split(
+  "type description properties required items additionalProperties enum default format minimum maximum minItems maxItems minLength maxLength".split(
     " ",
   ),
 );
+const knownTypes = new Set(["object", "array", "string", "number", "integer", "boolean", "null"]);
 // References can multiply each other, so inlining them needs a bound.
 const mostReferences = 200;
 const simplified = new WeakMap<JsonSchema, JsonSchema>();
@@ -49,8 +50,10 @@ function flatten({ allOf, anyOf, oneOf, ...own }: JsonSchema): JsonSchema {
 
   if ("const" in schema) schema.enum = [schema.const];
   if (Array.isArray(schema.enum)) schema.enum = schema.enum.filter((value) => value !== null);
-  schema.type ??= impliedType(schema);
+  if (!knownTypes.has(String(schema.type))) schema.type = impliedType(schema);
   const notes = alternatives ? [`May also be: ${alternatives}.`] : [];
+  // In words, because llama.cpp refuses the whole request over a pattern that is unanchored or has `\p{…}`.
+  if (typeof schema.pattern === "string") notes.push(`Must match /${schema.pattern}/.`);
   if (schema.type === "array") {
     const items = either([schema.prefixItems ?? [], schema.items ?? []].flat().filter(isSchema));
     if (!items.type) notes.push("Items may be of any type.");
@@ -64,8 +67,7 @@ function flatten({ allOf, anyOf, oneOf, ...own }: JsonSchema): JsonSchema {
   }
   if (schema.required)
     schema.required = [schema.required].flat().filter((name) => Object.hasOwn(schema.properties ?? {}, String(name)));
-  // llama.cpp cannot build a grammar from these.
-  if (!/^\^.*\$$/.test(String(schema.pattern))) delete schema.pattern;
+  // llama.cpp cannot build a grammar from this.
   if (Number(schema.maxLength) >= 2000) delete schema.maxLength;
   return Object.fromEntries(
     Object.entries(schema).filter(([key, value]) => kept.has(key) && value !== undefined && value !== null),

@@ -43,6 +43,8 @@ function* schemaFaults(schema, path) {
   if (type && schema.anyOf) yield `${path}: type must not stand beside anyOf.`;
   if (type === "array" && !isObject(items)) yield `${path}: an array needs items.`;
   if (pattern !== undefined && !/^\^.*\$$/s.test(pattern)) yield `${path}: a pattern must start with ^ and end with $.`;
+  if (/\\p\{/.test(pattern)) yield `${path}: invalid number in curly brackets.`;
+  if (type === "any") yield `${path}: unrecognized schema.`;
   if (maxLength >= 2000) yield `${path}: maxLength ${maxLength} makes the grammar too large.`;
   for (const name of required) if (!Object.hasOwn(properties, name)) yield `${path}: required "${name}" is undefined.`;
   for (const [name, field] of Object.entries(properties)) yield* schemaFaults(field, `${path}.${name}`);
