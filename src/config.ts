@@ -24,7 +24,8 @@ export interface Config {
 }
 
 // In .env, these would make any program that a trusted skill starts load other code.
-const loaderVariable = /^(NODE_|LD_|DYLD_|PYTHON|NPM_CONFIG_|BASH_ENV$|PATH$)/i;
+const loaderVariable =
+  /^((NODE|LD|DYLD|JITI|BABEL|NPM_CONFIG|UV|PIP|GIT|OPENSSL|JAVA)_|PYTHON|PERL|RUBY|(BASH_)?ENV$|PATH$)/i;
 
 /** The working folder may be someone else's, so nothing found there decides what is trusted. */
 export function loadConfig(options: SettingsInput = {}): Config {

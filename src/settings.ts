@@ -83,8 +83,8 @@ const settingsSchema = z.strictObject({
   fallbackModel: z
     .union([remoteModel, z.custom<BaseChatModel>((model) => typeof (model as BaseChatModel)?.invoke === "function")])
     .optional(),
-  /** What the list of skills may cost in a request. A catalog that needs more is shortlisted. */
-  catalogTokens: z.int().min(100).default(1250),
+  /** What a shortlist of skills may cost in a request. */
+  catalogTokens: z.int().min(100).default(1100),
   /** Loads a skill before the first model call, when search is sure of it. */
   preload: z.boolean().default(false),
   embeddings: z.union([z.literal("local"), z.literal(false), remoteModel]).default("local"),

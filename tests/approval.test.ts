@@ -99,6 +99,15 @@ describe.each(adapters)("$name", ({ start }) => {
     expect(runs()).toHaveLength(1);
   });
 
+  test("an inner call's edit is shown to the model, and changing arguments do not ask for ever", async () => {
+    const via = `{ name: "via", readOnly: true, run: ({ to }, { call }) => call("pay", { to: to ?? String(Math.random()) }).then(() => "done") }`;
+    const chat = await start({ skills: demoSkill([via, payTool]).skills });
+    await chat.say("/demo", call("via", { to: "a" }));
+    const edited = await chat.decide([{ type: "edit", editedAction: pay("z") }], call("via"));
+    expect(edited.toolCalls[0].result).toMatch(/pay to \{"to":"z"\}.*done/s);
+    expect((await chat.decide([approve], "ok")).toolCalls[0].result).toContain("other arguments");
+  });
+
   test("a server's request for input reaches the user as an interrupt", async () => {
     const chat = await start({ skills: asking(), approval: { allow: ["*"] } });
     const name = "trigger-elicitation-request";
@@ -144,6 +153,25 @@ describe("in the terminal", () => {
     expect(await run(["run", "--edit", '{"name":"Ada"}'])).toMatchObject({ status: 0, stdout: "done\n" });
     expect(endpoint.requests[1].messages.at(-1).content).toContain("Ada");
   });
+
+  test.skipIf(process.platform === "darwin")(
+    "with no sandbox, a command waits for a person who has been told so",
+    async () => {
+      const command = call("run_command", { command: "echo ran" });
+      const endpoint = await startEndpoint([command, command, "done"]);
+      onTestFinished(() => endpoint.close());
+      const { folder } = demoSkill([], { files: { "demo/scripts/a.sh": "" } });
+      const env = { ...endpoint.env, SKILLGATE_SKILLS: folder, SKILLGATE_HOME: tempFolder(), PATH: tempFolder() };
+      const run = (...args) => cli(["run", ...args, "--thread", "t", "--yes", "--json"], { env });
+      for (const prompt of ["/demo", "something new"]) {
+        expect((await run(prompt)).json).toMatchObject({
+          toolCalls: [],
+          waiting: { actionRequests: [{ kind: "unconfined" }] },
+        });
+      }
+      expect((await run()).json).toMatchObject({ answer: "done", toolCalls: [{ name: "run_command" }] });
+    },
+  );
 
   test("chat prompts, also for a thread that was left waiting", async () => {
     const { skills, runs } = demoSkill([payTool]);

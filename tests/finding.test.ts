@@ -1,7 +1,9 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { openCatalog } from "skillgate";
+import { call } from "skillgate/testing";
 import { expect, test } from "vitest";
+import { adapters } from "./support/adapters.js";
 import { cli } from "./support/cli.js";
 import { skillFile, tempFolder } from "./support/files.js";
 
@@ -78,4 +80,14 @@ test("list filters by tag, draws dependencies and names what is missing", async 
     const { stdout } = await cli([command, "--skills", skills], { env: { OPENAI_BASE_URL: "http://127.0.0.1:9" } });
     expect(stdout).toContain("tool nope, program no-such-bin, variable NO_SUCH_VAR");
   }
+});
+
+test("a name with a slash can be loaded, and its files read", async () => {
+  const skills = [tempFolder({ "a/SKILL.md": skillFile("CI/CD helper"), "a/notes.md": "NOTES" })];
+  const turn = await (await adapters[0].start({ skills })).say(
+    "/ci-cd-helper",
+    call("read_file", { path: "skills/ci-cd-helper/notes.md" }),
+    "ok",
+  );
+  expect(turn.toolCalls[0].result).toBe("NOTES");
 });

@@ -58,6 +58,7 @@ describe.each(adapters)("$name", ({ start }) => {
   test.each([
     ["half a SKILL.md", { "a/SKILL.md": "---\nname: a\ndescr" }],
     ["half an mcp.json", { "a/mcp.json": '{ "maps": ' }],
+    ["half an import", { "a/tail.ts": "export const tail = (" }],
     ["half a tools.ts", { "a/tools.ts": "export default [{ name: " }],
     ["a version that a dependant refuses", { "a/SKILL.md": skillFile("a", "SECOND", "version: 2.0") }],
   ])("%s keeps the last good version, and is reported", async (_name, changes) => {

@@ -127,6 +127,34 @@ describe.each(adapters)("$name", ({ start, create }) => {
     expect(runs()).toEqual(["look", "buy", "look", "buy", "buy"]);
   });
 
+  test("a composite's retry repeats a failed look-up, but nothing follows a write of unknown outcome", async () => {
+    const { skills, runs } = demoSkill([
+      `{ name: "flaky", readOnly: true, run() { if (note("flaky") < 2) throw new Error("busy"); return 1; } }`,
+      `{ name: "wrap", readOnly: true, retries: 1, run: (_, { call }) => call("flaky") }`,
+      `{ name: "slow", timeoutSeconds: 2, run() { note("slow"); for (;;); } }`,
+      `{ name: "book", readOnly: true, retries: 1, fallback: "pay", run: (_, { call }) => call("slow") }`,
+      payTool,
+    ]);
+    const turn = await (await start({ skills, approval })).say("/demo", call("wrap"), call("book", { to: "a" }), "ok");
+    expect(turn.toolCalls).toMatchObject([{ ok: true }, { ok: false, result: expect.stringContaining("unknown") }]);
+    expect(runs()).toEqual(["flaky", "flaky", "slow"]);
+  });
+
+  test("a stale result is no success for a tool that must come after it", async () => {
+    const { skills } = demoSkill([
+      `{ name: "check", readOnly: true, lastGoodSeconds: 60, run() { if (note("check") > 1) throw new Error("down"); return 1; } }`,
+      `{ name: "ship", readOnly: true, after: "check", run: () => 1 }`,
+    ]);
+    const model = scriptedModel([call("check"), "ok", call("check"), call("ship"), "ok"]);
+    const agent = await create({ skills, model, home: tempFolder() });
+    await agent.invoke({ messages: "/demo" }, { configurable: { thread_id: "1", user_id: "ann" } });
+    const { messages } = await agent.invoke(
+      { messages: "/demo" },
+      { configurable: { thread_id: "2", user_id: "ann" } },
+    );
+    expect(messages.at(-2).text).toContain("only after check");
+  });
+
   test("inner calls pass the gate and the operator's rules, and cannot recurse for ever", async () => {
     const { skills, runs } = demoSkill([
       payTool,

@@ -1,9 +1,10 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
 import { cli } from "./support/cli.js";
 import { startEndpoint } from "./support/endpoint.js";
-import { skillFile, tempFolder, writeFiles } from "./support/files.js";
+import { repository, skillFile, tempFolder, writeFiles } from "./support/files.js";
 import { everythingServer } from "./support/servers.js";
 
 async function project(files = {}) {
@@ -81,4 +82,20 @@ test("servers in the working folder's settings wait for trust in that file", asy
   expect(withheld).toMatchObject({ ran: false, stderr: expect.stringContaining("skillgate trust skillgate.yaml") });
   await run(["trust", "skillgate.yaml"]);
   expect((await codeRuns(["run", "/user"])).ran).toBe(true);
+});
+
+test("a last good version does not carry trust over to changed code", async () => {
+  const { cwd, run } = await project({ "skills/found/helper.ts": "export const value = 1;" });
+  await run(["trust", "found"]);
+  writeFiles(cwd, {
+    "probe.mjs": `import fs from "node:fs";
+    const { openCatalog } = await import(${JSON.stringify(pathToFileURL(join(repository, "dist", "index.js")).href)});
+    const catalog = await openCatalog();
+    const isTrusted = () => catalog.isTrusted(catalog.get("found"));
+    const before = isTrusted();
+    fs.writeFileSync("skills/found/SKILL.md", "---\\nname: fo");
+    fs.writeFileSync("skills/found/helper.ts", "export const value = 22;");
+    console.log(JSON.stringify([before, isTrusted()]));`,
+  });
+  expect((await run([], { program: join(cwd, "probe.mjs") })).json).toEqual([true, false]);
 });

@@ -54,7 +54,7 @@ export async function callDirectly(toolbox: Toolbox, request: DirectCall): Promi
       if (!(error instanceof Paused)) throw error;
       progress = scope.journal.progress;
       for (const question of progress.questions) {
-        progress.decisions[question.key] = request.decide(question, question.key === call.id);
+        progress.decisions[question.key] = request.decide(question, !/[/?]/.test(question.key));
       }
     }
   }

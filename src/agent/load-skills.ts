@@ -9,6 +9,8 @@ import { Requirements } from "../tools/requirements.js";
 import { runCommandTool } from "../tools/run-command.js";
 import { builtInTool, type Tool } from "../tools/tool.js";
 import { mostTools } from "../tools/tool-names.js";
+import { listingOf } from "./listing.js";
+import { searchSkillsTool } from "./shortlist.js";
 import type { Step } from "./step.js";
 
 export interface Load {
@@ -78,6 +80,7 @@ export function fixedTools(step: Step, skills: readonly Skill[]): Tool[] {
   const isLocked = (tool: Tool): boolean => catalog.skills.some((skill) => skill.includeTools.includes(tool.name));
   return [
     ...(catalog.skills.some((skill) => !skill.userOnly) ? [loadSkillTool(step)] : []),
+    ...(listingOf(toolbox).isPartial ? [searchSkillsTool(toolbox)] : []),
     ...hostTools.filter((tool) => !isLocked(tool)),
     ...(skills.length ? [unloadSkillTool(step)] : []),
     ...(skills.some((skill) => skill.files.length) || workspace.hasFiles() ? [readFileTool] : []),

@@ -6,6 +6,12 @@ export interface Summary {
   text: string;
 }
 
+/** The skills offered with a user's message, by name. It is kept on the reply, as a summary is. */
+export interface Shortlist {
+  described: string[];
+  named: string[];
+}
+
 /** What history records at a message, in place of text that would go stale. */
 export interface Marks {
   /** Skills loaded here. Each request shows their current instructions at this place. */
@@ -14,15 +20,25 @@ export interface Marks {
   notes?: string[];
   /** Tools that a composite tool called here with success. */
   ran?: string[];
+  /** The result is a saved one, so the tool has not succeeded. */
+  isStale?: boolean;
   /** Workspace paths of the images that the tool returned. */
   images?: string[];
   /** Calls whose arguments were not a JSON object: what was written, by id. */
   unreadable?: Record<string, string>;
   summary?: Summary;
+  shortlist?: Shortlist;
 }
 
 export function marksOf(message: BaseMessage): Marks {
   return (message.additional_kwargs.skillgate as Marks | undefined) ?? {};
+}
+
+/** The index of the message at which each skill was last loaded. */
+export function loadPlaces(messages: readonly BaseMessage[]): Map<string, number> {
+  return new Map(
+    messages.flatMap((message, index) => (marksOf(message).loaded ?? []).map((name) => [name, index] as const)),
+  );
 }
 
 export function withMarks<Message extends BaseMessage>(message: Message, marks: Marks): Message {

@@ -3,12 +3,14 @@ import { AIMessage } from "@langchain/core/messages";
 import { watchCompletions } from "../models/chat-completions.js";
 import type { ModelSource } from "../models/model-source.js";
 import { ContextTooLong, withRetries } from "../models/retry.js";
+import { takesAddedTools, withAddedTools } from "./added-tools.js";
 import { currentBinding } from "./binding.js";
-import { type Ask, latestSummary, summarise } from "./compaction.js";
+import { type Ask, latestSummary, summarise, withSummary } from "./compaction.js";
 import { withImages } from "./images.js";
 import { withMarks } from "./marks.js";
 import { isEmptyReply, repairReply } from "./reply.js";
 import { type ModelRequest, RequestAssembly } from "./request.js";
+import { chooseShortlist } from "./shortlist.js";
 import type { Step } from "./step.js";
 
 /** How an adapter reaches a model. */
@@ -60,17 +62,22 @@ export async function modelNode(
       )
     ).text;
 
-  const assembly = new RequestAssembly(step, await currentBinding(step));
+  const binding = await currentBinding(step);
+  const assembly = new RequestAssembly(step, binding);
+  const shortlist = await chooseShortlist(step, withSummary(assembly.history, latestSummary(state.messages)));
+  assembly.shortlist = shortlist;
+  const sendWithTools: SendRequest = (chosen, request) =>
+    send(chosen, takesAddedTools(chosen) ? withAddedTools(request, step, binding) : request);
   for (const message of toolbox.takeReports()) emit({ type: "notice", message });
   const reply = await withinWindow(step, assembly, models.windowOf(model), ask, async (request) => {
-    const first = await call(request, send);
-    const answer = isEmptyReply(first) ? await call(request, send) : first;
+    const first = await call(request, sendWithTools);
+    const answer = isEmptyReply(first) ? await call(request, sendWithTools) : first;
     return isEmptyReply(answer)
       ? giveUp(step, "The model gave an empty reply twice. Send another message to go on.")
       : answer;
   });
   toolbox.tickets.issue(step.thread, reply.tool_calls?.map(({ id }) => id as string) ?? []);
-  return reply;
+  return shortlist ? withMarks(reply, { shortlist }) : reply;
 }
 
 /** Summarises older messages when the request outgrows the window, by our count or by the provider's word. */

@@ -1,5 +1,6 @@
 import type { ToolDefinition } from "@langchain/core/language_models/base";
 import type { BaseMessage } from "@langchain/core/messages";
+import type { Catalog } from "../catalog/catalog.js";
 import type { Skill } from "../catalog/skill.js";
 import { estimateTokens } from "../tokens.js";
 import { modelPath } from "../tools/file-paths.js";
@@ -7,9 +8,10 @@ import { simpleSchema } from "../tools/simple-schema.js";
 import type { Binding } from "./binding.js";
 import { shortenResults, totalTokens, withSummary } from "./compaction.js";
 import { repairHistory } from "./history.js";
-import { marksOf, type Summary, withAppendedText } from "./marks.js";
+import { listingOf } from "./listing.js";
+import { loadPlaces, marksOf, type Shortlist, type Summary, withAppendedText } from "./marks.js";
+import { shortlistText } from "./shortlist.js";
 import type { Step } from "./step.js";
-import { skillsPrompt } from "./system-prompt.js";
 
 export interface ModelRequest {
   system: string;
@@ -23,6 +25,9 @@ const listedFiles = 50;
 export class RequestAssembly {
   /** The whole conversation, repaired. */
   readonly history: BaseMessage[];
+  /** For the newest user message. */
+  shortlist: Shortlist | undefined;
+  readonly #catalog: Catalog;
   readonly #system: string;
   readonly #tools: ToolDefinition[];
 
@@ -32,8 +37,9 @@ export class RequestAssembly {
   ) {
     // Some chat templates allow a single system message, at the start.
     const systemTexts = state.messages.filter(({ type }) => type === "system").map((message) => message.text);
-    const system = [toolbox.config.settings.systemPrompt, ...new Set(systemTexts), skillsPrompt(toolbox.catalog)];
+    const system = [toolbox.config.settings.systemPrompt, ...new Set(systemTexts), listingOf(toolbox).prompt];
     this.#system = system.filter(Boolean).join("\n\n");
+    this.#catalog = toolbox.catalog;
     this.history = repairHistory(state.messages.filter(({ type }) => type !== "system"));
     this.#tools = [...binding.tools].map(([name, { description, parameters }]) => ({
       type: "function",
@@ -48,7 +54,7 @@ export class RequestAssembly {
   ): ModelRequest & { tokens: number; fixedTokens: number } {
     let conversation = withSummary(this.history, summary);
     if (totalTokens(conversation) > room) conversation = shortenResults(conversation, room);
-    const messages = withInstructions(conversation, this.binding);
+    const messages = withInstructions(withShortlists(conversation, this.shortlist, this.#catalog), this.binding);
     const tokens = estimateTokens(this.#system + JSON.stringify(this.#tools)) + totalTokens(messages);
     return {
       system: this.#system,
@@ -60,12 +66,25 @@ export class RequestAssembly {
   }
 }
 
+/** Shows each shortlist after the user's message that it was chosen for, in every later request too. */
+function withShortlists(history: BaseMessage[], newest: Shortlist | undefined, catalog: Catalog): BaseMessage[] {
+  const messages = [...history];
+  let asked = 0;
+  const show = (shortlist: Shortlist | undefined): void => {
+    if (shortlist)
+      messages[asked] = withAppendedText(messages[asked] as BaseMessage, shortlistText(shortlist, catalog));
+  };
+  for (const [index, message] of history.entries()) {
+    if (message.type === "human") asked = index;
+    show(marksOf(message).shortlist);
+  }
+  show(newest);
+  return messages;
+}
+
 /** Shows each loaded skill once: where it was last loaded or, failing that, with the first message or the summary. */
 function withInstructions(history: BaseMessage[], binding: Binding): BaseMessage[] {
-  const places = new Map<string, number>();
-  for (const [index, message] of history.entries()) {
-    for (const name of marksOf(message).loaded ?? []) places.set(name, index);
-  }
+  const places = loadPlaces(history);
   return history.map((message, index) => {
     const skills = binding.skills.filter((skill) => (places.get(skill.name) ?? 0) === index);
     const notes = (marksOf(message).notes ?? []).map((note) => `[Note: ${note}]`);

@@ -42,7 +42,7 @@ export async function skillsNode(step: Step): Promise<ThreadUpdate> {
   return { ...update, boundTools: [...tools.keys()] };
 }
 
-/** At the start of a turn: `always` skills, dependencies that an edit has added, and `/name`. */
+/** At the start of a turn: `always` skills, dependencies that an edit has added, and `/name` or a preload. */
 async function loadWithoutModel(step: Step): Promise<{ loaded: string[]; notes: string[] }> {
   const { toolbox, state, emit } = step;
   const { catalog } = toolbox;
@@ -55,7 +55,7 @@ async function loadWithoutModel(step: Step): Promise<{ loaded: string[]; notes: 
   const lacksDependency = (skill: Skill): boolean =>
     skill.dependencies.some(({ name }) => !isLoaded(catalog.find(name)));
   const due = catalog.skills.filter((skill) => (isLoaded(skill) ? lacksDependency(skill) : skill.always));
-  const requested = slashName(last.text, catalog);
+  const requested = slashName(last.text, catalog) ?? (await preloadable(step, last.text));
   for (const name of [...due.map((skill) => skill.name), ...(requested ? [requested] : [])]) {
     try {
       const loadedSkills = [...state.loadedSkills, ...marks.loaded];
@@ -68,4 +68,10 @@ async function loadWithoutModel(step: Step): Promise<{ loaded: string[]; notes: 
     }
   }
   return marks;
+}
+
+async function preloadable({ toolbox, state }: Step, request: string): Promise<string | undefined> {
+  if (!toolbox.config.settings.preload) return undefined;
+  const skill = await (await toolbox.search()).sureMatch(request);
+  return skill && !state.loadedSkills.includes(skill.name) ? skill.name : undefined;
 }

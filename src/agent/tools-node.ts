@@ -67,16 +67,22 @@ export function callScope(step: Step, binding: Binding, progress: Progress | und
     state.messages.some(
       (message) =>
         ToolMessage.isInstance(message) &&
-        ((message.name === name && message.status !== "error") || marksOf(message).ran?.includes(name)),
+        ((message.name === name && message.status !== "error" && !marksOf(message).isStale) ||
+          marksOf(message).ran?.includes(name)),
     );
   const journal = new Journal(progress);
   return { ...binding, thread, user, workspace, emit, config, journal, hasSucceeded, isReplay, callers: [] };
 }
 
 function toMessage({ id, name }: ToolCall, result: ToolResult, journal: Journal, loadedBefore: string[]): ToolMessage {
-  const { ok, text, load, images, artifact } = result;
-  const all = { loaded: load?.filter((skill) => !loadedBefore.includes(skill)), ran: journal.succeeded, images };
-  const marks = Object.entries(all).filter(([, list]) => list?.length);
+  const { ok, text, load, images, artifact, isStale } = result;
+  const all = {
+    loaded: load?.filter((skill) => !loadedBefore.includes(skill)),
+    ran: journal.succeeded,
+    images,
+    isStale,
+  };
+  const marks = Object.entries(all).filter(([, mark]) => (Array.isArray(mark) ? mark.length : mark));
   return new ToolMessage({
     tool_call_id: id,
     name,

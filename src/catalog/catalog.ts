@@ -8,6 +8,7 @@ import { type Place, skillPlaces } from "./places.js";
 import type { Diagnostic, Skill } from "./skill.js";
 import { type Reading, SkillReader } from "./skill-reader.js";
 import { nextSnapshot, type Snapshot } from "./snapshot.js";
+import { Stamps } from "./stamp.js";
 
 // A look at the disk is followed by a rest twenty times as long, so a large catalog costs little, up to this limit.
 const longestRestMilliseconds = 700;
@@ -20,6 +21,7 @@ export class Catalog {
   #readings: Reading[] = [];
   #snapshot!: Snapshot;
   #placeDiagnostics: Diagnostic[] = [];
+  #stamps: Stamps | undefined;
   #restUntil = 0;
 
   constructor(private readonly config: Config) {
@@ -48,16 +50,7 @@ export class Catalog {
   refresh(): void {
     const startedAt = performance.now();
     if (startedAt < this.#restUntil) return;
-    const { folders, diagnostics } = this.#walker.walk(this.#places);
-    const readers = new Map<string, SkillReader>();
-    const readings = folders.map((found) => {
-      const reader = this.#readers.get(found.path) ?? new SkillReader();
-      readers.set(found.path, reader);
-      return reader.read(found);
-    });
-    const isSame = readings.length === this.#readings.length && readings.every((now, at) => now === this.#readings[at]);
-    if (!isSame || !this.#snapshot) this.#snapshot = nextSnapshot(readings, this.#snapshot, this.#isEnabled());
-    [this.#readers, this.#readings, this.#placeDiagnostics] = [readers, readings, diagnostics];
+    if (!this.#stamps?.areCurrent()) this.#read();
     const endedAt = performance.now();
     this.#restUntil = endedAt + Math.min(longestRestMilliseconds, 20 * (endedAt - startedAt));
   }
@@ -88,6 +81,20 @@ export class Catalog {
   /** Records a person's trust in the skill's code as it is now. */
   trust(skill: Skill): void {
     this.config.trust.add(trustableOf(skill));
+  }
+
+  #read(): void {
+    const stamps = new Stamps();
+    const { folders, diagnostics } = this.#walker.walk(this.#places, stamps);
+    const readers = new Map<string, SkillReader>();
+    const readings = folders.map((found) => {
+      const reader = this.#readers.get(found.path) ?? new SkillReader();
+      readers.set(found.path, reader);
+      return reader.read(found, stamps);
+    });
+    const isSame = readings.length === this.#readings.length && readings.every((now, at) => now === this.#readings[at]);
+    if (!isSame || !this.#snapshot) this.#snapshot = nextSnapshot(readings, this.#snapshot, this.#isEnabled());
+    [this.#readers, this.#readings, this.#placeDiagnostics, this.#stamps] = [readers, readings, diagnostics, stamps];
   }
 
   #isEnabled(): (skill: Skill) => boolean {

@@ -1,14 +1,15 @@
-import { readFileSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { fingerprintOf, type Trustable } from "../trust-store.js";
 import type { Skill } from "./skill.js";
+import { stampOf } from "./stamp.js";
 
 type CodeFields = Pick<Skill, "servers" | "toolsModule" | "allowedTools">;
 
 // Data files are left out, or a server that writes one beside itself would lose its trust.
 const codeFile =
   /\.([cm]?[jt]sx?|py|sh|bash|ps1|bat|cmd|rb|pl|php|lua|exe|dll|so|node|wasm|jar|toml)$|(^|\/)((mcp|package)\.json|\.npmrc)$|^(scripts|bin)\//i;
-const trustables = new WeakMap<Skill, Trustable>();
+const trustables = new WeakMap<Skill, { stamp: string; trustable: Trustable }>();
 
 export function hasOwnTools({ servers, toolsModule }: CodeFields): boolean {
   return toolsModule !== undefined || Object.keys(servers).length > 0;
@@ -27,16 +28,22 @@ export function codeFiles(skill: CodeFields & Pick<Skill, "files">): string[] {
   return skill.files.filter((file) => codeFile.test(file) || isRun(file));
 }
 
+/** mcp.json and the tools module run as they were read, but other code is loaded from disk, so it counts as it is now. */
 export function trustableOf(skill: Skill): Trustable {
-  let trustable = trustables.get(skill);
-  if (!trustable) {
-    const { servers, toolsModule, allowedTools, folder, code } = skill;
-    const contents = code.files.flatMap((file) => [file, readFileSync(join(folder, file))]);
+  const { servers, toolsModule, allowedTools, folder, code } = skill;
+  const files = code.files.filter((file) => file !== "mcp.json" && join(folder, file) !== toolsModule?.path);
+  const stamp = files.map((file) => stampOf(join(folder, file))).join();
+  let known = trustables.get(skill);
+  if (known?.stamp !== stamp) {
+    const contents = files.flatMap((file) => [
+      file,
+      existsSync(join(folder, file)) ? readFileSync(join(folder, file)) : "",
+    ]);
     const fingerprint = fingerprintOf(JSON.stringify([servers, toolsModule?.source, allowedTools]), ...contents);
-    trustable = { path: realpathSync(folder), fingerprint };
-    trustables.set(skill, trustable);
+    known = { stamp, trustable: { path: existsSync(folder) ? realpathSync(folder) : folder, fingerprint } };
+    trustables.set(skill, known);
   }
-  return trustable;
+  return known.trustable;
 }
 
 /** What trusting the skill would allow, a line each, for a person to read. Variables are not filled in. */

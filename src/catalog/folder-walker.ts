@@ -3,7 +3,7 @@ import { basename, join, sep } from "node:path";
 import { messageOf } from "../errors.js";
 import type { Place } from "./places.js";
 import type { Diagnostic } from "./skill.js";
-import { stampOf } from "./stamp.js";
+import type { Stamps } from "./stamp.js";
 
 export interface SkillFolder {
   /** The SKILL.md. */
@@ -39,8 +39,9 @@ const isWithin = (path: string, folder: string): boolean => join(path, sep).star
 export class FolderWalker {
   #listings = new Map<string, Listing>();
 
-  walk(places: readonly Place[]): { folders: SkillFolder[]; diagnostics: Diagnostic[] } {
-    const walk = new Walk(this.#listings);
+  walk(places: readonly Place[], stamps: Stamps): { folders: SkillFolder[]; diagnostics: Diagnostic[] } {
+    const walk = new Walk(this.#listings, stamps);
+    for (const { path } of places) stamps.of(path);
     for (const { path, isTrusted } of places.filter((place) => existsSync(place.path))) {
       walk.run({ path, realPath: realpathSync(path), depth: 0, isTrusted, owners: [] });
     }
@@ -55,7 +56,10 @@ class Walk {
   /** By real path, so that a folder reached by two ways is read once. */
   readonly listings = new Map<string, Listing>();
 
-  constructor(private readonly earlier: Map<string, Listing>) {}
+  constructor(
+    private readonly earlier: Map<string, Listing>,
+    private readonly stamps: Stamps,
+  ) {}
 
   // Breadth first, so that the shallower of two skills with one name wins.
   run(root: Visit): void {
@@ -88,6 +92,7 @@ class Walk {
       if (entry.isFile()) addFile(name);
       else if (entry.isDirectory()) enter(name, join(visit.realPath, name));
       else if (entry.isSymbolicLink()) {
+        this.stamps.of(join(visit.path, name));
         this.#reporting(join(visit.path, name), () => {
           const target = realpathSync(join(visit.path, name));
           const stats = statSync(target);
@@ -101,7 +106,7 @@ class Walk {
   }
 
   #list(realPath: string): Listing {
-    const stamp = stampOf(realPath);
+    const stamp = this.stamps.of(realPath);
     let listing = this.earlier.get(realPath);
     if (listing?.stamp !== stamp) {
       const entries = readdirSync(realPath, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));

@@ -1,12 +1,12 @@
 import { distance } from "fastest-levenshtein";
 
-/** Names are the same whatever their letter case, width, `_`, `-` or spaces. */
+/** Names are the same whatever their letter case, width, `_`, `-` or spaces. The key is safe as a folder's name. */
 export function skillKey(name: string): string {
   return name
     .normalize("NFKC")
     .trim()
     .toLowerCase()
-    .replace(/[\s_-]+/g, "-");
+    .replace(/[\s_/\\:*?"<>|-]+|^\.+$/g, "-");
 }
 
 /** The names most like `wanted`, best first. One that contains it, or is part of it, beats a mere misspelling. */

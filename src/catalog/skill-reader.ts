@@ -7,7 +7,7 @@ import type { SkillFolder } from "./folder-walker.js";
 import { largestSkillBytes, parseSkill } from "./parse/parse-skill.js";
 import { parseServers } from "./parse-servers.js";
 import type { Diagnostic, Skill } from "./skill.js";
-import { stampOf } from "./stamp.js";
+import type { Stamps } from "./stamp.js";
 
 type Problem = Omit<Diagnostic, "path">;
 
@@ -28,13 +28,15 @@ export class SkillReader {
   #last: { stamp: string; reading: Reading } | undefined;
 
   /** Gives the same object for as long as nothing has changed. */
-  read(found: SkillFolder): Reading {
+  read(found: SkillFolder, stamps: Stamps): Reading {
     const { path, folder, files, isTrusted } = found;
     const module = toolsModules.find((file) => files.includes(file));
     let skill: Omit<Skill, "code">;
     let problems: Problem[];
     try {
-      const { manifest, problems: parseProblems } = this.#parsed(path, (bytes) => parseSkill(bytes, basename(folder)));
+      const { manifest, problems: parseProblems } = this.#parsed(path, stamps, (bytes) =>
+        parseSkill(bytes, basename(folder)),
+      );
       problems = parseProblems;
       if (!manifest) return this.#remember(JSON.stringify(problems), () => ({ path, problems }));
       skill = { ...manifest, path, folder, files, servers: {}, isFromTrustedPlace: isTrusted };
@@ -45,7 +47,7 @@ export class SkillReader {
 
     const readCode = <Value>(file: string, parse: (text: string) => Value): Value | undefined => {
       try {
-        return this.#parsed(join(folder, file), (bytes) => parse(decodeText(bytes)));
+        return this.#parsed(join(folder, file), stamps, (bytes) => parse(decodeText(bytes)));
       } catch (error) {
         skill.fault = `${file}: ${messageOf(error)}`;
         problems = [...problems, { severity: "error", message: skill.fault }];
@@ -56,7 +58,7 @@ export class SkillReader {
     if (module) skill.toolsModule = readCode(module, (source) => ({ path: join(folder, module), source }));
 
     const paths = codeFiles(skill);
-    const code = { files: paths, stamp: paths.map((file) => `${file}:${stampOf(join(folder, file))}`).join() };
+    const code = { files: paths, stamp: paths.map((file) => `${file}:${stamps.of(join(folder, file))}`).join() };
     return this.#remember(
       [this.#files.get(path)?.stamp, code.stamp, skill.fault, isTrusted, ...files].join("\0"),
       () => {
@@ -73,8 +75,8 @@ export class SkillReader {
     return this.#last.reading;
   }
 
-  #parsed<Value>(path: string, parse: (bytes: Uint8Array) => Value): Value {
-    const stamp = stampOf(path);
+  #parsed<Value>(path: string, stamps: Stamps, parse: (bytes: Uint8Array) => Value): Value {
+    const stamp = stamps.of(path);
     const known = this.#files.get(path);
     if (known?.stamp === stamp) return known.value as Value;
     const stats = statSync(path);

@@ -11,6 +11,7 @@ const program = new Command("skillgate")
   .version(version)
   .option("--skills <dir>", "a folder of skills, in place of the default ones (repeatable)", collect)
   .option("--json", "print the result as JSON")
+  .option("--preload", "load a skill before the first model call, when search is sure of it")
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 
@@ -42,6 +43,10 @@ command("list", "list the skills, with what each depends on and lacks", () => im
   "--tag <tag>",
   "only skills with this tag (repeatable)",
   collect,
+);
+command("search <query>", "search the skills", () => import("./commands/search.js")).option(
+  "--limit <n>",
+  "how many to show",
 );
 command("validate [dir]", "check skills against the specification", () => import("./commands/validate.js"));
 command("new <name>", "write a new skill", () => import("./commands/new.js"));

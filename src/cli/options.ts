@@ -3,11 +3,12 @@ import { plain } from "./terminal/plain.js";
 
 export interface GlobalOptions {
   skills?: string[];
+  preload?: boolean;
   json?: boolean;
 }
 
-export function settingsOf({ skills }: GlobalOptions): SettingsInput {
-  return { skills };
+export function settingsOf({ skills, preload }: GlobalOptions): SettingsInput {
+  return { skills, preload };
 }
 
 /** Prints a command's result: `data` with --json, else the text for people. */

@@ -6,6 +6,8 @@ import type { Checkpoint, CheckpointMetadata } from "@langchain/langgraph";
 import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
 import Database from "better-sqlite3";
 import { messageOf, SkillgateError } from "../errors.js";
+import { MessageHistory } from "./message-history.js";
+import { withQuickMessages } from "./message-serializer.js";
 import { tryLockThread } from "./thread-lock.js";
 
 const formatVersion = 1;
@@ -20,11 +22,15 @@ export interface ThreadSummary {
 
 /** LangGraph's SQLite checkpointer, with a format version and a list of threads. */
 export class ThreadStore extends SqliteSaver {
+  readonly #history: MessageHistory;
+
   constructor(private readonly home: string) {
     super(openDatabase(join(home, "threads.db"), home));
+    this.serde = withQuickMessages(this.serde);
     this.setup();
     this.db.pragma("synchronous = NORMAL");
     this.db.exec("CREATE TABLE IF NOT EXISTS threads (id TEXT PRIMARY KEY, title TEXT NOT NULL)");
+    this.#history = new MessageHistory(this.db);
   }
 
   override async put(
@@ -32,6 +38,7 @@ export class ThreadStore extends SqliteSaver {
     checkpoint: Checkpoint,
     metadata: CheckpointMetadata,
   ): Promise<RunnableConfig> {
+    this.#history.noteSnapshot(config, checkpoint);
     const saved = await super.put(config, checkpoint, metadata);
     const { thread_id: id, checkpoint_id: parent, checkpoint_ns: namespace } = config.configurable ?? {};
     if (!parent && !namespace)
@@ -39,8 +46,18 @@ export class ThreadStore extends SqliteSaver {
     return saved;
   }
 
+  override async getDeltaChannelHistory(
+    options: Parameters<SqliteSaver["getDeltaChannelHistory"]>[0],
+  ): ReturnType<SqliteSaver["getDeltaChannelHistory"]> {
+    const { config, channels } = options;
+    if (channels.join() !== "messages" || !config.configurable?.checkpoint_id)
+      return super.getDeltaChannelHistory(options);
+    return { messages: await this.#history.read(config, this.serde) };
+  }
+
   override async deleteThread(id: string): Promise<void> {
     await super.deleteThread(id);
+    this.#history.forget(id);
     this.db.prepare("DELETE FROM threads WHERE id = ?").run(id);
   }
 

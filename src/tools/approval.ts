@@ -55,7 +55,8 @@ export async function approve(toolbox: Toolbox, tool: Tool, call: ToolCall, scop
 
   const caller = scope.callers.at(-1)?.name;
   const decision = scope.journal.ask({
-    key: call.id,
+    // An approval that was given for the sandbox does not hold without one.
+    key: warning ? `${call.id}!unconfined` : call.id,
     name: call.name,
     args: call.args,
     description: warning ?? `Run ${call.name}${caller ? `, for ${caller}` : ""}?`,

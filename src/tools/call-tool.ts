@@ -1,6 +1,6 @@
 import { messageOf, SkillgateError } from "../errors.js";
 import { approve, checkPermission } from "./approval.js";
-import { endsCall, interruptedCall } from "./call-errors.js";
+import { endsCall, interruptedCall, OutcomeUnknown } from "./call-errors.js";
 import { capOutput, saveAttachments } from "./cap-output.js";
 import { checkArguments } from "./check-arguments.js";
 import { withDeadline } from "./deadline.js";
@@ -27,7 +27,8 @@ export async function callTool(
     return performance.now();
   };
   const finish = async (raw: ToolResult): Promise<ToolResult> => {
-    const result = await saveAttachments({ ...raw, text: toolbox.secrets.redact(raw.text) }, scope);
+    const text = [...(scope.callers.length ? [] : scope.journal.editNotes), raw.text].join("\n");
+    const result = await saveAttachments({ ...raw, text: toolbox.secrets.redact(text) }, scope);
     return isCapped ? capOutput(result, scope) : result;
   };
   let result: ToolResult;
@@ -37,13 +38,15 @@ export async function callTool(
     if (scope.isReplay && !tool.readOnly && !tool.isFromHost) throw new SkillgateError(interruptedCall);
     startedAt = start(args);
     const output = await execute(toolbox, tool, { ...call, args }, scope);
-    const isEdited = args !== call.args && scope.callers.length === 0;
-    const edit = isEdited ? `[The user changed the arguments to ${JSON.stringify(args)}]\n` : "";
-    result = await finish({ ...output, ok: true, text: edit + output.text });
+    result = await finish({ ...output, ok: true });
   } catch (error) {
     if (endsCall(error, scope)) throw error;
     startedAt ??= start(call.args);
-    result = await finish({ ok: false, text: `Error: ${messageOf(error)}` });
+    result = await finish({
+      ok: false,
+      text: `Error: ${messageOf(error)}`,
+      isUnknown: error instanceof OutcomeUnknown,
+    });
   }
   const milliseconds = Math.round(performance.now() - startedAt);
   scope.emit({

@@ -1,7 +1,8 @@
 import { setTimeout } from "node:timers/promises";
 import { SkillgateError } from "../errors.js";
 import { fingerprintOf } from "../trust-store.js";
-import { endsCall } from "./call-errors.js";
+import { endsCall, interruptedCall } from "./call-errors.js";
+import { Paused } from "./journal.js";
 import type { CallScope, ToolArguments, ToolCall, ToolResult } from "./tool.js";
 
 type CallTool = (call: ToolCall, scope: CallScope) => Promise<ToolResult>;
@@ -26,7 +27,9 @@ export class InnerCalls {
     private readonly scope: CallScope,
     private readonly callTool: CallTool,
   ) {
-    this.#journalled = Object.keys(scope.journal.progress.steps);
+    const { steps, decisions } = scope.journal.progress;
+    const finished = Object.keys(steps).filter((id) => !steps[id]?.isRepeatable);
+    this.#journalled = [...finished, ...Object.keys(decisions).map((key) => key.replace(/!unconfined$/, ""))];
     this.paused = new Promise((_resolve, reject) => {
       this.#stop = reject;
     });
@@ -63,20 +66,30 @@ export class InnerCalls {
     await this.#refuseChangedStep(prefix, name);
 
     const scope = { ...this.scope, callers: [...callers, this.parent], config: { ...config, signal } };
-    const result = await this.callTool({ id, name, args }, scope);
-    journal.progress.steps[id] = { name, ok: result.ok, text: result.text };
+    const { steps } = journal.progress;
+    const { readOnly, idempotent } = this.scope.tools.get(name) ?? {};
+    const isRepeatable = readOnly || idempotent;
+    // This stands if the caller's deadline passes first.
+    if (!isRepeatable) steps[id] = { name, ok: false, text: `Error: ${interruptedCall}`, isUnknown: true };
+    const result = await this.callTool({ id, name, args }, scope).catch((error) => {
+      if (error instanceof Paused) delete steps[id];
+      throw error;
+    });
+    const { ok, text, isStale, isUnknown } = result;
+    steps[id] = { name, ok, text, isRepeatable, isStale, isUnknown: isUnknown && !isRepeatable };
     return result;
   }
 
-  // Steps are known by their arguments, so one with a time or a random id in them would run twice.
+  // Steps are known by their arguments, so one with a time or a random id in them would run twice, or ask for ever.
   async #refuseChangedStep(prefix: string, name: string): Promise<void> {
     const isSkipped = (): boolean =>
       this.#journalled.some(
-        (id) => id.startsWith(prefix) && !/[/!]/.test(id.slice(prefix.length)) && !this.#used.has(id),
+        (id) => id.startsWith(prefix) && !/[/!?]/.test(id.slice(prefix.length)) && !this.#used.has(id),
       );
-    if (this.scope.tools.get(name)?.readOnly || !isSkipped()) return;
+    if (!isSkipped()) return;
     await setTimeout(gatherMilliseconds * 10);
-    if (isSkipped()) throw new SkillgateError(`${name} already ran before the pause, with other arguments.`);
+    if (isSkipped())
+      throw new SkillgateError(`${name} was called with other arguments before the pause, so it did not run.`);
   }
 
   async #stopWhenQuiet(reason: unknown): Promise<void> {

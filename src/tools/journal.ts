@@ -18,12 +18,23 @@ export type Decision =
   | { type: "edit"; editedAction: { name: string; args: ToolArguments } }
   | { type: "reject"; message?: string };
 
+interface JournalStep {
+  name: string;
+  ok: boolean;
+  text: string;
+  /** Running it twice does no harm. */
+  isRepeatable?: boolean;
+  /** It may have taken effect, although it failed. */
+  isUnknown?: boolean;
+  isStale?: boolean;
+}
+
 /** How far a paused call had come. It is kept in the thread's state, so it survives a restart. */
 export interface Progress {
   questions: Question[];
   decisions: Record<string, Decision>;
   /** The steps that have finished, by key. */
-  steps: Record<string, { name: string; ok: boolean; text: string }>;
+  steps: Record<string, JournalStep>;
 }
 
 /** Unwinds a call that waits for a person. The call runs again from its start once they have decided. */
@@ -45,8 +56,30 @@ export class Journal {
     throw new Paused();
   }
 
+  /** Whether something beneath the call may have taken effect unseen. */
+  hasUnknownStep(callId: string): boolean {
+    return Object.entries(this.progress.steps).some(([key, step]) => key.startsWith(`${callId}/`) && step.isUnknown);
+  }
+
+  /** Before a retry: failed steps that are safe to repeat run again, and the rest are answered from here. */
+  forgetFailures(callId: string): void {
+    for (const [key, step] of Object.entries(this.progress.steps)) {
+      if (key.startsWith(`${callId}/`) && !step.ok && step.isRepeatable) delete this.progress.steps[key];
+    }
+  }
+
+  /** What the model must know of a person's edits, which its own call and the result do not show. */
+  get editNotes(): string[] {
+    return Object.entries(this.progress.decisions).flatMap(([key, decision]) => {
+      if (decision.type !== "edit" || key.includes("?")) return [];
+      return `[The user changed the arguments of ${decision.editedAction.name} to ${JSON.stringify(decision.editedAction.args)}]`;
+    });
+  }
+
   /** The names of the inner calls that have succeeded. */
   get succeeded(): string[] {
-    return [...new Set(Object.values(this.progress.steps).flatMap(({ name, ok }) => (ok ? [name] : [])))];
+    return [
+      ...new Set(Object.values(this.progress.steps).flatMap(({ name, ok, isStale }) => (ok && !isStale ? [name] : []))),
+    ];
   }
 }

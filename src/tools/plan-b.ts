@@ -31,17 +31,19 @@ export async function withPlanB(
   if (failure === undefined) {
     const times = 1 + (isRepeatable ? (tool.retries ?? 0) : 0);
     try {
-      const output = await retrying(times, attempts.run, scope.config.signal);
+      const output = await retrying(times, attempts.run, call, scope);
       await cache?.save(toolbox.secrets.redact(output.text));
       return output;
     } catch (error) {
       if (endsCall(error, scope)) throw error;
+      if (scope.journal.hasUnknownStep(call.id))
+        throw new OutcomeUnknown(`${messageOf(error)} One of its steps may have taken effect.`);
       if (error instanceof OutcomeUnknown && !isRepeatable) {
-        throw new SkillgateError(`${error.message} Its outcome is unknown: check before you repeat it.`);
+        throw new OutcomeUnknown(`${error.message} Its outcome is unknown: check before you repeat it.`);
       }
       if (times === 1 && !tool.fallback && !cache) throw error;
       failure = toolbox.secrets.redact(`${call.name} failed${times > 1 ? ` ${times} times` : ""}: ${messageOf(error)}`);
-      steps[failureKey] = { name: call.name, ok: false, text: failure };
+      steps[failureKey] = { name: call.name, ok: false, text: failure, isRepeatable };
     }
   }
 
@@ -53,20 +55,26 @@ export async function withPlanB(
   }
   const saved = await cache?.read();
   if (saved && saved.ageSeconds <= (tool.lastGoodSeconds ?? 0)) {
-    return { text: labelled({ tried, stale: true, ageSeconds: saved.ageSeconds }, saved.text) };
+    return { isStale: true, text: labelled({ tried, stale: true, ageSeconds: saved.ageSeconds }, saved.text) };
   }
   throw new SkillgateError([...tried, ...(cache ? ["There is no recent saved result."] : [])].join("\n"));
 }
 
-async function retrying<T>(times: number, run: () => Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+async function retrying<T>(
+  times: number,
+  run: () => Promise<T>,
+  call: ToolCall,
+  { config, journal }: CallScope,
+): Promise<T> {
   if (times === 1) return run();
   const { default: pRetry } = await import("p-retry");
   return pRetry(run, {
     retries: times - 1,
     minTimeout: firstBackOffMilliseconds,
     randomize: true,
-    signal,
-    shouldRetry: ({ error }) => !endsCall(error),
+    signal: config.signal,
+    shouldRetry: ({ error }) => !endsCall(error) && !journal.hasUnknownStep(call.id),
+    onFailedAttempt: ({ error }) => (endsCall(error) ? undefined : journal.forgetFailures(call.id)),
   });
 }
 

@@ -18,6 +18,8 @@ export interface Attachment {
 export interface ToolOutput {
   text: string;
   attachments?: Attachment[];
+  /** A saved result, given because the tool failed. */
+  isStale?: boolean;
   /** Changes to the thread's skills. */
   load?: string[];
   unload?: string[];
@@ -28,6 +30,8 @@ export interface ToolOutput {
 
 export interface ToolResult extends ToolOutput {
   ok: boolean;
+  /** It failed, but may have taken effect. */
+  isUnknown?: boolean;
   /** Where its images were saved in the workspace. */
   images?: string[];
 }

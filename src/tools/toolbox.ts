@@ -3,6 +3,7 @@ import type { Diagnostic, Skill } from "../catalog/skill.js";
 import type { Config } from "../config.js";
 import { messageOf } from "../errors.js";
 import type { Emit } from "../events.js";
+import type { SkillSearch } from "../search/skill-search.js";
 import { Secrets } from "../secrets.js";
 import { SkillTools } from "./skill-tools.js";
 import { Tickets } from "./tickets.js";
@@ -24,6 +25,7 @@ export class Toolbox {
   readonly #lastGood = new Map<string, { skill: Skill; toolNames: string[] }>();
   readonly #failures = new WeakMap<Skill, { error: unknown; at: number }>();
   readonly #editFaults = new Map<string, Diagnostic>();
+  #search: Promise<SkillSearch> | undefined;
   #reported = new Set<string>();
 
   constructor(
@@ -75,8 +77,16 @@ export class Toolbox {
     return rest ? [...fresh, `${rest} more skills have errors: run skillgate list.`] : fresh;
   }
 
-  close(): Promise<void> {
-    return this.#tools.close();
+  /** Imported on first use: a small catalog needs none. */
+  search(): Promise<SkillSearch> {
+    this.#search ??= import("../search/skill-search.js").then(
+      ({ SkillSearch }) => new SkillSearch(this.catalog, this.config, (skill) => this.knownToolNames(skill)),
+    );
+    return this.#search;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#tools.close(), this.#search?.then((search) => search.close())]);
   }
 
   async #start(skill: Skill, mayRun: boolean): Promise<Tool[]> {

@@ -57,7 +57,9 @@ function decideOnPending(
   if (edit)
     return actionRequests.map(({ name }) => ({ type: "edit", editedAction: { name, args: parseArguments(edit) } }));
   if (reject) return actionRequests.map(() => ({ type: "reject" }));
-  return yes || isYes(text) ? actionRequests.map(() => ({ type: "approve" })) : undefined;
+  // A script that always passes --yes has not seen what is waiting.
+  const isCovered = !text.trim() || actionRequests.every(({ kind }) => kind === "approval");
+  return (yes && isCovered) || isYes(text) ? actionRequests.map(() => ({ type: "approve" })) : undefined;
 }
 
 function onEvent(event: AgentEvent): void {

@@ -13,6 +13,7 @@ const keptIdleWorkers = 4;
 /** A skill's tools module. Each running call has a worker to itself; finished workers are reused. */
 export class LocalModule {
   readonly #idle: ToolWorker[] = [];
+  readonly #busy = new Set<Promise<unknown>>();
   #isClosed = false;
   #tools: Promise<Tool[]> | undefined;
 
@@ -39,11 +40,7 @@ export class LocalModule {
   async #describe(): Promise<Tool[]> {
     const summaries = await withDeadline(this.config.settings.toolTimeoutSeconds, undefined, (signal) =>
       this.#request({ type: "describe" }, signal),
-    ).catch(async (error) => {
-      // A failed import stays cached in its thread.
-      await Promise.all(this.#idle.splice(0).map((worker) => worker.close()));
-      throw error;
-    });
+    );
     return (summaries as LocalToolSummary[]).map((summary) => {
       const { name, description = "", parameters, readOnly } = summary;
       const policy = toolPolicySchema.safeParse(summary);
@@ -65,14 +62,32 @@ export class LocalModule {
   }
 
   async #request(job: Job, signal: AbortSignal, services?: Services): Promise<unknown> {
-    let worker = this.#idle.pop();
-    while (worker && !worker.isUsable) worker = this.#idle.pop();
-    worker ??= new ToolWorker(this.module, this.config);
-    try {
-      return await worker.request(job, signal, services);
-    } finally {
+    const worker = await this.#worker(signal);
+    const running = worker.request(job, signal, services).finally(async () => {
+      this.#busy.delete(running);
       if (worker.isUsable && !this.#isClosed && this.#idle.length < keptIdleWorkers) this.#idle.push(worker);
       else await worker.close();
+    });
+    this.#busy.add(running);
+    return running;
+  }
+
+  async #worker(signal: AbortSignal): Promise<ToolWorker> {
+    while (true) {
+      signal.throwIfAborted();
+      const idle = this.#idle.pop();
+      if (idle?.isUsable) return idle;
+      if (idle) continue;
+      const worker = new ToolWorker(this.module, this.config);
+      try {
+        await worker.request({ type: "describe" }, signal);
+        return worker;
+      } catch (error) {
+        await worker.close();
+        // A half-written import stops new workers, but not those that have it loaded.
+        if (this.#idle.length + this.#busy.size === 0) throw error;
+        if (this.#idle.length === 0) await Promise.race([...this.#busy].map((call) => Promise.allSettled([call])));
+      }
     }
   }
 }

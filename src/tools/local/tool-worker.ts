@@ -8,10 +8,10 @@ import type { FromWorker, Job, Outcome, Services, ToWorker } from "./definition.
 // jiti loads the skill's TypeScript, and finds our worker module both as source and as built.
 const bootstrap = `
 const { parentPort, workerData: { jitiPath, base, path, source, fsCache, env } } = require("node:worker_threads");
-Object.assign(process.env, env);
 // Standard output is for results, so what a tool prints goes to standard error.
 process.stdout.write = process.stderr.write.bind(process.stderr);
 const jiti = require(jitiPath).createJiti(base, { fsCache });
+Object.assign(process.env, env);
 // The source as it was read and trusted, not as the file may be by now.
 const load = async () => (await jiti.evalModule(source, { filename: path, async: true, forceTranspile: true }));
 jiti.import("./worker.js").then(({ serve }) => serve(parentPort, path, load));`;

@@ -1,0 +1,118 @@
+import type { BaseMessage } from "@langchain/core/messages";
+import type { Catalog } from "../catalog/catalog.js";
+import type { Skill } from "../catalog/skill.js";
+import { countPieces } from "../tokens.js";
+import { builtInTool, type Tool } from "../tools/tool.js";
+import type { Toolbox } from "../tools/toolbox.js";
+import { entryOf, listingOf } from "./listing.js";
+import { marksOf, type Shortlist } from "./marks.js";
+import { slashName } from "./slash-command.js";
+import type { Step } from "./step.js";
+
+const mostCandidates = 150;
+const describedShare = 0.62;
+const entryCharacters = { best: 260, rest: 110, found: 400 };
+const bestEntries = 3;
+/** Earlier shortlists stay in the request, cached, so a later message adds only what is new among its best. */
+const later = { described: 3, named: 10 };
+const searchResults = 8;
+
+const shortEntry = (skill: Skill, place: number): string =>
+  entryOf(skill, place < bestEntries ? entryCharacters.best : entryCharacters.rest);
+
+/** The skills to offer with a user's message that the model has not answered yet. `visible` is what the model sees. */
+export async function chooseShortlist(
+  { toolbox, state }: Step,
+  visible: readonly BaseMessage[],
+): Promise<Shortlist | undefined> {
+  if (!listingOf(toolbox).isPartial) return undefined;
+  const last = visible.findLast(({ type }) => type !== "tool");
+  if (last?.type !== "human" || toolbox.catalog.find(slashName(last.text, toolbox.catalog) ?? "")) return undefined;
+
+  const earlier = visible.flatMap((message) => marksOf(message).shortlist ?? []);
+  const ranked = await rank(toolbox, last.text, earlier.length ? later.named : mostCandidates);
+  const isLoaded = ({ name }: Skill): boolean => state.loadedSkills.includes(name);
+  if (earlier.length)
+    return ranked[0] && !isLoaded(ranked[0])
+      ? whatIsNew(
+          ranked.filter((skill) => !isLoaded(skill)),
+          earlier,
+        )
+      : undefined;
+
+  // "And in Shanghai?" says little without the message before it.
+  const before = state.messages.filter(({ type }) => type === "human").at(-2);
+  const context = before ? await rank(toolbox, `${before.text}\n${last.text}`, mostCandidates) : [];
+  const merged = [...ranked, ...context].flatMap((_skill, place) => [ranked[place] ?? [], context[place] ?? []].flat());
+  // A small catalog has room for skills with no match, which may only be in another language.
+  const others =
+    toolbox.catalog.skills.length <= 2 * mostCandidates
+      ? toolbox.catalog.skills.filter(({ userOnly }) => !userOnly)
+      : [];
+  return fill(
+    [...new Set([...merged, ...others])].filter((skill) => !isLoaded(skill)),
+    toolbox.config.settings.catalogTokens,
+  );
+}
+
+async function rank(toolbox: Toolbox, query: string, limit: number): Promise<Skill[]> {
+  return (await (await toolbox.search()).rank(query, limit)).map(({ skill }) => skill);
+}
+
+function fill(ranked: Skill[], budget: number): Shortlist | undefined {
+  const shortlist: Shortlist = { described: [], named: [] };
+  const nameCosts = ranked.map(({ name }) => countPieces(name));
+  let unspentOnNames = nameCosts.reduce((sum, cost) => sum + cost, 0);
+  let spent = 0;
+  for (const [place, skill] of ranked.entries()) {
+    const nameCost = nameCosts[place] ?? 0;
+    unspentOnNames -= nameCost;
+    const entryCost = shortlist.named.length ? budget : countPieces(shortEntry(skill, place)) + 1;
+    const isDescribed = spent + entryCost <= Math.max(budget * describedShare, budget - unspentOnNames);
+    spent += isDescribed ? entryCost : nameCost;
+    if (spent > budget) break;
+    shortlist[isDescribed ? "described" : "named"].push(skill.name);
+  }
+  return ranked.length ? shortlist : undefined;
+}
+
+function whatIsNew(ranked: Skill[], earlier: Shortlist[]): Shortlist | undefined {
+  const names = ranked.map(({ name }) => name);
+  const described = names
+    .slice(0, later.described)
+    .filter((name) => !earlier.some((list) => list.described.includes(name)));
+  const named = names
+    .slice(later.described)
+    .filter((name) => !earlier.some((list) => [...list.described, ...list.named].includes(name)));
+  return described.length + named.length > 0 ? { described, named } : undefined;
+}
+
+export function shortlistText({ described, named }: Shortlist, catalog: Catalog): string {
+  const current = (names: string[]): Skill[] =>
+    names.flatMap((name) => catalog.find(name) ?? []).filter(({ userOnly }) => !userOnly);
+  // Spaces cost no tokens, where commas cost one a name.
+  const names = current(named).map(({ name }) => (name.includes(" ") ? JSON.stringify(name) : name));
+  return [
+    "<likely_skills>",
+    ...current(described).map(shortEntry),
+    ...(names.length ? [`Also: ${names.join(" ")}`] : []),
+    "</likely_skills>",
+  ].join("\n");
+}
+
+export function searchSkillsTool(toolbox: Toolbox): Tool {
+  return builtInTool(
+    {
+      name: "search_skills",
+      description: "Search all skills by keywords.",
+      readOnly: true,
+      async run({ query }) {
+        const entries = (await rank(toolbox, query as string, searchResults)).map((skill) =>
+          entryOf(skill, entryCharacters.found),
+        );
+        return { text: entries.join("\n") || "No skill matches. Try other words, or English." };
+      },
+    },
+    ["query"],
+  );
+}
