@@ -1,8 +1,39 @@
 import { Catalog } from "./catalog/catalog.js";
-import { loadConfig } from "./config.js";
+import { type Config, loadConfig } from "./config.js";
+import { type SearchOptions, SkillSearch } from "./search/skill-search.js";
 import type { SettingsInput } from "./settings.js";
 
-/** Reads the skills, with no model, server or database. */
-export async function openCatalog(options: SettingsInput = {}): Promise<Catalog> {
-  return new Catalog(loadConfig(options));
+export interface SearchResult {
+  name: string;
+  description: string;
+  /** The SKILL.md. */
+  path: string;
+  /** Orders the results of one search, and means nothing beyond it. */
+  score: number;
+}
+
+class SearchableCatalog extends Catalog {
+  readonly #search: SkillSearch;
+
+  constructor(config: Config) {
+    super(config);
+    this.#search = new SkillSearch(this, config);
+  }
+
+  /** The best skills for a request, best first. The first search waits for the embedding model and the vectors. */
+  async search(query: string, options?: SearchOptions): Promise<SearchResult[]> {
+    this.refresh();
+    const matches = await this.#search.search(query, options);
+    return matches.map(({ skill: { name, description, path }, score }) => ({ name, description, path, score }));
+  }
+
+  /** Ends the embedding model's process, if a search started one. */
+  close(): Promise<void> {
+    return this.#search.close();
+  }
+}
+
+/** Reads the skills, with no chat model, server or thread store. */
+export async function openCatalog(options: SettingsInput = {}): Promise<SearchableCatalog> {
+  return new SearchableCatalog(loadConfig(options));
 }

@@ -1,7 +1,7 @@
 import type { Skill } from "../catalog/skill.js";
 import { chunksOf, termsOf } from "./terms.js";
 
-const BODY_CHARACTERS = 4000;
+const BODY_CHARACTERS = 8000;
 /** BM25's k1 and b. */
 const SATURATION = 2;
 const LENGTH_EFFECT = 0.75;
@@ -42,8 +42,8 @@ export class LexicalIndex {
       const id = this.#termIds.get(term);
       if (id === undefined) continue;
       const [start, end] = [starts[id] as number, starts[id + 1] as number];
-      const rarity = Math.log(1 + (this.#size - (end - start) + 0.5) / (end - start + 0.5));
-      for (let at = start; at < end; at++) (scores[skills[at] as number] as number) += rarity * (weights[at] as number);
+      const worth = rarity(end - start, this.#size);
+      for (let at = start; at < end; at++) (scores[skills[at] as number] as number) += worth * (weights[at] as number);
     }
     return scores;
   }
@@ -58,8 +58,7 @@ export class LexicalIndex {
     ].join(" ");
     const known = this.#analysed.get(skill);
     if (known?.toolNames === toolNames) return known.fields;
-    const summary = [skill.description, skill.whenToUse, ...skill.tags].join(" ");
-    const fields = [skill.name, summary, toolNames, skill.body.slice(0, BODY_CHARACTERS)].map((text) =>
+    const fields = [skill.name, summaryOf(skill), toolNames, skill.body.slice(0, BODY_CHARACTERS)].map((text) =>
       this.#ids(text),
     );
     this.#analysed.set(skill, { toolNames, fields });
@@ -83,6 +82,16 @@ export class LexicalIndex {
     if (!this.#termIds.has(term)) this.#termIds.set(term, this.#termIds.size);
     return this.#termIds.get(term) as number;
   }
+}
+
+/** What a skill says it is for. */
+export function summaryOf({ description, whenToUse, tags }: Skill): string {
+  return [description, whenToUse, ...tags].join(" ");
+}
+
+/** BM25's inverse document frequency. */
+export function rarity(holders: number, skillCount: number): number {
+  return Math.log(1 + (skillCount - holders + 0.5) / (holders + 0.5));
 }
 
 /** A counting sort by term: one pass to size each term's list, and one to fill it. */

@@ -13,3 +13,28 @@ export function bestPlaces(scores: Float32Array, limit: number): number[] {
   }
   return places.sort(byScore).slice(0, limit);
 }
+
+/** A point of BM25 in standard deviations of similarity. */
+const LEXICAL_WEIGHT = 0.6;
+/** Below this cosine, nearness alone is no evidence. */
+const LEAST_SIMILARITY = 0.1;
+
+/**
+ * Adds similarity, measured from the catalog's least in standard deviations because each model has its own scale, to
+ * BM25 as it is: a request that shares only a stray word with a skill is then ranked by meaning.
+ */
+export function fuse(lexical: Float32Array, similarities: Float32Array): Float32Array {
+  let [sum, squares, least] = [0, 0, 1];
+  for (const similarity of similarities) {
+    sum += similarity;
+    squares += similarity * similarity;
+    least = Math.min(least, similarity);
+  }
+  const mean = sum / similarities.length;
+  const deviation = Math.sqrt(squares / similarities.length - mean * mean) || 1;
+  return similarities.map((similarity, at) => {
+    const words = lexical[at] as number;
+    if (!words && similarity < Math.max(mean - 1e-6, LEAST_SIMILARITY)) return 0;
+    return 1 + (similarity - least) / deviation + LEXICAL_WEIGHT * words;
+  });
+}

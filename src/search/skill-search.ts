@@ -1,47 +1,89 @@
 import type { Catalog } from "../catalog/catalog.js";
 import type { Skill } from "../catalog/skill.js";
 import type { Config } from "../config.js";
+import { UsageError } from "../errors.js";
+import type { Progress } from "../models/embeddings/embedder.js";
+import { sureSkill } from "./confidence.js";
 import { LexicalIndex, type ToolNames } from "./lexical-index.js";
-import { bestPlaces } from "./ranking.js";
+import { bestPlaces, fuse } from "./ranking.js";
+import { SemanticSearch } from "./semantic-search.js";
+
+const QUERY_CHARACTERS = 1000;
 
 export interface Match {
   skill: Skill;
   score: number;
 }
 
+export interface SearchOptions {
+  /** Default: 10. */
+  limit?: number;
+  onProgress?: (progress: Progress) => void;
+}
+
+/** Ranks the skills that the model may see, by words and by meaning. Nothing is built until it is asked. */
 export class SkillSearch {
   readonly #lexical: LexicalIndex;
-  #indexed?: readonly Skill[];
-  #skills: Skill[] = [];
+  readonly #semantic: SemanticSearch;
+  #indexed?: { all: readonly Skill[]; visible: Skill[] };
 
   constructor(
-    private readonly catalog: Catalog,
-    readonly config: Config,
+    private readonly catalog: Pick<Catalog, "skills">,
+    config: Config,
     knownToolNames?: ToolNames,
   ) {
     this.#lexical = new LexicalIndex(knownToolNames);
+    this.#semantic = new SemanticSearch(config);
   }
 
-  async rank(query: string, limit: number): Promise<Match[]> {
-    if (this.#indexed !== this.catalog.skills) {
-      this.#indexed = this.catalog.skills;
-      this.#skills = this.#indexed.filter(({ userOnly }) => !userOnly);
-      this.#lexical.update(this.#skills);
-    }
-    const scores = this.#lexical.scores(query.slice(0, 4000));
-    return bestPlaces(scores, limit).map((at) => ({ skill: this.#skills[at] as Skill, score: scores[at] as number }));
+  /** For the agent: by words alone until the model and the skills' vectors are ready. */
+  rank(query: string, limit: number): Promise<Match[]> {
+    return this.#matches(query, limit, (text, skills) => this.#semantic.ifReady(text, skills));
   }
 
-  async search(query: string, { limit = 10 }: { limit?: number } = {}): Promise<Match[]> {
-    return this.rank(query, limit);
+  /** For people: waits for the model and the vectors. */
+  async search(query: string, { limit = 10, onProgress }: SearchOptions = {}): Promise<Match[]> {
+    if (typeof query !== "string") throw new UsageError("The query must be text.");
+    if (!Number.isInteger(limit) || limit < 1) throw new UsageError("The limit must be a whole number, 1 or more.");
+    return this.#matches(query, limit, (text, skills) => this.#semantic.whenReady(text, skills, onProgress));
   }
 
+  /** By words alone, so that the first turn of a process decides as any later one does. */
   async sureMatch(query: string): Promise<Skill | undefined> {
-    const [best, next] = await this.rank(query, 2);
-    return best && best.score > 3 * (next?.score ?? 0) ? best.skill : undefined;
+    return sureSkill(shortened(query), this.#lexical, this.#currentSkills());
   }
 
-  async close(): Promise<void> {
-    this.#indexed = undefined;
+  close(): Promise<void> {
+    return this.#semantic.close();
   }
+
+  async #matches(
+    query: string,
+    limit: number,
+    similaritiesOf: (text: string, skills: Skill[]) => Promise<Float32Array | undefined>,
+  ): Promise<Match[]> {
+    const text = shortened(query);
+    const skills = this.#currentSkills();
+    if (!text || !skills.length) return [];
+    const lexical = this.#lexical.scores(text);
+    const similarities = await similaritiesOf(text, skills);
+    const scores = similarities ? fuse(lexical, similarities) : lexical;
+    return bestPlaces(scores, limit).map((at) => ({ skill: skills[at] as Skill, score: scores[at] as number }));
+  }
+
+  #currentSkills(): Skill[] {
+    const all = this.catalog.skills;
+    if (this.#indexed?.all !== all) {
+      this.#indexed = { all, visible: all.filter(({ userOnly }) => !userOnly) };
+      this.#lexical.update(this.#indexed.visible);
+    }
+    return this.#indexed.visible;
+  }
+}
+
+/** What is asked stands before or after a long paste, seldom inside it. */
+function shortened(query: string): string {
+  const text = query.trim();
+  if (text.length <= 2 * QUERY_CHARACTERS) return text;
+  return `${text.slice(0, QUERY_CHARACTERS)}\n${text.slice(-QUERY_CHARACTERS)}`;
 }

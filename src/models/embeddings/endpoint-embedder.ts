@@ -1,0 +1,70 @@
+import { z } from "zod";
+import type { Config } from "../../config.js";
+import { causesOf, SkillgateError } from "../../errors.js";
+import type { Settings } from "../../settings.js";
+import { endpointFrom } from "../endpoint.js";
+import type { Embedder } from "./embedder.js";
+
+const ANSWER_SECONDS = 60;
+
+const answerSchema = z.object({
+  data: z.array(z.object({ index: z.int().default(0), embedding: z.array(z.number()).min(1) })),
+});
+
+/** A model behind an OpenAI-compatible `/embeddings`. */
+export class EndpointEmbedder implements Embedder {
+  readonly id: string;
+  readonly model: string;
+  readonly #url: URL;
+  readonly #apiKey?: string;
+  readonly #requests = new Set<AbortController>();
+
+  constructor({ model, baseUrl, apiKeyVariable }: Extract<Settings["embeddings"], object>, { env }: Config) {
+    const primary = endpointFrom(env);
+    const base = (baseUrl ?? primary?.baseUrl)?.replace(/\/$/, "");
+    if (!base) throw new SkillgateError(`the embeddings model ${model} needs a baseUrl, or OPENAI_BASE_URL`);
+    if (apiKeyVariable && !env[apiKeyVariable]) throw new SkillgateError(`${apiKeyVariable} is not set`);
+    // The chat provider's key never goes to another address.
+    this.#apiKey = apiKeyVariable ? env[apiKeyVariable] : base === primary?.baseUrl ? primary.apiKey : undefined;
+    this.#url = new URL(`${base}/embeddings`);
+    this.id = `${base} ${model}`;
+    this.model = model;
+  }
+
+  async embed(texts: string[]): Promise<Float32Array[]> {
+    if (!texts.length) return [];
+    const data = answerSchema.safeParse(await this.#post(texts)).data?.data;
+    if (data?.length !== texts.length)
+      throw new SkillgateError(`${this.#url.host} did not send a vector for each text`);
+    return data.sort((a, b) => a.index - b.index).map(({ embedding }) => Float32Array.from(embedding));
+  }
+
+  async close(): Promise<void> {
+    for (const request of this.#requests) request.abort();
+  }
+
+  async #post(input: string[]): Promise<unknown> {
+    const request = new AbortController();
+    const timer = setTimeout(() => request.abort(new Error(`no answer in ${ANSWER_SECONDS} s`)), ANSWER_SECONDS * 1000);
+    this.#requests.add(request);
+    try {
+      const response = await fetch(this.#url, {
+        method: "POST",
+        headers: {
+          "content-type": "application/json",
+          ...(this.#apiKey && { authorization: `Bearer ${this.#apiKey}` }),
+        },
+        body: JSON.stringify({ model: this.model, input, encoding_format: "float" }),
+        signal: request.signal,
+      });
+      // The status alone: the body of a refusal may quote the key.
+      if (!response.ok) throw new Error(`HTTP ${response.status}`);
+      return await response.json();
+    } catch (error) {
+      throw new SkillgateError(`${this.model} at ${this.#url.host} failed: ${causesOf(error).at(-1)?.message}`);
+    } finally {
+      clearTimeout(timer);
+      this.#requests.delete(request);
+    }
+  }
+}

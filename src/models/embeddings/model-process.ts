@@ -1,0 +1,63 @@
+import { availableParallelism } from "node:os";
+import type { Token } from "node-llama-cpp";
+import { messageOf } from "../../errors.js";
+import { importRuntime, openLlama } from "../embedded/runtime.js";
+import type { HubModel } from "./hub-models.js";
+import { modelFile } from "./model-download.js";
+
+/** What the models were trained on. */
+const MOST_TOKENS = 128;
+const MOST_LANES = 4;
+
+export interface Job {
+  id: number;
+  model: HubModel;
+  folder: string;
+  hub: string;
+  texts: string[];
+}
+
+export type Reply = { id: number } & (
+  | { vectors: Float32Array[] }
+  | { error: string }
+  | { downloaded: [number, number] }
+);
+
+type Embed = (text: string) => Promise<Float32Array>;
+
+/** Runs in a process of its own, and answers the jobs of one model. */
+export function serve(): void {
+  const reply = (message: Reply): void => void process.send?.(message);
+  let loading: Promise<Embed> | undefined;
+  // Not exit(), which waits for llama.cpp's threads.
+  process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
+  process.on("message", async (job: Job) => {
+    const { id } = job;
+    try {
+      loading ??= load(job, (...downloaded) => reply({ id, downloaded }));
+      reply({ id, vectors: await Promise.all(job.texts.map(await loading)) });
+    } catch (error) {
+      reply({ id, error: messageOf(error) });
+    }
+  });
+}
+
+async function load(
+  { model: source, folder, hub }: Job,
+  onBytes: (done: number, total: number) => void,
+): Promise<Embed> {
+  // The runtime first: without it there is no point in a download.
+  const llama = await openLlama(await importRuntime(), console.error);
+  const model = await llama.loadModel({ modelPath: await modelFile(source, folder, hub, onBytes), gpuLayers: 0 });
+  // A thread for each text: threads that share so small a model mostly wait for each other, above all on a busy machine.
+  const options = { contextSize: 2 * MOST_TOKENS, batchSize: 2 * MOST_TOKENS, threads: 1 };
+  const laneCount = Math.min(availableParallelism(), MOST_LANES);
+  const lanes = await Promise.all(Array.from({ length: laneCount }, () => model.createEmbeddingContext(options)));
+  let turn = 0;
+  return async (text) => {
+    const { bos, eos } = model.tokens;
+    const tokens = [bos, ...model.tokenize(text).slice(0, MOST_TOKENS - 2), eos] as Token[];
+    const lane = lanes[turn++ % laneCount] as (typeof lanes)[number];
+    return Float32Array.from((await lane.getEmbeddingFor(tokens)).vector);
+  };
+}
