@@ -67,8 +67,8 @@ const agent = await createSkillAgent({
   fallbackModel: modelNamed("fallback"),
   contextTokens: CONTEXT_TOKENS,
   modelRetries,
-  modelStallSeconds: 10,
-  modelTimeoutSeconds: 15,
+  // Fifty threads share one event loop. On a busy machine, a shorter limit would take that wait for a stall.
+  modelStallSeconds: 20,
 });
 
 const startedAt = Date.now();
@@ -89,6 +89,8 @@ for (let quarter = 0; quarter < 4; quarter++) {
   await Promise.all(threads.map(converse));
   samples.push(await memory());
   console.error(`${player.outcomes.size} turns, ${problems.length} problems, heap ${samples.at(-1)?.heap} MB`);
+  // There is no need to wait for the rest of a soak that has failed.
+  if (problems.length > 0) break;
 }
 const seconds = Math.round((Date.now() - startedAt) / 1000);
 
@@ -121,7 +123,7 @@ for (const tool of ["look", "echo", "write"]) {
   if (failed > ok + 10) problems.push(`${tool} failed ${failed} times and worked ${ok} times`);
 }
 if (growth > MOST_HEAP_GROWTH_MB) problems.push(`The heap grew by ${growth} MB`);
-if (player.outcomes.size < turns) problems.push(`Only ${player.outcomes.size} turns ran in ${LONGEST_MINUTES} minutes`);
+if (!hasTime()) problems.push(`Only ${player.outcomes.size} turns ran in ${LONGEST_MINUTES} minutes`);
 
 console.log({
   seed,

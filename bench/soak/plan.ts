@@ -94,20 +94,23 @@ export function planTurn(seed: string, id: string): Plan {
     throw new Error("The table has no weights.");
   }
 
+  const isStreamed = random() < 0.5;
+  // A whole reply that stalls would hold its thread for all of `modelTimeoutSeconds`.
+  const { "stalled reply": _stall, ...quickFaults } = faults;
   const work = pick(actions(id));
   const cutShort = pick(endings);
   const steps = [...work, ...(cutShort.length ? cutShort : [{ text: answerTo(id) }])].flatMap((step, index) => {
     const canThink = step.calls && !kinds.includes("repeated call id");
     const thought =
       canThink && random() < 0.5 ? { reasoning: `想一想 ${id} ${index}`, signature: btoa(id + index) } : {};
-    return [...pick(faults), { ...step, ...thought }];
+    return [...pick(isStreamed ? faults : quickFaults), { ...step, ...thought }];
   });
   return {
     id,
     prompt: `<${id}> ${"请帮我安排这次旅行。".repeat(1 + random() * 60)}`,
     steps,
     kinds,
-    isStreamed: random() < 0.5,
+    isStreamed,
     decision: random() < 0.7 ? "approve" : random() < 0.5 ? "reject" : "ignore",
     ending: cutShort.length === 0 ? "answered" : cutShort.at(-1)?.cancel ? "cancelled" : "failed",
   };

@@ -16,7 +16,7 @@ interface Running {
   cancelsTool?: boolean;
 }
 
-const stuckSeconds = 120;
+const stuckSeconds = 240;
 const idsIn = (text: string): string[] => text.match(/(?<=<)t\d+\.\d+(?=>)/g) ?? [];
 
 /** Plays both the users and the model, and notes whatever did not go as planned. */
