@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { unescape as decode } from "node:querystring";
 import type { Environment } from "../config.js";
 import { SkillgateError } from "../errors.js";
 import type { Secrets } from "../secrets.js";
@@ -27,31 +28,42 @@ export function resolveServer(server: ServerConfig, folder: string, env: Environ
     template.replace(variable, (_match, name: string, fallback: string, at: number) => {
       const value = env[name];
       if (!value) return fallback;
-      secrets.addCredential(value);
+      secrets.addSetting(name, value);
       return isUrl && template.slice(0, at).includes("?") ? encodeURIComponent(value) : value;
     });
   const fillSecrets = (templates: Record<string, string>): Record<string, string> => {
     const values = Object.fromEntries(Object.entries(templates).map(([name, value]) => [name, fill(value)]));
-    secrets.addNamed(values);
+    for (const [name, value] of Object.entries(values)) secrets.addSetting(name, value);
     return values;
   };
 
   if (server.command) {
+    const args = server.args.map((arg) => fill(arg));
+    secrets.addArguments(args);
     return {
       kind: "stdio",
       command: fill(server.command),
-      args: server.args.map((arg) => fill(arg)),
+      args,
       env: fillSecrets(server.env),
       cwd: resolve(folder, fill(server.cwd ?? ".")),
     };
   }
   const url = fill(server.url ?? "", true).trim();
-  secrets.addCredential(url);
+  secrets.addUrl(url);
   const parsed = URL.parse(url);
   if (!parsed?.protocol.startsWith("http")) {
     throw new SkillgateError(`its url (${secrets.redact(server.url ?? "")}) must start with http:// or https://.`);
   }
   const declared = server.type ?? server.transport;
   const isSse = declared ? declared === "sse" : parsed.pathname.endsWith("/sse");
-  return { kind: isSse ? "sse" : "http", url, headers: fillSecrets(server.headers) };
+  const headers = fillSecrets(server.headers);
+  if (parsed.username || parsed.password) {
+    // fetch refuses a URL with a login in it.
+    const login = Buffer.from(`${decode(parsed.username)}:${decode(parsed.password)}`).toString("base64");
+    secrets.addSetting("authorization", login);
+    if (!Object.keys(headers).some((name) => /^authorization$/i.test(name))) headers.Authorization = `Basic ${login}`;
+    parsed.username = "";
+    parsed.password = "";
+  }
+  return { kind: isSse ? "sse" : "http", url: parsed.href, headers };
 }

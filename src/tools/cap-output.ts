@@ -4,6 +4,9 @@ import type { CallScope, ToolResult } from "./tool.js";
 /** Above a page of read_file, so that reading the rest is not capped in turn. */
 const longestResult = 20_000;
 
+/** Tracebacks and totals come last. */
+const keptEnd = 2000;
+
 const stem = (content: string): string => `results/${fingerprintOf(content).slice(0, 12)}`;
 
 /** Saves binary parts in the workspace, and leaves a line about each. */
@@ -29,6 +32,7 @@ export async function capOutput(result: ToolResult, { workspace }: CallScope): P
   const path = `${stem(text)}.txt`;
   await workspace.write(path, text.replaceAll("\0", "\uFFFD"));
   const kept = text.slice(0, longestResult / 2).replace(/[\uD800-\uDBFF]$/, "");
-  const notice = `[Capped at ${kept.length} of ${text.length} characters. Read the rest with read_file: path "${path}", offset ${kept.length}]`;
-  return { ...result, text: `${kept}\n${notice}` };
+  const end = text.slice(-keptEnd).replace(/^[\uDC00-\uDFFF]/, "");
+  const notice = `[Capped at ${kept.length} of ${text.length} characters; the last ${end.length} follow. Read the rest with read_file: path "${path}", offset ${kept.length}]`;
+  return { ...result, text: `${kept}\n${notice}\n${end}` };
 }

@@ -1,4 +1,4 @@
-import type { Elicit } from "../mcp/pool.js";
+import type { Elicit } from "../mcp/call.js";
 import { fingerprintOf } from "../trust-store.js";
 import type { Decision } from "./journal.js";
 import type { CallContext, ToolOutput } from "./tool.js";

@@ -1,27 +1,62 @@
 import { type MessageContent, ToolMessage } from "@langchain/core/messages";
-import { SkillgateError } from "../errors.js";
-import type { ServerTool } from "../mcp/pool.js";
+import { messageOf, SkillgateError } from "../errors.js";
+import { adaptedCall } from "../mcp/adapted-call.js";
+import { type Caller, ConnectionLost } from "../mcp/call.js";
+import type { Connection } from "../mcp/connection.js";
+import type { ListedTool } from "../mcp/list-tools.js";
+import type { Secrets } from "../secrets.js";
 import type { ServerConfig } from "../settings.js";
+import { OutcomeUnknown } from "./call-errors.js";
 import { withElicitation } from "./elicitation.js";
 import { fromContent } from "./langchain-output.js";
-import type { Tool } from "./tool.js";
+import type { Attachment, Tool, ToolArguments, ToolOutput } from "./tool.js";
 
-export function mcpTool({ call, ...tool }: ServerTool, server: ServerConfig & { id: string; name: string }): Tool {
+export interface Server {
+  id: string;
+  name: string;
+  config: ServerConfig;
+  connection: Connection;
+  secrets: Secrets;
+}
+
+export function mcpTool(listed: ListedTool, server: Server): Tool {
   return {
-    ...tool,
-    timeoutSeconds: server.timeoutSeconds,
-    ...server.toolSettings?.[tool.name],
-    id: `${server.id}:${tool.name}`,
+    ...server.secrets.redactData(listed),
+    timeoutSeconds: server.config.timeoutSeconds,
+    ...server.config.toolSettings?.[listed.name],
+    id: `${server.id}:${listed.name}`,
     origin: server.name,
-    run: (args, context) =>
-      withElicitation(server.name, context, async (signal, elicit) => {
-        const [content, artifacts] = await call(args, { thread: context.thread, signal, elicit });
-        if (ToolMessage.isInstance(content)) throw new SkillgateError(fromContent(content.content).text);
-        const output = fromContent(content as MessageContent);
-        const structured = (artifacts as { type: string; data: unknown }[]).find(
-          ({ type }) => type === "mcp_structured_content",
-        );
-        return { ...output, text: output.text || (structured ? JSON.stringify(structured.data) : "") };
-      }),
+    run(args, context) {
+      // `this` has the operator's settings too.
+      const isRepeatable = this.readOnly === true || this.idempotent === true;
+      return withElicitation(server.name, context, (signal, elicit) =>
+        call(listed, server, args, { thread: context.thread, signal, elicit, isRepeatable }),
+      );
+    },
   };
+}
+
+async function call(tool: ListedTool, server: Server, args: ToolArguments, caller: Caller): Promise<ToolOutput> {
+  const { name, connection, secrets } = server;
+  const [content, artifacts] = await adaptedCall(name, tool.name, () => connection.call(tool, args, caller)).catch(
+    (error: unknown) => {
+      const message = secrets.redact(`MCP server "${name}": ${messageOf(error)}`);
+      throw error instanceof ConnectionLost && error.mayHaveRun
+        ? new OutcomeUnknown(message)
+        : new SkillgateError(message);
+    },
+  );
+  if (ToolMessage.isInstance(content)) throw new SkillgateError(fromContent(content.content).text);
+  const { text, attachments } = fromContent(content as MessageContent);
+  const structured = artifacts.find(({ type }) => type === "mcp_structured_content");
+  return {
+    text: text || (structured ? JSON.stringify(structured.data) : ""),
+    attachments: attachments?.map((attachment) => redactBytes(attachment, secrets)),
+  };
+}
+
+/** A server may send any file as binary, its own settings included. Latin-1 keeps every other byte as it is. */
+function redactBytes({ mimeType, data }: Attachment, secrets: Secrets): Attachment {
+  const bytes = secrets.redact(Buffer.from(data, "base64").toString("latin1"));
+  return { mimeType, data: Buffer.from(bytes, "latin1").toString("base64") };
 }

@@ -3,19 +3,32 @@ import picomatch from "picomatch";
 import type { Skill } from "../catalog/skill.js";
 import type { Config } from "../config.js";
 import { messageOf, SkillgateError } from "../errors.js";
+import type { ListedTool } from "../mcp/list-tools.js";
 import { ServerPool } from "../mcp/pool.js";
 import { resolveServer } from "../mcp/resolve-server.js";
 import type { Secrets } from "../secrets.js";
 import type { ServerConfig } from "../settings.js";
+import { fingerprintOf } from "../trust-store.js";
 import { LocalModule } from "./local/local-module.js";
-import { mcpTool } from "./mcp-tool.js";
+import { mcpTool, type Server } from "./mcp-tool.js";
 import type { Tool } from "./tool.js";
+
+type ServerTools = () => Promise<Tool[]>;
+
+/** What one version of a skill's code runs, or the host's settings. */
+interface Running {
+  id: string;
+  folder: string;
+  module?: LocalModule;
+  servers: Map<string, ServerTools>;
+}
 
 /** Starts skills' servers and tools modules on first use, and gives their tools. It does not check trust. */
 export class SkillTools {
-  readonly #servers = new ServerPool();
+  readonly #pool = new ServerPool();
   /** By the skill's path, then by the version of its code. */
-  readonly #modules = new Map<string, Map<string, LocalModule>>();
+  readonly #skills = new Map<string, Map<string, Running>>();
+  readonly #host: Running = { id: "host", folder: process.cwd(), servers: new Map() };
 
   constructor(
     private readonly config: Config,
@@ -25,51 +38,75 @@ export class SkillTools {
   /** From the skill's tools module and its mcp.json. */
   async own(skill: Skill): Promise<Tool[]> {
     if (skill.fault) throw new SkillgateError(skill.fault);
-    const servers = Object.entries(skill.servers).map(([name, server]) => this.#server(name, server, skill.folder));
-    return (await Promise.all([this.#local(skill), ...servers])).flat();
+    const { path, folder, code } = skill;
+    const versions = this.#skills.get(path) ?? new Map<string, Running>();
+    const running = versions.get(code.stamp) ?? { id: `${path}:${code.stamp}`, folder, servers: new Map() };
+    this.#skills.set(path, versions.set(code.stamp, running));
+    const servers = Object.entries(skill.servers).map(([name, server]) => this.#server(name, server, running));
+    return (await Promise.all([this.#local(skill, running), ...servers])).flat();
   }
 
   /** From the host's servers that the skill names. */
   async shared({ includeTools, requires, servers }: Skill): Promise<Tool[]> {
     const wanted = [...includeTools, ...requires.mcp].filter((name) => !Object.hasOwn(servers, name));
     const shared = Object.entries(this.config.settings.mcpServers).filter(([name]) => wanted.includes(name));
-    return (await Promise.all(shared.map(([name, server]) => this.#server(name, server, process.cwd())))).flat();
+    return (await Promise.all(shared.map(([name, server]) => this.#server(name, server, this.#host)))).flat();
   }
 
-  async #local({ name, path, toolsModule, code }: Skill): Promise<Tool[]> {
-    if (!toolsModule) return [];
-    const versions = this.#modules.get(path) ?? new Map<string, LocalModule>();
-    const module = versions.get(code.stamp) ?? new LocalModule(toolsModule, name, this.config);
-    this.#modules.set(path, versions.set(code.stamp, module));
-    return this.#naming(basename(toolsModule.path), () => module.tools());
-  }
-
-  /** Ends the workers of every version of the skill but this one. */
+  /** Ends the workers and servers of every version of the skill but this one. */
   async retireOthers({ path, code }: Skill): Promise<void> {
-    const versions = this.#modules.get(path) ?? new Map<string, LocalModule>();
-    for (const [stamp, module] of versions) {
-      if (stamp !== code.stamp && versions.delete(stamp)) await module.close();
+    const versions = this.#skills.get(path) ?? new Map<string, Running>();
+    for (const [stamp, { id, module }] of versions) {
+      if (stamp === code.stamp || !versions.delete(stamp)) continue;
+      this.#pool.release(id);
+      await module?.close();
     }
   }
 
   async close(): Promise<void> {
-    const modules = [...this.#modules.values()].flatMap((versions) => [...versions.values()]);
-    this.#modules.clear();
-    await Promise.all([this.#servers.close(), ...modules.map((module) => module.close())]);
+    const all = [...this.#skills.values()].flatMap((versions) => [...versions.values()]);
+    this.#skills.clear();
+    this.#host.servers.clear();
+    await Promise.all([this.#pool.close(), ...all.map(({ module }) => module?.close())]);
   }
 
-  #server(name: string, server: ServerConfig, folder: string): Promise<Tool[]> {
-    return this.#naming(`MCP server "${name}"`, async () => {
-      const address = resolveServer(server, folder, this.config.env, this.secrets);
-      const source = { ...server, id: JSON.stringify(address), name };
-      const isIncluded = server.includeTools ? picomatch(server.includeTools, { bash: true }) : () => true;
-      const tools = await this.#servers.tools(
-        name,
-        address,
-        server.connectTimeoutSeconds ?? this.config.settings.connectTimeoutSeconds,
-      );
-      return tools.filter((tool) => isIncluded(tool.name)).map((tool) => mcpTool(tool, source));
+  async #local({ name, toolsModule }: Skill, running: Running): Promise<Tool[]> {
+    if (!toolsModule) return [];
+    const module = running.module ?? new LocalModule(toolsModule, name, this.config);
+    running.module = module;
+    return this.#naming(basename(toolsModule.path), () => module.tools());
+  }
+
+  #server(name: string, config: ServerConfig, running: Running): Promise<Tool[]> {
+    return this.#naming(`MCP server "${name}"`, () => {
+      const key = JSON.stringify([name, config]);
+      const tools = running.servers.get(key) ?? this.#prepare(name, config, running);
+      running.servers.set(key, tools);
+      return tools();
     });
+  }
+
+  /** Does once all that need not be done at every step. */
+  #prepare(name: string, config: ServerConfig, { id, folder }: Running): ServerTools {
+    const { secrets } = this;
+    const { settings, env } = this.config;
+    const address = resolveServer(config, folder, env, secrets);
+    const connectTimeoutSeconds = config.connectTimeoutSeconds ?? settings.connectTimeoutSeconds;
+    const connection = this.#pool.acquire(id, address, {
+      connectTimeoutSeconds,
+      idleSeconds: settings.idleSeconds,
+      secrets,
+    });
+    const server: Server = { id: fingerprintOf(JSON.stringify(address)), name, config, connection, secrets };
+    const isIncluded = config.includeTools ? picomatch(config.includeTools, { bash: true }) : () => true;
+    let last: { listed: ListedTool[]; tools: Tool[] } | undefined;
+    return async () => {
+      const listed = await connection.tools();
+      if (last?.listed !== listed) {
+        last = { listed, tools: listed.filter((tool) => isIncluded(tool.name)).map((tool) => mcpTool(tool, server)) };
+      }
+      return last.tools;
+    };
   }
 
   async #naming(source: string, load: () => Promise<Tool[]>): Promise<Tool[]> {

@@ -1,0 +1,22 @@
+import type { ElicitRequestParams, ElicitResult } from "@modelcontextprotocol/client";
+import { SkillgateError } from "../errors.js";
+
+export type Elicit = (request: ElicitRequestParams) => Promise<ElicitResult>;
+
+export interface Caller {
+  thread: string;
+  signal: AbortSignal;
+  elicit: Elicit;
+  /** Whether running the call twice does no harm. */
+  isRepeatable: boolean;
+}
+
+/** The connection broke under a request. */
+export class ConnectionLost extends SkillgateError {
+  constructor(
+    message: string,
+    readonly mayHaveRun: boolean,
+  ) {
+    super(message);
+  }
+}
