@@ -17,13 +17,25 @@ export function withQuickMessages(serializer: Serializer): Serializer {
     dumpsTyped: (value) => serializer.dumpsTyped(value),
     async loadsTyped(type, data) {
       try {
-        if (type === "json") return revive(JSON.parse(typeof data === "string" ? data : decoder.decode(data)));
+        if (type === "json") return await read(typeof data === "string" ? data : decoder.decode(data), serializer);
       } catch (error) {
         if (!(error instanceof NotPlain)) throw error;
       }
       return serializer.loadsTyped(type, data);
     },
   };
+}
+
+async function read(json: string, serializer: Serializer): Promise<unknown> {
+  const stored = JSON.parse(json);
+  const snapshot = stored?.channel_values?.messages;
+  if (snapshot?.lc !== 2 || snapshot.type !== "delta_snapshot") return revive(stored);
+  // LangGraph does not export the snapshot's class, so its reader makes an empty one for us to fill.
+  const messages = revive(snapshot.value);
+  snapshot.value = [];
+  const checkpoint = await serializer.loadsTyped("json", JSON.stringify(stored));
+  checkpoint.channel_values.messages.value = messages;
+  return checkpoint;
 }
 
 function revive(value: unknown): unknown {

@@ -89,10 +89,23 @@ function openDatabase(path: string, home: string): Database.Database {
     const found = database.pragma("user_version", { simple: true }) as number;
     if (found > formatVersion) throw new Error(`a newer skillgate wrote it (format ${found}), so upgrade`);
     if (found === 0) database.pragma(`user_version = ${formatVersion}`);
-    return database;
+    return withKeptStatements(database);
   } catch (error) {
     throw new SkillgateError(`Cannot open ${path}: ${messageOf(error)}`, { cause: error });
   }
+}
+
+/** SqliteSaver compiles its statement anew for every write. */
+function withKeptStatements(database: Database.Database): Database.Database {
+  const prepare = database.prepare.bind(database);
+  const statements = new Map<string, Database.Statement>();
+  database.prepare = ((sql: string): Database.Statement => {
+    if (!sql.trimStart().startsWith("INSERT")) return prepare(sql);
+    const statement = statements.get(sql) ?? prepare(sql);
+    statements.set(sql, statement);
+    return statement;
+  }) as typeof prepare;
+  return database;
 }
 
 function titleOf({ channel_values: values }: Checkpoint): string {
