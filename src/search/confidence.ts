@@ -7,9 +7,11 @@ import { termsOf } from "./terms.js";
 /** The best skill must beat this multiple of the second's score… */
 const RIVAL_FACTOR = 1.3;
 /** …by this much, where 1 is the most that a word found in one skill alone can add. */
-const LEAD = 1.1;
+const LEAD = 1.3;
 /** A request this short cannot gather that lead, so it is enough that half of it is what the skill says it is for. */
 const FEW_WORDS = 4;
+/** Among more skills than this, one of them has those few words by chance too often. */
+const FEW_SKILLS = 20;
 const FEW_WORDS_RIVAL_FACTOR = 1.5;
 
 /** The skill that a request is surely for. `skills` are those of the index. */
@@ -21,7 +23,7 @@ export function sureSkill(request: string, index: LexicalIndex, skills: readonly
     return margin > lead * rarity(1, skills.length) ? skills[best] : undefined;
   };
   const clear = leader(request, RIVAL_FACTOR, LEAD);
-  if (clear) return clear;
+  if (clear || skills.length > FEW_SKILLS) return clear;
 
   const words = requestWords(request);
   const skill = words.length <= FEW_WORDS ? leader(words.join(" "), FEW_WORDS_RIVAL_FACTOR, 0) : undefined;

@@ -15,7 +15,7 @@ export function bestPlaces(scores: Float32Array, limit: number): number[] {
 }
 
 /** A point of BM25 in standard deviations of similarity. */
-const LEXICAL_WEIGHT = 0.6;
+const LEXICAL_WEIGHT = 1.2;
 /** Below this cosine, nearness alone is no evidence. */
 const LEAST_SIMILARITY = 0.1;
 

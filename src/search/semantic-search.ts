@@ -5,34 +5,31 @@ import type { Embedder, Progress } from "../models/embeddings/embedder.js";
 import { EndpointEmbedder } from "../models/embeddings/endpoint-embedder.js";
 import { englishModel, type HubModel, multilingualModel } from "../models/embeddings/hub-models.js";
 import { LocalEmbedder } from "../models/embeddings/local-embedder.js";
-import { isLatin } from "./terms.js";
-import { VectorIndex } from "./vector-index.js";
+import { isLatin, isMostlyLatin } from "./alphabet.js";
+import { type Meaning, VectorIndex } from "./vector-index.js";
 
 /** How long the agent waits for its request's vector. */
 const QUERY_MILLISECONDS = 2000;
 const REST_AFTER_FAILURE_MILLISECONDS = 300_000;
-/** With more than this share of skills in other scripts, even an English request needs the multilingual model. */
-const OTHER_SCRIPTS_SHARE = 0.25;
 
-/** Chooses the embedder and outlives its failures: where there are no similarities, it gives none. */
+/** Chooses the embedder and outlives its failures: where it has no answer, search goes by words. */
 export class SemanticSearch {
   readonly #indexes = new Map<HubModel | "endpoint", VectorIndex>();
   readonly #restUntil = new Map<HubModel | "endpoint", number>();
-  readonly #isLatin = new WeakMap<readonly Skill[], boolean>();
   #hasWarned = false;
   #isClosed = false;
 
   constructor(private readonly config: Config) {}
 
   /** Starts what is missing in the background, and answers only if nothing is. */
-  ifReady(query: string, skills: readonly Skill[]): Promise<Float32Array | undefined> {
+  ifReady(query: string, skills: readonly Skill[]): Promise<Meaning | undefined> {
     return this.#attempt(query, skills, async (index, fail) => {
       if (!index.isReady(skills)) return void index.fill(skills).catch(fail);
       let timer: NodeJS.Timeout | undefined;
       const late = new Promise<undefined>((resolve) => {
         timer = setTimeout(() => resolve(undefined), QUERY_MILLISECONDS);
       });
-      return Promise.race([index.similarities(query, skills).catch(fail), late]).finally(() => clearTimeout(timer));
+      return Promise.race([index.meaningOf(query, skills).catch(fail), late]).finally(() => clearTimeout(timer));
     });
   }
 
@@ -40,13 +37,13 @@ export class SemanticSearch {
     query: string,
     skills: readonly Skill[],
     onProgress?: (progress: Progress) => void,
-  ): Promise<Float32Array | undefined> {
+  ): Promise<Meaning | undefined> {
     return this.#attempt(query, skills, async (index) => {
       const keepAlive = setInterval(() => undefined, 60_000);
       if (onProgress) index.listeners.add(onProgress);
       try {
         await index.fill(skills);
-        return await index.similarities(query, skills);
+        return await index.meaningOf(query, skills);
       } finally {
         clearInterval(keepAlive);
         if (onProgress) index.listeners.delete(onProgress);
@@ -85,7 +82,8 @@ export class SemanticSearch {
       await index?.close();
     };
     try {
-      const index = this.#indexes.get(source) ?? new VectorIndex(embedder(), this.config.cacheFolder);
+      const index =
+        this.#indexes.get(source) ?? new VectorIndex(embedder(), this.config.cacheFolder, source === multilingualModel);
       this.#indexes.set(source, index);
       return await work(index, fail);
     } catch (error) {
@@ -95,10 +93,6 @@ export class SemanticSearch {
 
   /** The English model is a fifth of the download, twice as quick, and better at English. */
   #localModelFor(query: string, skills: readonly Skill[]): HubModel {
-    if (!this.#isLatin.has(skills)) {
-      const others = skills.filter(({ description }) => !isLatin(description));
-      this.#isLatin.set(skills, others.length <= OTHER_SCRIPTS_SHARE * skills.length);
-    }
-    return isLatin(query) && this.#isLatin.get(skills) ? englishModel : multilingualModel;
+    return isLatin(query) && isMostlyLatin(skills) ? englishModel : multilingualModel;
   }
 }

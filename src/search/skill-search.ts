@@ -7,6 +7,8 @@ import { sureSkill } from "./confidence.js";
 import { LexicalIndex, type ToolNames } from "./lexical-index.js";
 import { bestPlaces, fuse } from "./ranking.js";
 import { SemanticSearch } from "./semantic-search.js";
+import type { Meaning } from "./vector-index.js";
+import { wordScores } from "./word-scores.js";
 
 const QUERY_CHARACTERS = 1000;
 
@@ -60,14 +62,16 @@ export class SkillSearch {
   async #matches(
     query: string,
     limit: number,
-    similaritiesOf: (text: string, skills: Skill[]) => Promise<Float32Array | undefined>,
+    meaningOf: (text: string, skills: Skill[]) => Promise<Meaning | undefined>,
   ): Promise<Match[]> {
     const text = shortened(query);
     const skills = this.#currentSkills();
     if (!text || !skills.length) return [];
-    const lexical = this.#lexical.scores(text);
-    const similarities = await similaritiesOf(text, skills);
-    const scores = similarities ? fuse(lexical, similarities) : lexical;
+    const meaning = await meaningOf(text, skills);
+    // The catalog may have changed, and been indexed again, during the wait.
+    if (this.#indexed?.visible !== skills) return this.#matches(query, limit, meaningOf);
+    const lexical = wordScores(this.#lexical, skills, text, meaning?.translations);
+    const scores = meaning ? fuse(lexical, meaning.similarities) : lexical;
     return bestPlaces(scores, limit).map((at) => ({ skill: skills[at] as Skill, score: scores[at] as number }));
   }
 

@@ -35,8 +35,3 @@ export function termsOf(text: string): string[] {
   }
   return terms;
 }
-
-/** Whether a text is in the Latin alphabet, but for a tenth of its characters at most. */
-export function isLatin(text: string): boolean {
-  return !/[^\0-\x7f]/.test(text) || 10 * (text.match(/(?!\p{sc=Latin})\p{L}/gu)?.length ?? 0) <= text.length;
-}

@@ -2,6 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import type { Skill } from "../catalog/skill.js";
 import { SkillgateError } from "../errors.js";
 import type { Embedder, Progress } from "../models/embeddings/embedder.js";
+import { Glossary, type Translations } from "./glossary.js";
 import { VectorCache } from "./vector-cache.js";
 import { dot, unit } from "./vectors.js";
 
@@ -11,19 +12,33 @@ const TEXT_CHARACTERS = 1000;
 const READS_PER_TICK = 250;
 const REMEMBERED_QUERIES = 32;
 
+export interface Meaning {
+  /** The request's cosine with each skill. */
+  similarities: Float32Array;
+  translations: Translations[];
+}
+
+interface Understood {
+  vector: Float32Array;
+  translations: Translations[];
+}
+
 /** The skills' vectors under one embedder. */
 export class VectorIndex {
   readonly listeners = new Set<(progress: Progress) => void>();
   readonly #cache: VectorCache;
   readonly #vectors = new WeakMap<Skill, Float32Array>();
-  readonly #queries = new Map<string, Float32Array>();
+  readonly #queries = new Map<string, Understood>();
+  readonly #glossary?: Glossary;
   #filling?: { skills: readonly Skill[]; done: Promise<void> };
   #filled?: readonly Skill[];
 
   constructor(
     readonly embedder: Embedder,
     cacheFolder: string,
+    translates: boolean,
   ) {
+    if (translates && embedder.tokenVectors) this.#glossary = new Glossary(embedder.tokenVectors.bind(embedder));
     this.#cache = new VectorCache(cacheFolder, embedder.id);
   }
 
@@ -41,18 +56,20 @@ export class VectorIndex {
     return this.#filling.done;
   }
 
-  /** The cosine of the query with each of the skills, which must have been filled. */
-  async similarities(query: string, skills: readonly Skill[]): Promise<Float32Array> {
-    const wanted = await this.#queryVector(query.slice(0, TEXT_CHARACTERS));
+  /** The skills must have been filled. Each step of a turn asks the same, so answers are kept, but not on disk. */
+  async meaningOf(query: string, skills: readonly Skill[]): Promise<Meaning> {
+    const understood = this.#queries.get(query) ?? (await this.#understand(query));
+    if (this.#queries.size >= REMEMBERED_QUERIES) this.#queries.clear();
+    this.#queries.set(query, understood);
     const similarities = new Float32Array(skills.length);
     skills.forEach((skill, at) => {
       const vector = this.#vectors.get(skill) as Float32Array;
-      if (vector.length !== wanted.length) {
+      if (vector.length !== understood.vector.length) {
         throw new SkillgateError(`${this.embedder.model} has changed its vectors' size; delete ${this.#cache.path}`);
       }
-      similarities[at] = dot(wanted, vector);
+      similarities[at] = dot(understood.vector, vector);
     });
-    return similarities;
+    return { similarities, translations: understood.translations };
   }
 
   async close(): Promise<void> {
@@ -84,15 +101,16 @@ export class VectorIndex {
       done += batch.length;
       report({ task: "embed", model: this.embedder.model, done, total: missing.length });
     }
+    await this.#glossary?.learn(skills);
     this.#filled = skills;
   }
 
-  /** Each step of a turn asks the same. Queries are users' text, so they stay off the disk. */
-  async #queryVector(query: string): Promise<Float32Array> {
-    const vector = this.#queries.get(query) ?? unit((await this.embedder.embed([query]))[0] as Float32Array);
-    if (this.#queries.size >= REMEMBERED_QUERIES) this.#queries.clear();
-    this.#queries.set(query, vector);
-    return vector;
+  async #understand(query: string): Promise<Understood> {
+    const [[vector], translations = []] = await Promise.all([
+      this.embedder.embed([query.slice(0, TEXT_CHARACTERS)]),
+      this.#glossary?.translate(query),
+    ]);
+    return { vector: unit(vector as Float32Array), translations };
   }
 }
 

@@ -13,5 +13,7 @@ export interface Embedder {
   readonly model: string;
   /** One vector for each text; with none, it only gets ready. Whoever waits for it must keep the process alive. */
   embed(texts: string[], onProgress?: (progress: Progress) => void): Promise<Float32Array[]>;
+  /** The vectors of each text's tokens, out of context, where the model's table of them can be read. */
+  tokenVectors?(texts: string[]): Promise<Float32Array[][]>;
   close(): Promise<void>;
 }

@@ -51,7 +51,7 @@ function typed(value: Value): Buffer[] {
 
 /** Q8_0: each block is a half-precision scale and 32 signed bytes. */
 function eightBit(values: Float32Array): Buffer {
-  const bytes = Buffer.alloc((values.length / BLOCK) * (2 + BLOCK));
+  const bytes = Buffer.alloc(eightBitLength(values.length));
   for (let start = 0, to = 0; start < values.length; start += BLOCK) {
     let largest = 0;
     for (let at = start; at < start + BLOCK; at++) largest = Math.max(largest, Math.abs(values[at] as number));
@@ -60,6 +60,21 @@ function eightBit(values: Float32Array): Buffer {
     for (let at = start; at < start + BLOCK; at++) bytes[to++] = Math.round((values[at] as number) / scale);
   }
   return bytes;
+}
+
+export function eightBitLength(valueCount: number): number {
+  return (valueCount / BLOCK) * (2 + BLOCK);
+}
+
+export function fromEightBit(bytes: Buffer): Float32Array {
+  const values = new Float32Array((bytes.length / (2 + BLOCK)) * BLOCK);
+  for (let from = 0, to = 0; from < bytes.length; from += 2 + BLOCK) {
+    const bits = bytes.readUInt16LE(from);
+    const exponent = Math.max(bits >> 10, 1) - 15;
+    const scale = (bits - ((exponent + 14) << 10)) * 2 ** (exponent - 10);
+    for (let at = 0; at < BLOCK; at++) values[to++] = scale * bytes.readInt8(from + 2 + at);
+  }
+  return values;
 }
 
 /** The IEEE 754 bits of a number from 0 to 65,504. The mantissa's leading 1 carries into the exponent. */

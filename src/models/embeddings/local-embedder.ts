@@ -6,7 +6,7 @@ import type { Config } from "../../config.js";
 import { SkillgateError } from "../../errors.js";
 import type { Embedder, Progress } from "./embedder.js";
 import { type HubModel, modelId } from "./hub-models.js";
-import type { Job, Reply } from "./model-process.js";
+import type { Job, Reply, Vectors } from "./model-process.js";
 
 // jiti finds the module both as source and as built.
 const PROGRAM = `
@@ -34,6 +34,22 @@ export class LocalEmbedder implements Embedder {
   }
 
   embed(texts: string[], onProgress?: (progress: Progress) => void): Promise<Float32Array[]> {
+    return this.#ask("texts", texts, onProgress) as Promise<Float32Array[]>;
+  }
+
+  tokenVectors(texts: string[]): Promise<Float32Array[][]> {
+    return this.#ask("tokens", texts) as Promise<Float32Array[][]>;
+  }
+
+  async close(): Promise<void> {
+    const child = this.#child;
+    this.#fail("the embedder is closed");
+    if (!child?.kill("SIGKILL")) return;
+    child.ref();
+    await once(child, "exit");
+  }
+
+  #ask(kind: Job["kind"], texts: string[], onProgress?: (progress: Progress) => void): Promise<Vectors> {
     const { env, cacheFolder } = this.config;
     const hub = (env.MODEL_ENDPOINT ?? env.HF_ENDPOINT ?? "https://huggingface.co").replace(/\/$/, "");
     const id = ++this.#lastJob;
@@ -49,16 +65,8 @@ export class LocalEmbedder implements Embedder {
         else resolve(reply.vectors);
       });
       this.#child ??= this.#start();
-      this.#child.send({ id, model: this.source, folder: join(cacheFolder, "models"), hub, texts } satisfies Job);
+      this.#child.send({ id, model: this.source, folder: join(cacheFolder, "models"), hub, kind, texts } satisfies Job);
     });
-  }
-
-  async close(): Promise<void> {
-    const child = this.#child;
-    this.#fail("the embedder is closed");
-    if (!child?.kill("SIGKILL")) return;
-    child.ref();
-    await once(child, "exit");
   }
 
   #start(): ChildProcess {

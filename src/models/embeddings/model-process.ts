@@ -4,6 +4,7 @@ import { messageOf } from "../../errors.js";
 import { importRuntime, openLlama } from "../embedded/runtime.js";
 import type { HubModel } from "./hub-models.js";
 import { modelFile } from "./model-download.js";
+import { tokenVectors } from "./token-table.js";
 
 /** What the models were trained on. */
 const MOST_TOKENS = 128;
@@ -14,28 +15,27 @@ export interface Job {
   model: HubModel;
   folder: string;
   hub: string;
+  kind: "texts" | "tokens";
   texts: string[];
 }
 
-export type Reply = { id: number } & (
-  | { vectors: Float32Array[] }
-  | { error: string }
-  | { downloaded: [number, number] }
-);
+export type Reply = { id: number } & ({ vectors: Vectors } | { error: string } | { downloaded: [number, number] });
 
-type Embed = (text: string) => Promise<Float32Array>;
+export type Vectors = Float32Array[] | Float32Array[][];
+
+type Answers = Record<Job["kind"], (texts: string[]) => Promise<Vectors>>;
 
 /** Runs in a process of its own, and answers the jobs of one model. */
 export function serve(): void {
   const reply = (message: Reply): void => void process.send?.(message);
-  let loading: Promise<Embed> | undefined;
+  let loading: Promise<Answers> | undefined;
   // Not exit(), which waits for llama.cpp's threads.
   process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
   process.on("message", async (job: Job) => {
     const { id } = job;
     try {
       loading ??= load(job, (...downloaded) => reply({ id, downloaded }));
-      reply({ id, vectors: await Promise.all(job.texts.map(await loading)) });
+      reply({ id, vectors: await (await loading)[job.kind](job.texts) });
     } catch (error) {
       reply({ id, error: messageOf(error) });
     }
@@ -45,19 +45,21 @@ export function serve(): void {
 async function load(
   { model: source, folder, hub }: Job,
   onBytes: (done: number, total: number) => void,
-): Promise<Embed> {
+): Promise<Answers> {
   // The runtime first: without it there is no point in a download.
   const llama = await openLlama(await importRuntime(), console.error);
-  const model = await llama.loadModel({ modelPath: await modelFile(source, folder, hub, onBytes), gpuLayers: 0 });
+  const modelPath = await modelFile(source, folder, hub, onBytes);
+  const model = await llama.loadModel({ modelPath, gpuLayers: 0 });
   // A thread for each text: threads that share so small a model mostly wait for each other, above all on a busy machine.
   const options = { contextSize: 2 * MOST_TOKENS, batchSize: 2 * MOST_TOKENS, threads: 1 };
   const laneCount = Math.min(availableParallelism(), MOST_LANES);
   const lanes = await Promise.all(Array.from({ length: laneCount }, () => model.createEmbeddingContext(options)));
   let turn = 0;
-  return async (text) => {
+  const embed = async (text: string): Promise<Float32Array> => {
     const { bos, eos } = model.tokens;
     const tokens = [bos, ...model.tokenize(text).slice(0, MOST_TOKENS - 2), eos] as Token[];
     const lane = lanes[turn++ % laneCount] as (typeof lanes)[number];
     return Float32Array.from((await lane.getEmbeddingFor(tokens)).vector);
   };
+  return { texts: (texts) => Promise.all(texts.map(embed)), tokens: (texts) => tokenVectors(model, modelPath, texts) };
 }
