@@ -117,9 +117,10 @@ problems.push(
   ...[...player.approved].filter((id) => !paid.includes(id)).map((id) => `${id}: approved, but not paid`),
   ...pids.filter(isRunning).map((pid) => `The server process ${pid} is still running`),
 );
-for (const tool of ["look", "echo", "write"]) {
+// Not the HTTP tools: each death of that server rightly fails the calls that other threads have under way.
+for (const tool of ["look", "echo"]) {
   const { ok = 0, failed = 0 } = player.toolCalls[tool] ?? {};
-  // These fail now and then, by a rejection or beside a server's death, but a soak in which they mostly do is idle.
+  // These fail now and then, beside a server's death, but a soak in which they mostly do is idle.
   if (failed > ok + 10) problems.push(`${tool} failed ${failed} times and worked ${ok} times`);
 }
 if (growth > MOST_HEAP_GROWTH_MB) problems.push(`The heap grew by ${growth} MB`);
