@@ -342,6 +342,7 @@ describe("the command", () => {
     const spare = await provider((_body, _index, headers) => keys.add(headers.authorization) && call("nothing"));
     const settings = { modelRetries: 0, maxModelCalls: 2, fallbackModel: { model: "spare", baseUrl: spare.url } };
     const cwd = tempFolder({ "skillgate.yaml": settings });
+    await cli(["trust", "skillgate.yaml"], { cwd });
     const { status, stdout } = await cli(["run", "hi", "--skills", tempFolder()], { cwd, env: first.env });
     expect([status, stdout, [...keys]]).toEqual([1, expect.stringContaining("Stopped after 2"), ["Bearer none"]]);
   });
