@@ -1,7 +1,18 @@
 // Imports point down this list only. Names on one line are peers.
 const layers = [
   ["cli/"],
-  ["server/", "evals/", "install/", "testing/", "graph.ts", "index.ts", "langchain.ts", "open-catalog.ts"],
+  [
+    "server/",
+    "evals/",
+    "install/",
+    "testing/",
+    "graph.ts",
+    "auth.ts",
+    "origin-guard.ts",
+    "index.ts",
+    "langchain.ts",
+    "open-catalog.ts",
+  ],
   ["agent/"],
   ["tools/"],
   ["search/"],

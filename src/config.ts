@@ -17,6 +17,8 @@ export interface Config {
   /** Folders in place of the default ones. They are trusted unless a file in the working folder named them. */
   namedFolders?: { paths: string[]; isTrusted: boolean };
   home: string;
+  /** The folder that holds `workspaces`. */
+  workspaceHome: string;
   cacheFolder: string;
   trust: TrustStore;
   /** Settings in the working folder that do not count until a person trusts their file. */
@@ -56,11 +58,13 @@ export function loadConfig(options: SettingsInput = {}): Config {
     named(env.SKILLGATE_SKILLS?.split(delimiter), ownVariable("SKILLGATE_SKILLS") !== undefined) ??
     named(project.skills, isProjectTrusted) ??
     named(operatorFile?.settings.skills, true);
+  const home = resolve(options.home ?? env.SKILLGATE_HOME ?? settings.home ?? platform.data);
   return {
     settings,
     env,
     namedFolders,
-    home: resolve(options.home ?? env.SKILLGATE_HOME ?? settings.home ?? platform.data),
+    home,
+    workspaceHome: home,
     cacheFolder: platform.cache,
     trust,
     withheld:

@@ -5,6 +5,8 @@ export type AgentEvent =
   | { type: "tool_started"; id: string; tool: string; parent?: string; args: unknown }
   | {
       type: "tool_finished";
+      /** Empty for a built-in tool, and absent for one that was not bound. */
+      skill?: string;
       id: string;
       tool: string;
       parent?: string;

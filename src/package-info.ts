@@ -3,4 +3,6 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const packageRoot: string = fileURLToPath(new URL("..", import.meta.url));
-export const version: string = JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8")).version;
+const manifest = JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8"));
+export const version: string = manifest.version;
+export const peerDependencies: Record<string, string> = manifest.peerDependencies;

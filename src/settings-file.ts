@@ -39,6 +39,8 @@ export function harmlessSettings(all: SettingsInput): { harmless: SettingsInput;
   const harmless: SettingsInput = {
     ...Object.fromEntries(Object.entries(all).filter(([key]) => harmlessKey.test(key))),
     approval: { ask: all.approval?.ask, deny: all.approval?.deny },
+    // With no roles at all, every user would have every skill.
+    roles: all.roles && { "(untrusted)": {} },
     skillSettings: Object.fromEntries(
       Object.entries(all.skillSettings ?? {}).flatMap(([name, { enabled }]) =>
         enabled === false ? [[name, { enabled }]] : [],

@@ -88,6 +88,25 @@ const settingsSchema = z.strictObject({
   /** Loads a skill before the first model call, when search is sure of it. */
   preload: z.boolean().default(false),
   embeddings: z.union([z.literal("local"), z.literal(false), remoteModel]).default("local"),
+  /** With any role defined, an API user has only the skills of their roles. `users: ["*"]` is everyone. */
+  roles: z.record(z.string(), z.strictObject({ skills: names.default([]), users: names.default([]) })).default({}),
+  server: z
+    .strictObject({
+      /** Web origins that may call the API. */
+      origins: names.default([]),
+      workers: z.int().positive().default(100),
+      bodyBytes: z
+        .int()
+        .positive()
+        .default(2 * 1024 * 1024),
+      inputCharacters: z.int().positive().default(500_000),
+      requestsPerMinute: z.int().positive().default(12_000),
+      runsPerUser: z.int().positive().default(500),
+      drainSeconds: seconds.default(25),
+      /** Threads untouched for this long are deleted. Default: never. */
+      retentionDays: z.number().positive().optional(),
+    })
+    .prefault({}),
   contextTokens: z.int().min(512).optional(),
   /** Default: what LangChain knows of the model. */
   modelTakesImages: z.boolean().optional(),

@@ -5,7 +5,8 @@ import { call } from "skillgate/testing";
 import { describe, expect, test, vi } from "vitest";
 import { adapters, load } from "./support/adapters.js";
 import { skillFile, tempFolder, writeFiles } from "./support/files.js";
-import { everythingServer, filesystemServer, freePort, isRunning, startEverything } from "./support/servers.js";
+import { freePort } from "./support/ports.js";
+import { everythingServer, filesystemServer, isRunning, startEverything } from "./support/servers.js";
 
 const skillWith = (servers) => tempFolder({ "demo/SKILL.md": skillFile("demo"), "demo/mcp.json": servers });
 const transports = {

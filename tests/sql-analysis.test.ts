@@ -1,14 +1,11 @@
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
-import { chownSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { call, scenario } from "skillgate/testing";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { repository, tempFolder } from "./support/files.js";
+import { initdb, startPostgres } from "./support/postgres.js";
 import { lacks } from "./support/programs.js";
-import { serveHttp } from "./support/stand-ins/serve-http.js";
 
 // The first run downloads DBHub.
 vi.setConfig({ testTimeout: 330_000 });
@@ -104,35 +101,9 @@ test.each([
   expect(result).not.toContain("s3cret");
 });
 
-// Debian keeps the server's programs off PATH.
-const postgresRoot = "/usr/lib/postgresql";
-const postgresBin = existsSync(postgresRoot) ? join(postgresRoot, readdirSync(postgresRoot).at(-1), "bin") : "";
-
-async function startPostgres() {
-  const folder = mkdtempSync(join(tmpdir(), "skillgate-postgres-"));
-  // PostgreSQL refuses to run as root.
-  const user = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : {};
-  if (user.uid) chownSync(folder, user.uid, user.gid);
-  const options = { ...user, cwd: folder, stdio: "ignore" };
-  execFileSync(join(postgresBin, "initdb"), ["-D", folder, "-U", "owner", "-A", "trust", "--no-sync"], options);
-  const probe = await serveHttp(() => new Response());
-  await probe.close();
-  const { port } = new URL(probe.origin);
-  const server = spawn(join(postgresBin, "postgres"), ["-D", folder, "-h", "127.0.0.1", "-p", port, "-k", ""], options);
-  onTestFinished(async () => {
-    server.kill("SIGINT");
-    await once(server, "exit");
-    rmSync(folder, { recursive: true });
-  });
-  const dsn = `postgres://owner@127.0.0.1:${port}/postgres`;
-  const psql = (text) =>
-    execFileSync(join(postgresBin, "psql"), ["-XAtc", text, dsn], { stdio: "pipe" }).toString().trim();
-  await vi.waitFor(() => psql("SELECT 1"), { timeout: 30_000, interval: 200 });
-  return { dsn, psql };
-}
-
-test.skipIf(lacks(join(postgresBin, "initdb")))("PostgreSQL is read, and refuses even its owner's writes", async () => {
-  const { dsn, psql } = await startPostgres();
+test.skipIf(lacks(initdb))("PostgreSQL is read, and refuses even its owner's writes", async () => {
+  const { url: dsn, psql, close } = await startPostgres();
+  onTestFinished(close);
   psql(`CREATE TABLE employee (id serial, name text); INSERT INTO employee (name) VALUES ('Ada');
     CREATE FUNCTION purge() RETURNS void LANGUAGE sql AS 'DELETE FROM employee'`);
   const { load, use, sql, rows, expectRefused } = await start(dsn);

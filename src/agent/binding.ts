@@ -15,18 +15,17 @@ export interface Binding {
   outages: Map<Skill, string>;
 }
 
-/** Derives the tools from the loaded skills. Clients can write state, so only skills in the catalog count. */
+/** Derives the tools from the loaded skills. Clients can write state, so only skills that the caller may use count. */
 export async function deriveBinding(step: Step): Promise<Binding> {
-  const { toolbox, hostTools, state } = step;
-  const { catalog } = toolbox;
+  const { toolbox, hostTools, state, catalog, caller } = step;
   const skills = [...new Set(state.loadedSkills.flatMap((name) => catalog.find(name) ?? []))];
   const outages = new Map<Skill, string>();
   const toolsOf = async (skill: Skill): Promise<Tool[]> => {
-    const own = await toolbox.toolsOf(skill).catch((error) => {
+    const own = await toolbox.toolsOf(skill, { caller }).catch((error) => {
       outages.set(skill, messageOf(error));
       return [];
     });
-    if (hasOwnTools(skill) && !catalog.isTrusted(skill)) outages.set(skill, untrustedWarning(skill));
+    if (hasOwnTools(skill) && !toolbox.catalog.isTrusted(skill)) outages.set(skill, untrustedWarning(skill));
     return [...hostTools.filter((tool) => skill.includeTools.includes(tool.name)), ...own];
   };
   const toolsBySkill = new Map(await Promise.all(skills.map(async (skill) => [skill, await toolsOf(skill)] as const)));

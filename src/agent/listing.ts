@@ -1,6 +1,6 @@
 import type { Skill } from "../catalog/skill.js";
 import { countPieces } from "../tokens.js";
-import type { Toolbox } from "../tools/toolbox.js";
+import type { Step } from "./step.js";
 
 export interface Listing {
   /** The skills' part of the system prompt. It changes only when the catalog does. */
@@ -26,7 +26,7 @@ export function entryOf({ name, description, whenToUse = "" }: Skill, characters
   return `- ${name}: ${text.length > limit ? `${text.slice(0, limit).replace(/ \w*$|[\uD800-\uDBFF]$/, "")}…` : text}`;
 }
 
-export function listingOf({ catalog, config }: Toolbox): Listing {
+export function listingOf({ catalog, toolbox: { config } }: Step): Listing {
   let listing = listings.get(catalog.skills);
   if (!listing) {
     listing = list(

@@ -21,8 +21,7 @@ export interface Load {
 
 /** Starts what the skill and its dependencies need. If any of it fails, none is loaded; only an optional dependency may be down. */
 export async function loadSkill(step: Step, skill: Skill): Promise<Load> {
-  const { toolbox, hostTools, state, emit } = step;
-  const { catalog } = toolbox;
+  const { toolbox, hostTools, state, emit, catalog, caller } = step;
   const result: Load = { load: [], warnings: [] };
   const isRequired = (member: Skill): boolean =>
     catalog
@@ -31,7 +30,7 @@ export async function loadSkill(step: Step, skill: Skill): Promise<Load> {
         dependencies.some(({ name, optional }) => !optional && catalog.find(name) === member),
       );
   const start = async (member: Skill): Promise<{ member: Skill; tools: string[] }> => {
-    const tools = await toolbox.toolsOf(member, { isLoading: true }).catch((error) => {
+    const tools = await toolbox.toolsOf(member, { isLoading: true, caller }).catch((error) => {
       if (member === skill) throw error;
       if (isRequired(member)) throw new Error(`It depends on "${member.name}": ${messageOf(error)}`);
       result.warnings.push(`The tools of "${member.name}" are unavailable. ${messageOf(error)}`);
@@ -57,11 +56,11 @@ export async function loadSkill(step: Step, skill: Skill): Promise<Load> {
     ...state.boundTools,
     ...started.flatMap(({ tools }) => tools),
   ];
-  const requirements = new Requirements(toolbox.config, catalog);
+  const requirements = new Requirements(toolbox.config, toolbox.catalog);
   for (const { member, tools } of started) {
     const missing = requirements.missing(member, available);
     if (missing.length) result.warnings.push(`"${member.name}" lacks: ${missing.join(", ")}.`);
-    if (hasOwnTools(member) && !catalog.isTrusted(member)) result.warnings.push(untrustedWarning(member));
+    if (hasOwnTools(member) && !toolbox.catalog.isTrusted(member)) result.warnings.push(untrustedWarning(member));
     result.load.push(member.name);
     if (!state.loadedSkills.includes(member.name)) emit({ type: "skill_loaded", skill: member.name, tools });
   }
@@ -75,12 +74,12 @@ export function untrustedWarning({ name }: Skill): string {
 
 /** What is bound beside the skills' own tools: ours, and those of the host that no skill locks. */
 export function fixedTools(step: Step, skills: readonly Skill[]): Tool[] {
-  const { toolbox, hostTools, workspace } = step;
-  const { catalog } = toolbox;
-  const isLocked = (tool: Tool): boolean => catalog.skills.some((skill) => skill.includeTools.includes(tool.name));
+  const { toolbox, hostTools, workspace, catalog } = step;
+  const isLocked = (tool: Tool): boolean =>
+    toolbox.catalog.skills.some((skill) => skill.includeTools.includes(tool.name));
   return [
     ...(catalog.skills.some((skill) => !skill.userOnly) ? [loadSkillTool(step)] : []),
-    ...(listingOf(toolbox).isPartial ? [searchSkillsTool(toolbox)] : []),
+    ...(listingOf(step).isPartial ? [searchSkillsTool(step)] : []),
     ...hostTools.filter((tool) => !isLocked(tool)),
     ...(skills.length ? [unloadSkillTool(step)] : []),
     ...(skills.some((skill) => skill.files.length) || workspace.hasFiles() ? [readFileTool] : []),
@@ -97,7 +96,7 @@ function loadSkillTool(step: Step): Tool {
       // Servers have their own deadlines, and a person may be deciding on trust.
       timeoutSeconds: 86_400,
       async run({ name }) {
-        const skill = step.toolbox.catalog.get(name as string);
+        const skill = step.catalog.get(name as string);
         if (skill.userOnly)
           throw new SkillgateError(`Only the user can load "${name}", with /${skillKey(skill.name)}.`);
         const { load, warnings } = await loadSkill(step, skill);
@@ -110,7 +109,7 @@ function loadSkillTool(step: Step): Tool {
   );
 }
 
-function unloadSkillTool({ toolbox: { catalog } }: Step): Tool {
+function unloadSkillTool({ catalog }: Step): Tool {
   return builtInTool(
     {
       name: "unload_skill",

@@ -68,7 +68,8 @@ export async function modelNode(
   assembly.shortlist = shortlist;
   const sendWithTools: SendRequest = (chosen, request) =>
     send(chosen, takesAddedTools(chosen) ? withAddedTools(request, step, binding) : request);
-  for (const message of toolbox.takeReports()) emit({ type: "notice", message });
+  // They name files of the operator's, and skills that a role may hide.
+  for (const message of toolbox.takeReports()) (step.caller ? toolbox.onEvent : emit)?.({ type: "notice", message });
   const reply = await withinWindow(step, assembly, models.windowOf(model), ask, async (request) => {
     const first = await call(request, sendWithTools);
     const answer = isEmptyReply(first) ? await call(request, sendWithTools) : first;

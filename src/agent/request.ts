@@ -1,7 +1,7 @@
 import type { ToolDefinition } from "@langchain/core/language_models/base";
 import type { BaseMessage } from "@langchain/core/messages";
-import type { Catalog } from "../catalog/catalog.js";
 import type { Skill } from "../catalog/skill.js";
+import type { CatalogView } from "../catalog/view.js";
 import { estimateTokens } from "../tokens.js";
 import { modelPath } from "../tools/file-paths.js";
 import { simpleSchema } from "../tools/simple-schema.js";
@@ -27,19 +27,20 @@ export class RequestAssembly {
   readonly history: BaseMessage[];
   /** For the newest user message. */
   shortlist: Shortlist | undefined;
-  readonly #catalog: Catalog;
+  readonly #catalog: CatalogView;
   readonly #system: string;
   readonly #tools: ToolDefinition[];
 
   constructor(
-    { toolbox, state }: Step,
+    step: Step,
     private readonly binding: Binding,
   ) {
+    const { toolbox, state } = step;
     // Some chat templates allow a single system message, at the start.
     const systemTexts = state.messages.filter(({ type }) => type === "system").map((message) => message.text);
-    const system = [toolbox.config.settings.systemPrompt, ...new Set(systemTexts), listingOf(toolbox).prompt];
+    const system = [toolbox.config.settings.systemPrompt, ...new Set(systemTexts), listingOf(step).prompt];
     this.#system = system.filter(Boolean).join("\n\n");
-    this.#catalog = toolbox.catalog;
+    this.#catalog = step.catalog;
     this.history = repairHistory(state.messages.filter(({ type }) => type !== "system"));
     this.#tools = [...binding.tools].map(([name, { description, parameters }]) => ({
       type: "function",
@@ -67,7 +68,7 @@ export class RequestAssembly {
 }
 
 /** Shows each shortlist after the user's message that it was chosen for, in every later request too. */
-function withShortlists(history: BaseMessage[], newest: Shortlist | undefined, catalog: Catalog): BaseMessage[] {
+function withShortlists(history: BaseMessage[], newest: Shortlist | undefined, catalog: CatalogView): BaseMessage[] {
   const messages = [...history];
   let asked = 0;
   const show = (shortlist: Shortlist | undefined): void => {

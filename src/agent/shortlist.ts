@@ -1,9 +1,8 @@
 import type { BaseMessage } from "@langchain/core/messages";
-import type { Catalog } from "../catalog/catalog.js";
 import type { Skill } from "../catalog/skill.js";
+import type { CatalogView } from "../catalog/view.js";
 import { countPieces } from "../tokens.js";
 import { builtInTool, type Tool } from "../tools/tool.js";
-import type { Toolbox } from "../tools/toolbox.js";
 import { entryOf, listingOf } from "./listing.js";
 import { marksOf, type Shortlist } from "./marks.js";
 import { slashName } from "./slash-command.js";
@@ -21,16 +20,14 @@ const shortEntry = (skill: Skill, place: number): string =>
   entryOf(skill, place < bestEntries ? entryCharacters.best : entryCharacters.rest);
 
 /** The skills to offer with a user's message that the model has not answered yet. `visible` is what the model sees. */
-export async function chooseShortlist(
-  { toolbox, state }: Step,
-  visible: readonly BaseMessage[],
-): Promise<Shortlist | undefined> {
-  if (!listingOf(toolbox).isPartial) return undefined;
+export async function chooseShortlist(step: Step, visible: readonly BaseMessage[]): Promise<Shortlist | undefined> {
+  const { toolbox, state } = step;
+  if (!listingOf(step).isPartial) return undefined;
   const last = visible.findLast(({ type }) => type !== "tool");
-  if (last?.type !== "human" || toolbox.catalog.find(slashName(last.text, toolbox.catalog) ?? "")) return undefined;
+  if (last?.type !== "human" || step.catalog.find(slashName(last.text, step.catalog) ?? "")) return undefined;
 
   const earlier = visible.flatMap((message) => marksOf(message).shortlist ?? []);
-  const ranked = await rank(toolbox, last.text, earlier.length ? later.named : mostCandidates);
+  const ranked = await rank(step, last.text, earlier.length ? later.named : mostCandidates);
   const isLoaded = ({ name }: Skill): boolean => state.loadedSkills.includes(name);
   if (earlier.length)
     return ranked[0] && !isLoaded(ranked[0])
@@ -42,21 +39,22 @@ export async function chooseShortlist(
 
   // "And in Shanghai?" says little without the message before it.
   const before = state.messages.filter(({ type }) => type === "human").at(-2);
-  const context = before ? await rank(toolbox, `${before.text}\n${last.text}`, mostCandidates) : [];
+  const context = before ? await rank(step, `${before.text}\n${last.text}`, mostCandidates) : [];
   const merged = [...ranked, ...context].flatMap((_skill, place) => [ranked[place] ?? [], context[place] ?? []].flat());
   // A small catalog has room for skills with no match, which may only be in another language.
   const others =
-    toolbox.catalog.skills.length <= 2 * mostCandidates
-      ? toolbox.catalog.skills.filter(({ userOnly }) => !userOnly)
-      : [];
+    step.catalog.skills.length <= 2 * mostCandidates ? step.catalog.skills.filter(({ userOnly }) => !userOnly) : [];
   return fill(
     [...new Set([...merged, ...others])].filter((skill) => !isLoaded(skill)),
     toolbox.config.settings.catalogTokens,
   );
 }
 
-async function rank(toolbox: Toolbox, query: string, limit: number): Promise<Skill[]> {
-  return (await (await toolbox.search()).rank(query, limit)).map(({ skill }) => skill);
+async function rank({ toolbox, catalog }: Step, query: string, limit: number): Promise<Skill[]> {
+  // The index is of all skills, and a role may hide any number of the best.
+  const hidden = toolbox.catalog.skills.length - catalog.skills.length;
+  const hits = await (await toolbox.search()).rank(query, limit + hidden);
+  return hits.flatMap(({ skill }) => catalog.find(skill.name) ?? []).slice(0, limit);
 }
 
 function fill(ranked: Skill[], budget: number): Shortlist | undefined {
@@ -87,7 +85,7 @@ function whatIsNew(ranked: Skill[], earlier: Shortlist[]): Shortlist | undefined
   return described.length + named.length > 0 ? { described, named } : undefined;
 }
 
-export function shortlistText({ described, named }: Shortlist, catalog: Catalog): string {
+export function shortlistText({ described, named }: Shortlist, catalog: CatalogView): string {
   const current = (names: string[]): Skill[] =>
     names.flatMap((name) => catalog.find(name) ?? []).filter(({ userOnly }) => !userOnly);
   // Spaces cost no tokens, where commas cost one a name.
@@ -100,14 +98,14 @@ export function shortlistText({ described, named }: Shortlist, catalog: Catalog)
   ].join("\n");
 }
 
-export function searchSkillsTool(toolbox: Toolbox): Tool {
+export function searchSkillsTool(step: Step): Tool {
   return builtInTool(
     {
       name: "search_skills",
       description: "Search all skills by keywords.",
       readOnly: true,
       async run({ query }) {
-        const entries = (await rank(toolbox, query as string, searchResults)).map((skill) =>
+        const entries = (await rank(step, query as string, searchResults)).map((skill) =>
           entryOf(skill, entryCharacters.found),
         );
         return { text: entries.join("\n") || "No skill matches. Try other words, or English." };

@@ -23,6 +23,8 @@ export interface SkillAgentOptions extends SettingsInput {
   checkpointer?: BaseCheckpointSaver | false;
   /** Receives the events of every thread, whether or not its client streams them. */
   onEvent?: Emit;
+  /** Where the folder of workspaces is, if not in the home folder. */
+  workspaceHome?: string;
 }
 
 type Compiled = ReturnType<AgentGraph["compile"]>;
@@ -49,7 +51,7 @@ export class SkillAgent extends (CompiledStateGraph as unknown as new (fields: o
 
   /** The folder of a thread's files. */
   workspace(thread: string): Workspace {
-    return new Workspace(this.resources.toolbox.config.home, thread);
+    return new Workspace(this.resources.toolbox.config.workspaceHome, thread);
   }
 
   /** Names who is asked before an untrusted skill's code runs. With nobody to ask, it does not run. */
@@ -95,8 +97,9 @@ export class SkillAgent extends (CompiledStateGraph as unknown as new (fields: o
 }
 
 export async function createSkillAgent(options: SkillAgentOptions = {}): Promise<SkillAgent> {
-  const { model, tools = [], checkpointer, onEvent, ...settings } = options;
+  const { model, tools = [], checkpointer, onEvent, workspaceHome, ...settings } = options;
   const config = loadConfig(settings);
+  config.workspaceHome = workspaceHome ?? config.home;
   const toolbox = new Toolbox(config, onEvent);
   const models = new ModelSource(config, model);
   const store =

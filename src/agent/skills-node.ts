@@ -13,12 +13,12 @@ import { bindWithinLimit } from "./tool-limit.js";
 /** The middleware node: settles which skills are loaded, and rebuilds the tool list from them. */
 export async function skillsNode(step: Step): Promise<ThreadUpdate> {
   const { toolbox, state, emit } = step;
-  const { catalog } = toolbox;
-  catalog.refresh();
+  toolbox.catalog.refresh();
+  const { catalog } = step;
   const { loaded, notes } = await loadWithoutModel(step);
   const wanted = changeSkills(state.loadedSkills, loaded);
   for (const name of wanted.filter((name) => !catalog.find(name))) {
-    const message = `The skill "${name}" no longer exists, so the conversation goes on without it.`;
+    const message = `The skill "${name}" no longer exists or is not available, so the conversation goes on without it.`;
     notes.push(message);
     emit({ type: "notice", message });
   }
@@ -44,8 +44,7 @@ export async function skillsNode(step: Step): Promise<ThreadUpdate> {
 
 /** At the start of a turn: `always` skills, dependencies that an edit has added, and `/name` or a preload. */
 async function loadWithoutModel(step: Step): Promise<{ loaded: string[]; notes: string[] }> {
-  const { toolbox, state, emit } = step;
-  const { catalog } = toolbox;
+  const { catalog, state, emit } = step;
   const marks: { loaded: string[]; notes: string[] } = { loaded: [], notes: [] };
   // A message sent along with an approval is stored before that call's result.
   const last = state.messages.findLast((message) => message.type === "human" || message.type === "ai");
@@ -70,8 +69,8 @@ async function loadWithoutModel(step: Step): Promise<{ loaded: string[]; notes: 
   return marks;
 }
 
-async function preloadable({ toolbox, state }: Step, request: string): Promise<string | undefined> {
+async function preloadable({ toolbox, state, catalog }: Step, request: string): Promise<string | undefined> {
   if (!toolbox.config.settings.preload) return undefined;
   const skill = await (await toolbox.search()).sureMatch(request);
-  return skill && !state.loadedSkills.includes(skill.name) ? skill.name : undefined;
+  return skill && catalog.find(skill.name) && !state.loadedSkills.includes(skill.name) ? skill.name : undefined;
 }

@@ -1,9 +1,9 @@
-import type { Catalog } from "../catalog/catalog.js";
+import type { CatalogView } from "../catalog/view.js";
 
 const longestName = 128;
 
 /** The skill name after a leading slash. A path such as /usr/bin is not one. */
-export function slashName(text: string, catalog: Catalog): string | undefined {
+export function slashName(text: string, catalog: CatalogView): string | undefined {
   const word = /^\s*[/／]([^\s/]+)(?:\s|$)/.exec(text)?.[1];
   if (!word) return undefined;
   // Chinese has no spaces, so the request may follow the name directly.

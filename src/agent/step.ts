@@ -1,4 +1,6 @@
 import type { LangGraphRunnableConfig } from "@langchain/langgraph";
+import { allowedSkills, type Caller, callerOf } from "../caller.js";
+import type { CatalogView } from "../catalog/view.js";
 import type { Emit } from "../events.js";
 import { Workspace } from "../store/workspace.js";
 import type { Tool } from "../tools/tool.js";
@@ -14,6 +16,10 @@ export interface Step {
   thread: string;
   /** Where the host names no user, each thread counts as one. */
   user: string;
+  /** Absent for the operator. */
+  caller?: Caller;
+  /** The skills that this caller may see and use. */
+  catalog: CatalogView;
   workspace: Workspace;
   emit: Emit;
 }
@@ -27,14 +33,20 @@ export function createStep(
   const { thread_id, langgraph_auth_user, user_id } = config.configurable ?? {};
   const thread = String(thread_id ?? messages[0]?.id);
   const owner = langgraph_auth_user?.identity ?? user_id;
+  const caller = callerOf(config.configurable);
+  const allowed = allowedSkills(caller, toolbox.config.settings);
   return {
+    caller,
+    get catalog() {
+      return allowed ? toolbox.catalog.view.only(allowed) : toolbox.catalog.view;
+    },
     toolbox,
     hostTools,
     state: { messages, loadedSkills, boundTools, waiting },
     config,
     thread,
     user: owner ? `user:${owner}` : `thread:${thread}`,
-    workspace: new Workspace(toolbox.config.home, thread),
+    workspace: new Workspace(toolbox.config.workspaceHome, thread),
     emit(event) {
       config.writer?.(event);
       toolbox.onEvent?.(event);

@@ -20,7 +20,7 @@ export async function bindWithinLimit(
   while (binding.tools.size > mostTools) {
     const { skills, toolsBySkill } = binding;
     const needs = (skill: Skill, other: Skill): boolean =>
-      skill !== other && skill.dependencies.some(({ name }) => step.toolbox.catalog.find(name) === other);
+      skill !== other && skill.dependencies.some(({ name }) => step.catalog.find(name) === other);
     const hasTools = (skill: Skill, depth = 0): boolean =>
       Boolean(toolsBySkill.get(skill)?.length) ||
       (depth < skills.length && skills.some((other) => needs(skill, other) && hasTools(other, depth + 1)));

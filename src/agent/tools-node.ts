@@ -62,7 +62,7 @@ export async function toolsNode(
 }
 
 export function callScope(step: Step, binding: Binding, progress: Progress | undefined, isReplay: boolean): CallScope {
-  const { thread, user, workspace, emit, config, state } = step;
+  const { thread, user, workspace, emit, config, state, catalog, caller } = step;
   const hasSucceeded = (name: string): boolean =>
     state.messages.some(
       (message) =>
@@ -71,7 +71,20 @@ export function callScope(step: Step, binding: Binding, progress: Progress | und
           marksOf(message).ran?.includes(name)),
     );
   const journal = new Journal(progress);
-  return { ...binding, thread, user, workspace, emit, config, journal, hasSucceeded, isReplay, callers: [] };
+  return {
+    ...binding,
+    catalog,
+    caller,
+    thread,
+    user,
+    workspace,
+    emit,
+    config,
+    journal,
+    hasSucceeded,
+    isReplay,
+    callers: [],
+  };
 }
 
 function toMessage({ id, name }: ToolCall, result: ToolResult, journal: Journal, loadedBefore: string[]): ToolMessage {

@@ -1,14 +1,13 @@
 import type { Config } from "../config.js";
-import { SkillgateError } from "../errors.js";
 import { needsTrust, trustableOf } from "./code.js";
-import { loadOrder } from "./dependencies.js";
 import { FolderWalker } from "./folder-walker.js";
-import { nearestNames, skillKey } from "./names.js";
+import { skillKey } from "./names.js";
 import { type Place, skillPlaces } from "./places.js";
 import type { Diagnostic, Skill } from "./skill.js";
 import { type Reading, SkillReader } from "./skill-reader.js";
 import { nextSnapshot, type Snapshot } from "./snapshot.js";
 import { Stamps } from "./stamp.js";
+import type { CatalogView } from "./view.js";
 
 // A look at the disk is followed by a rest twenty times as long, so a large catalog costs little, up to this limit.
 const longestRestMilliseconds = 700;
@@ -31,7 +30,7 @@ export class Catalog {
 
   /** Sorted by name. The same array for as long as nothing changes. */
   get skills(): readonly Skill[] {
-    return this.#snapshot.skills;
+    return this.view.skills;
   }
 
   /** Every SKILL.md that was found, including refused, disabled and shadowed ones. */
@@ -55,22 +54,17 @@ export class Catalog {
     this.#restUntil = endedAt + Math.min(longestRestMilliseconds, 20 * (endedAt - startedAt));
   }
 
+  /** The skills as they are now. A refresh does not change it. */
+  get view(): CatalogView {
+    return this.#snapshot.view;
+  }
+
   find(name: string): Skill | undefined {
-    return this.#snapshot.byKey.get(skillKey(name));
+    return this.view.find(name);
   }
 
-  /** Like `find`, but an unknown name is an error that offers the nearest ones that the model may load. */
   get(name: string): Skill {
-    const skill = this.find(name);
-    if (skill) return skill;
-    const names = this.skills.filter(({ userOnly }) => !userOnly).map((known) => known.name);
-    const nearest = nearestNames(name, names);
-    throw new SkillgateError(`There is no skill "${name}".${nearest.length ? ` Nearest: ${nearest.join(", ")}.` : ""}`);
-  }
-
-  /** The skill, after everything that it depends on. Throws if that cannot be had. */
-  loadOrder(skill: Skill): Skill[] {
-    return loadOrder(skill, (name) => this.find(name));
+    return this.view.get(name);
   }
 
   /** Whether its code may run and its `allowed-tools` count. */

@@ -2,13 +2,13 @@ import { DependencyError, loadOrder } from "./dependencies.js";
 import { skillKey } from "./names.js";
 import type { Diagnostic, Skill } from "./skill.js";
 import type { Reading } from "./skill-reader.js";
+import { CatalogView } from "./view.js";
 
 /** The whole catalog at one moment. A reload swaps it in one assignment. */
 export interface Snapshot {
   /** Every SKILL.md that was found, including refused, disabled and shadowed ones. */
   entries: Reading[];
-  byKey: Map<string, Skill>;
-  skills: Skill[];
+  view: CatalogView;
   /** Why a skill's dependencies cannot be met, by its path. */
   broken: Map<string, DependencyError>;
   diagnostics: Diagnostic[];
@@ -74,5 +74,5 @@ function settle(entries: Reading[], isEnabled: IsEnabled): Snapshot {
       diagnostics.push({ path: skill.path, severity: "error", message: error.message });
     }
   }
-  return { entries, byKey, skills: [...byKey.values()], broken, diagnostics };
+  return { entries, view: new CatalogView([...byKey.values()]), broken, diagnostics };
 }

@@ -52,6 +52,9 @@ command("validate [dir]", "check skills against the specification", () => import
 command("new <name>", "write a new skill", () => import("./commands/new.js"));
 command("trust <name>", "let a skill's code run, or skillgate.yaml count in full", () => import("./commands/trust.js"));
 command("threads", "list the saved threads", () => import("./commands/threads.js"));
+command("serve", "serve the LangGraph API, on PostgreSQL", () => import("./commands/serve.js"))
+  .option("--host <address>", "where to listen", "127.0.0.1")
+  .option("--port <n>", "the port", "2024");
 command("doctor", "check the model, variables and servers", () => import("./commands/doctor.js"));
 
 // A reader such as `head` may leave before we finish.

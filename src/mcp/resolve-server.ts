@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { unescape as decode } from "node:querystring";
+import type { Caller } from "../caller.js";
 import type { Environment } from "../config.js";
 import { SkillgateError } from "../errors.js";
 import type { Secrets } from "../secrets.js";
@@ -11,6 +12,34 @@ export type ServerAddress =
   | { kind: "http" | "sse"; url: string; headers: Record<string, string> };
 
 const variable = /\$\{(\w+)(?::-([^}]*))?\}/g;
+
+const userVariable = /\$\{user\.(\w+)\}/g;
+
+/** Whether the server is reached with each caller's own credential. */
+export function isPersonal({ headers }: ServerConfig): boolean {
+  return Object.values(headers).some((value) => value.includes("${user."));
+}
+
+/** Fills in `${user.NAME}`: an API user's credential, or for the operator the variable NAME. Only headers can have one. */
+export function withCredentials(
+  address: ServerAddress,
+  caller: Caller | undefined,
+  env: Environment,
+  secrets: Secrets,
+): ServerAddress {
+  if (address.kind === "stdio") return address;
+  const fill = (_match: string, name: string): string => {
+    const value = caller ? caller.credentials[name.toLowerCase()] : env[name];
+    const source = caller
+      ? `Send the header skillgate-credential-${name.toLowerCase().replaceAll("_", "-")}`
+      : `Set ${name}`;
+    if (typeof value !== "string") throw new SkillgateError(`it needs your own credential. ${source}.`);
+    secrets.addSetting("token", value);
+    return value;
+  };
+  const headers = Object.entries(address.headers).map(([name, value]) => [name, value.replace(userVariable, fill)]);
+  return { ...address, headers: Object.fromEntries(headers) };
+}
 
 /** The variables that a server needs and that have neither a value nor a default. */
 export function unsetVariables(server: ServerConfig, env: Environment): string[] {

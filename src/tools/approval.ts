@@ -51,6 +51,8 @@ export async function approve(toolbox: Toolbox, tool: Tool, call: ToolCall, scop
     isGranted(allow) ||
     scope.skills.some((skill) => isGranted(skill.allowedTools) && toolbox.catalog.isTrusted(skill));
   const warning = await tool.alwaysAsk?.();
+  if (warning && scope.caller)
+    throw new SkillgateError("This server has no sandbox, so it runs no commands. Tell its operator.");
   if (!warning && !ask.some((rule) => matches(rule, tool, call, false)) && isAllowed()) return call.args;
 
   const caller = scope.callers.at(-1)?.name;

@@ -51,6 +51,7 @@ export async function callTool(
   const milliseconds = Math.round(performance.now() - startedAt);
   scope.emit({
     type: "tool_finished",
+    skill: skillOf(call.name, scope),
     ...event,
     ok: result.ok,
     milliseconds,
@@ -107,4 +108,9 @@ function execute(toolbox: Toolbox, tool: Tool, call: ToolCall, scope: CallScope)
 function boundName(name: string, author: Tool, { tools }: CallScope): string {
   const namesakes = [...tools].filter(([, tool]) => tool.name === name);
   return (namesakes.find(([, tool]) => tool.origin === author.origin) ?? namesakes[0])?.[0] ?? name;
+}
+
+function skillOf(name: string, { tools, toolsBySkill }: CallScope): string | undefined {
+  const id = tools.get(name)?.id;
+  return id && ([...toolsBySkill].find(([, own]) => own.some((tool) => tool.id === id))?.[0].name ?? "");
 }

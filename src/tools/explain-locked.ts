@@ -8,8 +8,8 @@ import type { Toolbox } from "./toolbox.js";
 /** Says why a tool did not run, and which skill would unlock it. No server is started to find out. */
 export function explainLocked(toolbox: Toolbox, name: string, scope: CallScope): string {
   const refusal = `The tool "${name}" is not available, so it did not run.`;
-  const skill = toolbox.catalog.find(name);
-  const owners = ownersOf(toolbox, name);
+  const skill = scope.catalog.find(name);
+  const owners = ownersOf(toolbox, name, scope);
   if (owners.length === 0 && skill) owners.push(skill);
   const isLoaded = (owner: Skill): boolean => scope.skills.some((loaded) => loaded.name === owner.name);
   const locked = owners.filter((owner) => !isLoaded(owner) && !owner.userOnly).slice(0, 3);
@@ -23,7 +23,7 @@ export function explainLocked(toolbox: Toolbox, name: string, scope: CallScope):
   if (outages.length) return `${refusal} ${outages.map(([skill, cause]) => `"${skill.name}": ${cause}`).join(" ")}`;
   const nearest = nearestNames(name, [...scope.tools.keys()], 5).join(", ");
   // A server's tools are unknown until it first connects.
-  const unexplored = toolbox.catalog.skills.filter(
+  const unexplored = scope.catalog.skills.filter(
     (skill) =>
       !isLoaded(skill) &&
       !skill.userOnly &&
@@ -43,7 +43,7 @@ export function explainLocked(toolbox: Toolbox, name: string, scope: CallScope):
     .join(" ");
 }
 
-function ownersOf(toolbox: Toolbox, name: string): Skill[] {
+function ownersOf(toolbox: Toolbox, name: string, scope: CallScope): Skill[] {
   const word = new RegExp(`(?<![\\w-])${name.replace(/[^\w-]/g, ".")}(?![\\w-])`);
   const clues: ((skill: Skill) => boolean)[] = [
     (skill) => toolbox.knownToolNames(skill).includes(name) || skill.includeTools.includes(name),
@@ -53,7 +53,7 @@ function ownersOf(toolbox: Toolbox, name: string): Skill[] {
     (skill) => hasOwnTools(skill) && word.test(skill.body),
   ];
   for (const clue of clues) {
-    const owners = toolbox.catalog.skills.filter(clue);
+    const owners = scope.catalog.skills.filter(clue);
     if (owners.length) return owners;
   }
   return [];

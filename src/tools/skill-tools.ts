@@ -1,11 +1,12 @@
 import { basename } from "node:path";
 import picomatch from "picomatch";
+import type { Caller } from "../caller.js";
 import type { Skill } from "../catalog/skill.js";
 import type { Config } from "../config.js";
 import { messageOf, SkillgateError } from "../errors.js";
 import type { ListedTool } from "../mcp/list-tools.js";
 import { ServerPool } from "../mcp/pool.js";
-import { resolveServer } from "../mcp/resolve-server.js";
+import { isPersonal, resolveServer, withCredentials } from "../mcp/resolve-server.js";
 import type { Secrets } from "../secrets.js";
 import type { ServerConfig } from "../settings.js";
 import { fingerprintOf } from "../trust-store.js";
@@ -36,21 +37,21 @@ export class SkillTools {
   ) {}
 
   /** From the skill's tools module and its mcp.json. */
-  async own(skill: Skill): Promise<Tool[]> {
+  async own(skill: Skill, caller?: Caller): Promise<Tool[]> {
     if (skill.fault) throw new SkillgateError(skill.fault);
     const { path, folder, code } = skill;
     const versions = this.#skills.get(path) ?? new Map<string, Running>();
     const running = versions.get(code.stamp) ?? { id: `${path}:${code.stamp}`, folder, servers: new Map() };
     this.#skills.set(path, versions.set(code.stamp, running));
-    const servers = Object.entries(skill.servers).map(([name, server]) => this.#server(name, server, running));
+    const servers = Object.entries(skill.servers).map(([name, server]) => this.#server(name, server, running, caller));
     return (await Promise.all([this.#local(skill, running), ...servers])).flat();
   }
 
   /** From the host's servers that the skill names. */
-  async shared({ includeTools, requires, servers }: Skill): Promise<Tool[]> {
+  async shared({ includeTools, requires, servers }: Skill, caller?: Caller): Promise<Tool[]> {
     const wanted = [...includeTools, ...requires.mcp].filter((name) => !Object.hasOwn(servers, name));
     const shared = Object.entries(this.config.settings.mcpServers).filter(([name]) => wanted.includes(name));
-    return (await Promise.all(shared.map(([name, server]) => this.#server(name, server, this.#host)))).flat();
+    return (await Promise.all(shared.map(([name, server]) => this.#server(name, server, this.#host, caller)))).flat();
   }
 
   /** Ends the workers and servers of every version of the skill but this one. */
@@ -77,20 +78,20 @@ export class SkillTools {
     return this.#naming(basename(toolsModule.path), () => module.tools());
   }
 
-  #server(name: string, config: ServerConfig, running: Running): Promise<Tool[]> {
+  #server(name: string, config: ServerConfig, running: Running, caller?: Caller): Promise<Tool[]> {
     return this.#naming(`MCP server "${name}"`, () => {
-      const key = JSON.stringify([name, config]);
-      const tools = running.servers.get(key) ?? this.#prepare(name, config, running);
+      const key = JSON.stringify([name, config, isPersonal(config) && caller]);
+      const tools = running.servers.get(key) ?? this.#prepare(name, config, running, caller);
       running.servers.set(key, tools);
       return tools();
     });
   }
 
   /** Does once all that need not be done at every step. */
-  #prepare(name: string, config: ServerConfig, { id, folder }: Running): ServerTools {
+  #prepare(name: string, config: ServerConfig, { id, folder }: Running, caller?: Caller): ServerTools {
     const { secrets } = this;
     const { settings, env } = this.config;
-    const address = resolveServer(config, folder, env, secrets);
+    const address = withCredentials(resolveServer(config, folder, env, secrets), caller, env, secrets);
     const connectTimeoutSeconds = config.connectTimeoutSeconds ?? settings.connectTimeoutSeconds;
     const connection = this.#pool.acquire(id, address, {
       connectTimeoutSeconds,

@@ -1,6 +1,8 @@
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { Command } from "@langchain/langgraph";
+import type { Caller } from "../caller.js";
 import type { Skill } from "../catalog/skill.js";
+import type { CatalogView } from "../catalog/view.js";
 import type { Emit } from "../events.js";
 import type { JsonSchema } from "../json-schema.js";
 import type { ToolPolicy } from "../settings.js";
@@ -40,9 +42,14 @@ export interface ToolResult extends ToolOutput {
 export interface CallScope {
   /** The loaded skills, and why any of them has no tools at present. */
   skills: readonly Skill[];
+  toolsBySkill: ReadonlyMap<Skill, Tool[]>;
   outages: ReadonlyMap<Skill, string>;
   /** The tools that may run, by the names that the model knows. */
   tools: ReadonlyMap<string, Tool>;
+  /** The skills that the caller may see. */
+  catalog: CatalogView;
+  /** Absent for the operator. */
+  caller?: Caller;
   thread: string;
   /** Whose cached results these are. */
   user: string;

@@ -1,8 +1,10 @@
+import type { Caller } from "../caller.js";
 import { Catalog } from "../catalog/catalog.js";
 import type { Diagnostic, Skill } from "../catalog/skill.js";
 import type { Config } from "../config.js";
 import { messageOf } from "../errors.js";
 import type { Emit } from "../events.js";
+import { isPersonal } from "../mcp/resolve-server.js";
 import type { SkillSearch } from "../search/skill-search.js";
 import { Secrets } from "../secrets.js";
 import { SkillTools } from "./skill-tools.js";
@@ -39,24 +41,30 @@ export class Toolbox {
   }
 
   /** An untrusted skill gives none of its own. `isLoading` tries again at once after a failure. */
-  async toolsOf(skill: Skill, { isLoading = false } = {}): Promise<Tool[]> {
+  async toolsOf(
+    skill: Skill,
+    { isLoading = false, caller }: { isLoading?: boolean; caller?: Caller } = {},
+  ): Promise<Tool[]> {
     const mayRun = await this.trustGate.allows(skill);
     const failure = this.#failures.get(skill);
     const isResting = failure && !isLoading && Date.now() - failure.at < retryAfterMilliseconds;
     try {
       if (isResting) throw failure.error;
-      const tools = await this.#start(skill, mayRun);
+      const tools = await this.#start(skill, mayRun, caller);
       this.#failures.delete(skill);
       this.#editFaults.delete(skill.path);
       if (mayRun) await this.#tools.retireOthers(skill);
       return tools;
     } catch (error) {
+      // One user's missing credential is no fault of the skill.
+      if (caller && Object.values({ ...this.config.settings.mcpServers, ...skill.servers }).some(isPersonal))
+        throw error;
       if (!isResting) this.#failures.set(skill, { error, at: Date.now() });
       const earlier = this.#lastGood.get(skill.path)?.skill;
       if (!mayRun || !earlier || earlier.code.stamp === skill.code.stamp) throw error;
       const message = `${messageOf(error)} The last good version stays in use.`;
       this.#editFaults.set(skill.path, { path: skill.path, severity: "error", message });
-      return this.#start(earlier, true);
+      return this.#start(earlier, true, caller);
     }
   }
 
@@ -89,8 +97,10 @@ export class Toolbox {
     await Promise.all([this.#tools.close(), this.#search?.then((search) => search.close())]);
   }
 
-  async #start(skill: Skill, mayRun: boolean): Promise<Tool[]> {
-    const tools = (await Promise.all([mayRun ? this.#tools.own(skill) : [], this.#tools.shared(skill)])).flat();
+  async #start(skill: Skill, mayRun: boolean, caller?: Caller): Promise<Tool[]> {
+    const tools = (
+      await Promise.all([mayRun ? this.#tools.own(skill, caller) : [], this.#tools.shared(skill, caller)])
+    ).flat();
     if (mayRun) this.#lastGood.set(skill.path, { skill, toolNames: tools.map((tool) => tool.name) });
     return tools;
   }

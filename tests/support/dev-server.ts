@@ -4,7 +4,7 @@ import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { vi } from "vitest";
 import { repository, tempFolder } from "./files.js";
-import { freePort } from "./servers.js";
+import { freePort } from "./ports.js";
 
 /** `langgraphjs dev` on a copy of the project, so that a developer's .env and saved threads stay out of it. */
 export async function startDevServer(env) {

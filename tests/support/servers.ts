@@ -1,10 +1,9 @@
 import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { onTestFinished, vi } from "vitest";
 import { repository } from "./files.js";
+import { freePort } from "./ports.js";
 
 const script = (name) => join(repository, "node_modules", "@modelcontextprotocol", name, "dist", "index.js");
 
@@ -13,14 +12,6 @@ export const filesystemServer = (folder) => ({
   command: process.execPath,
   args: [script("server-filesystem"), folder],
 });
-
-export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 /** The real server-everything over "streamableHttp" or "sse", until the test ends. Gives its URL. */
 export async function startEverything(transport) {

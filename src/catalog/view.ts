@@ -1,0 +1,49 @@
+import picomatch from "picomatch";
+import { SkillgateError } from "../errors.js";
+import { loadOrder } from "./dependencies.js";
+import { nearestNames, skillKey } from "./names.js";
+import type { Skill } from "./skill.js";
+
+/** A fixed set of skills: the whole catalog at one moment, or the part of it that one user may use. */
+export class CatalogView {
+  readonly #byKey: Map<string, Skill>;
+  readonly #parts = new Map<string, CatalogView>();
+
+  /** @param skills Sorted by name. */
+  constructor(readonly skills: readonly Skill[]) {
+    this.#byKey = new Map(skills.map((skill) => [skillKey(skill.name), skill]));
+  }
+
+  find(name: string): Skill | undefined {
+    return this.#byKey.get(skillKey(name));
+  }
+
+  /** Like `find`, but an unknown name is an error that offers the nearest ones that the model may load. */
+  get(name: string): Skill {
+    const skill = this.find(name);
+    if (skill) return skill;
+    const nearest = nearestNames(
+      name,
+      this.skills.flatMap((known) => (known.userOnly ? [] : [known.name])),
+    );
+    throw new SkillgateError(`There is no skill "${name}".${nearest.length ? ` Nearest: ${nearest.join(", ")}.` : ""}`);
+  }
+
+  /** The skill, after everything that it depends on. Throws if that cannot be had. */
+  loadOrder(skill: Skill): Skill[] {
+    return loadOrder(skill, (name) => this.find(name));
+  }
+
+  /** The skills whose names match one of these names or globs. */
+  only(patterns: string[]): CatalogView {
+    const key = patterns.join("\n");
+    if (!this.#parts.has(key)) {
+      const isMatch = picomatch(
+        patterns.map((pattern) => pattern.split("*").map(skillKey).join("*")),
+        { nonegate: true, dot: true },
+      );
+      this.#parts.set(key, new CatalogView(this.skills.filter(({ name }) => isMatch(skillKey(name)))));
+    }
+    return this.#parts.get(key) as CatalogView;
+  }
+}

@@ -1,0 +1,44 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Ops } from "@langchain/langgraph-api/storage";
+import type { Auth } from "@langchain/langgraph-sdk/auth";
+import type { SkillAgent } from "../agent/skill-agent.js";
+
+/** The official server imports its graph and its auth handler from a file, so it is given one that re-exports these. */
+export let graph: SkillAgent;
+export let auth: Auth;
+
+/** Starts the official server's workers on our storage, and gives its routes as a function. */
+export async function startOfficialRoutes(options: {
+  agent: SkillAgent;
+  auth: Auth;
+  ops: Ops;
+  folder: string;
+  workers: number;
+}): Promise<(request: Request) => Promise<Response>> {
+  const { agent, ops, folder, workers } = options;
+  // The server sets its own file checkpointer on every graph, and nothing would then reach PostgreSQL.
+  const { checkpointer } = agent;
+  graph = Object.defineProperty(agent, "checkpointer", { get: () => checkpointer, set: () => {}, enumerable: true });
+  auth = options.auth;
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  writeFileSync(join(folder, "entry.mjs"), `export { graph, auth } from ${JSON.stringify(import.meta.url)};`);
+
+  process.env.LOG_JSON = "true";
+  process.env.LOG_LEVEL ??= "warn";
+  const { startServer } = await import("@langchain/langgraph-api/server");
+  const { cleanup } = await startServer(
+    {
+      host: "127.0.0.1",
+      port: 0,
+      nWorkers: workers,
+      cwd: folder,
+      graphs: { agent: "entry.mjs:graph" },
+      auth: { path: "entry.mjs:auth", disable_studio_auth: true },
+    },
+    { ops },
+  );
+  // This closes only its own listener: requests come through our front.
+  await cleanup();
+  return (globalThis as never)[Symbol.for("langgraph_api:fetch")];
+}

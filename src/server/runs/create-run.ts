@@ -1,0 +1,83 @@
+import { randomUUID } from "node:crypto";
+import type { Assistant, Run, RunsRepo } from "@langchain/langgraph-api/storage";
+import { HTTPException } from "hono/http-exception";
+import type { Settings } from "../../settings.js";
+import { found, type Given, isUnfinished, ownerOf } from "../storage/api.js";
+import { signal } from "../storage/signals.js";
+import { checkpointChoice } from "../storage/thread-states.js";
+import type { Backend } from "./finish-run.js";
+
+export const runColumns =
+  "run_id, thread_id, assistant_id, created_at, updated_at, status, metadata, kwargs, multitask_strategy";
+
+/** Stores a run and queues it in one transaction. Gives it, then the thread's other unfinished runs; or those alone. */
+export async function createRun(
+  { database, queue, credentials }: Backend,
+  limits: Settings["server"],
+  assistant: Assistant,
+  [runId, , given, options, auth]: Given<RunsRepo, "put">,
+): Promise<Run[]> {
+  if (given.webhook || given.feedback_keys)
+    throw new HTTPException(501, { message: "webhook and feedback_keys are not supported." });
+  if (JSON.stringify([given.input, given.command]).length > limits.inputCharacters) {
+    throw new HTTPException(413, { message: `The input is longer than ${limits.inputCharacters} characters.` });
+  }
+  const owner = ownerOf(auth);
+  const thread = options.threadId?.toLowerCase() ?? randomUUID();
+  const labels = { graph_id: assistant.graph_id, assistant_id: assistant.assistant_id };
+  const metadata = { ...options.metadata, ...labels };
+  // Nothing else that a client configures reaches the graph, or the stored run.
+  const configurable = {
+    ...checkpointChoice(given.config),
+    ...labels,
+    run_id: runId,
+    thread_id: thread,
+    langgraph_auth_user: auth?.user,
+  };
+  const config = { configurable, metadata, tags: given.config?.tags, recursion_limit: given.config?.recursion_limit };
+  const kwargs = { ...given, config, context: undefined };
+  const sealed = await credentials.seal();
+
+  return database.transaction(async (query) => {
+    if (!options.threadId || options.ifNotExists === "create") {
+      const sql =
+        "INSERT INTO skillgate.threads (thread_id, owner, temporary) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+      await query(sql, [thread, owner, given.temporary === true]);
+    }
+    const claim =
+      "UPDATE skillgate.threads SET status = 'busy', metadata = metadata || $3, updated_at = now() WHERE thread_id = $1 AND owner = $2 RETURNING 1";
+    found(await query(claim, [thread, owner, labels]), "Thread");
+    const known = await query<Run>(
+      `SELECT ${runColumns} FROM skillgate.runs WHERE thread_id = $1 AND (${isUnfinished} OR run_id = $2)`,
+      [thread, runId],
+    );
+    const others = known.filter((run) => run.run_id !== runId);
+    // It is there already if a commit went through but its answer was lost.
+    if (others.length < known.length) return [...known.filter((run) => run.run_id === runId), ...others];
+    if (options.preventInsertInInflight && others.length > 0) return others;
+
+    const [run] = await query<Run>(
+      `INSERT INTO skillgate.runs (run_id, thread_id, owner, assistant_id, metadata, kwargs, multitask_strategy)
+       SELECT $1, $2, $3, $4, $5, $6, $7 WHERE (SELECT count(*) FROM skillgate.runs WHERE owner = $3 AND ${isUnfinished}) < $8
+       RETURNING ${runColumns}`,
+      [
+        runId,
+        thread,
+        owner,
+        assistant.assistant_id,
+        metadata,
+        JSON.stringify(kwargs),
+        options.multitaskStrategy ?? "enqueue",
+        limits.runsPerUser,
+      ],
+    );
+    if (!run)
+      throw new HTTPException(429, {
+        message: `You have ${limits.runsPerUser} unfinished runs, which is the most allowed.`,
+      });
+    if (sealed) await query("INSERT INTO skillgate.credentials VALUES ($1, $2)", [runId, sealed]);
+    await queue.add(query, runId, thread, options.afterSeconds ?? 0);
+    await signal(query, "job");
+    return [run, ...others];
+  });
+}

@@ -1,0 +1,158 @@
+import { setTimeout } from "node:timers/promises";
+import type { Run, RunsRepo } from "@langchain/langgraph-api/storage";
+import { credentialsKey } from "../../caller.js";
+import { messageOf } from "../../errors.js";
+import { log } from "../log.js";
+import { isUnfinished } from "../storage/api.js";
+import { hasCheckpoint } from "../storage/checkpointer.js";
+import { ActiveRun } from "./active-run.js";
+import { type Backend, finishRun } from "./finish-run.js";
+import { leaseSeconds } from "./queue.js";
+
+type Claimed = Run & { attempt: number; cancel: string | null; sealed: string | null; files_version: string | null };
+
+const renewMilliseconds = (leaseSeconds * 1000) / 4;
+
+/** Hands the queue's jobs to the official server's workers, and keeps their leases. */
+export class Dispatcher {
+  readonly active = new Map<string, ActiveRun>();
+  readonly #idleWorkers: ((run: ActiveRun) => void)[] = [];
+  #isDraining = false;
+  #renewing: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly onFinish: (status: string, seconds: number) => void,
+  ) {}
+
+  start(): void {
+    const warn = (error: unknown): void => log("warn", "cannot check the runs in hand", { error: messageOf(error) });
+    this.#renewing = setInterval(
+      () => Promise.all([this.#renew([...this.active.values()]), this.#takeCancels()]).catch(warn),
+      renewMilliseconds,
+    );
+    this.backend.signals.on("cancel", () => this.#takeCancels().catch(warn));
+    void this.#feedWorkers();
+  }
+
+  /** A worker runs what this yields, and comes back when the run has ended. */
+  async *next(): ReturnType<RunsRepo["next"]> {
+    while (true) {
+      const active = await new Promise<ActiveRun>((resolve) => {
+        if (this.#idleWorkers.push(resolve) === 1) this.backend.signals.emit("job");
+      });
+      const startedAt = performance.now();
+      try {
+        const run = await this.#claim(active);
+        if (run) yield { run, attempt: run.attempt, signal: active.stop.signal };
+        await finishRun(this.backend, active);
+        const seconds = (performance.now() - startedAt) / 1000;
+        if (run && !active.isLost) this.onFinish(active.status, seconds);
+        log("info", "run ended", {
+          run_id: active.lease.id,
+          thread_id: active.thread,
+          status: active.isLost ? "moved" : active.status,
+          seconds,
+        });
+      } catch (error) {
+        // Its lease runs out, and the queue tries again.
+        log("error", "run dropped", { run_id: active.lease.id, thread_id: active.thread, error: messageOf(error) });
+      } finally {
+        if (this.active.get(active.lease.id) === active) this.active.delete(active.lease.id);
+      }
+    }
+  }
+
+  /** After a long pause or an outage, another replica may have the run. Then this one must not write. */
+  async beforeWrite(runId: string): Promise<void> {
+    const active = this.active.get(runId);
+    if (active && Date.now() - active.renewedAt > 2 * renewMilliseconds) await this.#renew([active]);
+    if (!active || active.isLost) throw new Error("This replica no longer holds the run.");
+    await this.backend.files.push(active.thread);
+  }
+
+  /** Takes no more runs, waits for those in hand, and gives back any that outlast the wait. */
+  async drain(seconds: number): Promise<void> {
+    this.#isDraining = true;
+    const end = Date.now() + seconds * 1000;
+    while (this.active.size > 0 && Date.now() < end) await setTimeout(50);
+    clearInterval(this.#renewing);
+    const left = [...this.active.values()];
+    for (const active of left) active.lose();
+    await this.backend.queue.giveBack(left.map(({ lease }) => lease));
+  }
+
+  async #feedWorkers(): Promise<void> {
+    const { queue, signals, database } = this.backend;
+    while (!this.#isDraining) {
+      const woken = signals.next("job");
+      try {
+        // A run that came back to this replica waits until its earlier attempt has let go.
+        const leases = this.#idleWorkers.length ? await queue.take(this.#idleWorkers.length) : [];
+        const isFree = ({ id }: { id: string }): boolean => !this.#isDraining && !this.active.has(id);
+        for (const { id } of leases) this.active.get(id)?.lose();
+        const refused = leases.filter((lease) => !isFree(lease));
+        for (const lease of leases.filter(isFree)) {
+          const active = new ActiveRun(lease, database);
+          this.active.set(lease.id, active);
+          this.#idleWorkers.pop()?.(active);
+        }
+        await queue.giveBack(refused);
+      } catch (error) {
+        log("warn", "cannot take runs", { error: messageOf(error) });
+      }
+      await woken;
+    }
+  }
+
+  async #claim(active: ActiveRun): Promise<Claimed | undefined> {
+    const { database, files, credentials } = this.backend;
+    const [run] = await database.query<Claimed>(
+      `UPDATE skillgate.runs SET status = 'running', attempt = attempt + 1, updated_at = now() WHERE run_id = $1 AND ${isUnfinished}
+       RETURNING *, (SELECT sealed FROM skillgate.credentials WHERE run_id = $1),
+         (SELECT files_version FROM skillgate.threads WHERE thread_id = runs.thread_id)`,
+      [active.lease.id],
+    );
+    if (!run) return undefined;
+    active.begin(run.thread_id, run.attempt);
+    if (run.cancel) active.stop.abort(run.cancel);
+    await files.pull(run.thread_id, run.files_version);
+
+    const opened = await credentials.open(run.sealed);
+    // A step is stored before the next begins, so that none that has finished is run again.
+    const configurable = {
+      ...run.kwargs.config?.configurable,
+      [credentialsKey]: () => opened,
+      __pregel_durability: "sync",
+    };
+    const kwargs = { ...run.kwargs, config: { ...run.kwargs.config, configurable } };
+    if (run.attempt === 1 || !(await hasCheckpoint(database.query, run.thread_id, run.run_id)))
+      return { ...run, kwargs };
+    // Given its input again, the run would start again. With none, it resumes.
+    Object.assign(configurable, { checkpoint_id: undefined });
+    return { ...run, kwargs: { ...kwargs, input: null, command: undefined } };
+  }
+
+  async #renew(runs: ActiveRun[]): Promise<void> {
+    if (runs.length === 0) return;
+    const askedAt = Date.now();
+    const held = await this.backend.queue.renew(runs.map(({ lease }) => lease));
+    for (const active of runs) {
+      if (held.includes(active.lease.id)) active.renewedAt = askedAt;
+      else if (!active.isFinishing) active.lose();
+    }
+  }
+
+  async #takeCancels(): Promise<void> {
+    if (this.active.size === 0) return;
+    const ids = [...this.active.keys()];
+    const sql = "SELECT run_id, cancel FROM skillgate.runs WHERE run_id = ANY($1)";
+    const { rows } = await this.backend.database.pool.query<{ run_id: string; cancel: string | null }>(sql, [ids]);
+    const cancels = new Map(rows.map(({ run_id, cancel }) => [run_id, cancel]));
+    for (const id of ids) {
+      const active = this.active.get(id);
+      if (!cancels.has(id)) active?.lose();
+      else if (cancels.get(id)) active?.stop.abort(cancels.get(id));
+    }
+  }
+}

@@ -1,0 +1,77 @@
+import type { SkillAgent } from "../../agent/skill-agent.js";
+import { isUnfinished, toApiJson } from "../storage/api.js";
+import { deleteCheckpoints, deleteRunCheckpoints } from "../storage/checkpointer.js";
+import type { Database, Query } from "../storage/database.js";
+import { type Signals, signal } from "../storage/signals.js";
+import type { WorkspaceFiles } from "../storage/workspace-files.js";
+import type { ActiveRun } from "./active-run.js";
+import type { Credentials } from "./credentials.js";
+import type { RunQueue } from "./queue.js";
+
+export interface Backend {
+  database: Database;
+  signals: Signals;
+  queue: RunQueue;
+  files: WorkspaceFiles;
+  credentials: Credentials;
+  agent: SkillAgent;
+}
+
+interface FinalState {
+  values: unknown;
+  next: readonly string[];
+  tasks: readonly { id: string; interrupts?: unknown }[];
+}
+
+/** Stores the run's end and its thread's new state, and frees the thread, in one transaction. */
+export async function finishRun({ database, queue, agent }: Backend, active: ActiveRun): Promise<void> {
+  const { lease, thread, status, isLost } = active;
+  await active.sent();
+  const isUndone = status === "rollback" && !isLost;
+  if (isUndone) await deleteRunCheckpoints(database.query, thread, lease.id);
+  const state: FinalState | undefined =
+    thread && !isLost
+      ? (active.checkpoint ?? (await agent.getState({ configurable: { thread_id: thread } })))
+      : undefined;
+
+  active.isFinishing = true;
+  await database.transaction(async (query) => {
+    // The thread first, as everywhere, so that locks are taken in one order.
+    const exists =
+      thread &&
+      (await query("SELECT FROM skillgate.threads WHERE thread_id = $1 FOR NO KEY UPDATE", [thread])).length > 0;
+    // It was deleted while the run was still writing.
+    if (thread && !exists) await deleteCheckpoints(query, [thread]);
+    if ((isLost && exists) || !(await queue.finish(query, lease))) return;
+    if (state) {
+      const ending = isUndone
+        ? "DELETE FROM skillgate.runs"
+        : "UPDATE skillgate.runs SET status = $2, updated_at = now()";
+      const sql = `WITH spent AS (DELETE FROM skillgate.credentials WHERE run_id = $1) ${ending} WHERE run_id = $1`;
+      await query(sql, isUndone ? [lease.id] : [lease.id, status]);
+      await storeThread(query, thread, status, state);
+    }
+    await signal(query, `events ${lease.id}`, `end ${lease.id}`, "job");
+  });
+}
+
+async function storeThread(
+  query: Query,
+  thread: string,
+  runStatus: string,
+  { values, next, tasks }: FinalState,
+): Promise<void> {
+  const isWaiting = runStatus === "success" && next.length > 0;
+  const interrupts = Object.fromEntries(tasks.flatMap(({ id, interrupts }) => (interrupts ? [[id, interrupts]] : [])));
+  await query(
+    `UPDATE skillgate.threads SET "values" = $2, interrupts = $3, updated_at = now(),
+       status = CASE WHEN EXISTS (SELECT FROM skillgate.runs WHERE thread_id = $1 AND ${isUnfinished}) THEN 'busy' ELSE $4 END
+     WHERE thread_id = $1`,
+    [
+      thread,
+      toApiJson(values),
+      toApiJson(interrupts),
+      runStatus === "error" ? "error" : isWaiting ? "interrupted" : "idle",
+    ],
+  );
+}

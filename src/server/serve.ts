@@ -1,0 +1,144 @@
+import { once } from "node:events";
+import type { Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { serve as listen } from "@hono/node-server";
+import { getConfig } from "@langchain/langgraph";
+import type { Ops, ThreadsRepo } from "@langchain/langgraph-api/storage";
+import { createSkillAgent } from "../agent/skill-agent.js";
+import type { Config } from "../config.js";
+import { causesOf, messageOf, SkillgateError } from "../errors.js";
+import type { AgentEvent } from "../events.js";
+import type { SettingsInput } from "../settings.js";
+import { type Authenticate, createAuth } from "./authenticate.js";
+import { createFront } from "./front.js";
+import { log } from "./log.js";
+import { Metrics } from "./metrics.js";
+import { startOfficialRoutes } from "./official-routes.js";
+import { Credentials } from "./runs/credentials.js";
+import { Dispatcher } from "./runs/dispatcher.js";
+import type { Backend } from "./runs/finish-run.js";
+import { RunQueue } from "./runs/queue.js";
+import { Runs } from "./runs/runs.js";
+import { Assistants } from "./storage/assistants.js";
+import { Checkpointer } from "./storage/checkpointer.js";
+import { Database } from "./storage/database.js";
+import { deleteExpired } from "./storage/housekeeping.js";
+import { migrate } from "./storage/migrations.js";
+import { Signals } from "./storage/signals.js";
+import { ThreadStates } from "./storage/thread-states.js";
+import { Threads } from "./storage/threads.js";
+import { WorkspaceFiles } from "./storage/workspace-files.js";
+
+export interface ServeOptions {
+  config: Config;
+  settings: SettingsInput;
+  databaseUrl: string;
+  authenticate: Authenticate;
+  host: string;
+  port: number;
+}
+
+const housekeepingMilliseconds = 60_000;
+
+/** Starts one replica. Gives the function that drains it. */
+export async function serve({
+  config,
+  settings,
+  databaseUrl,
+  authenticate,
+  host,
+  port,
+}: ServeOptions): Promise<() => Promise<void>> {
+  const limits = config.settings.server;
+  const database = new Database(databaseUrl);
+  await database.pool.query("SELECT 1").catch((error) => {
+    const { message, code } = causesOf(error).at(-1) as NodeJS.ErrnoException;
+    throw new SkillgateError(`Cannot reach the database at DATABASE_URL: ${message || code}`);
+  });
+  const checkpointer = new Checkpointer(databaseUrl);
+  const queue = new RunQueue(databaseUrl);
+  await migrate(database, () => checkpointer.setup().then(() => queue.start()));
+
+  const metrics = new Metrics();
+  const onEvent = (event: AgentEvent): void => {
+    metrics.countEvent(event);
+    const { run_id, thread_id } = getConfig()?.configurable ?? {};
+    // A call's arguments are the user's own data.
+    if (event.type !== "tool_started") log("info", event.type, { run_id, thread_id, ...event, type: undefined });
+  };
+  // Copies of threads' files are kept apart from the terminal's workspaces, since housekeeping deletes them.
+  const folder = join(config.home, "server");
+  const agent = await createSkillAgent({ ...settings, checkpointer, onEvent, workspaceHome: folder });
+  const signals = new Signals(databaseUrl);
+  const files = new WorkspaceFiles(database, folder);
+  const backend: Backend = {
+    database,
+    signals,
+    queue,
+    files,
+    agent,
+    credentials: new Credentials(config.env.SKILLGATE_SECRET),
+  };
+  const dispatcher = new Dispatcher(backend, (status, seconds) => metrics.countRun(status, seconds));
+  checkpointer.beforeWrite = (runId) => dispatcher.beforeWrite(runId);
+
+  const ops = createOps(backend, dispatcher, config);
+  const forward = await startOfficialRoutes({
+    agent,
+    auth: createAuth(authenticate, false),
+    ops,
+    folder,
+    workers: limits.workers,
+  });
+  let isDraining = false;
+  const front = createFront({
+    settings: config.settings,
+    backend,
+    metrics,
+    authenticate,
+    forward,
+    isDraining: () => isDraining,
+  });
+  await signals.listen();
+  const server = listen({ fetch: front.fetch, hostname: host, port }) as Server;
+  await once(server, "listening");
+  dispatcher.start();
+
+  const warn = (error: unknown): void => log("warn", "housekeeping failed", { error: messageOf(error) });
+  const keepHouse = (): Promise<void> =>
+    deleteExpired(database, limits.retentionDays)
+      .then(() => files.dropDeleted())
+      .catch(warn);
+  const housekeeping = setInterval(keepHouse, housekeepingMilliseconds);
+  signals.on("deleted", () => files.dropDeleted().catch(warn));
+  void keepHouse();
+  log("info", "listening", { url: `http://${host}:${(server.address() as AddressInfo).port}` });
+
+  return async () => {
+    isDraining = true;
+    log("info", "draining", { runs: dispatcher.active.size });
+    clearInterval(housekeeping);
+    const closed = new Promise((resolve) => server.close(resolve));
+    await dispatcher.drain(limits.drainSeconds);
+    // The last answers are still on their way.
+    await Promise.race([closed, setTimeout(1000)]);
+    await Promise.all([agent.close(), queue.stop(), signals.close()]);
+  };
+}
+
+function createOps(backend: Backend, dispatcher: Dispatcher, { settings }: Config): Ops {
+  const { database, agent } = backend;
+  const assistants = new Assistants(database);
+  const setStatus: ThreadsRepo["setStatus"] = async (thread, { checkpoint }) => {
+    for (const active of dispatcher.active.values())
+      if (active.thread === thread && !active.isLost) active.checkpoint = checkpoint;
+  };
+  return {
+    assistants,
+    threads: Object.assign(new Threads(database, new ThreadStates(database, agent)), { setStatus }),
+    runs: new Runs(backend, dispatcher, assistants, settings.server),
+    truncate: () => Promise.reject(new Error("Truncating is not supported.")),
+  };
+}

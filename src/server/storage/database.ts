@@ -1,0 +1,58 @@
+import pRetry from "p-retry";
+import pg from "pg";
+import { causesOf, messageOf } from "../../errors.js";
+import { log } from "../log.js";
+
+export type Query = <Row = Record<string, unknown>>(text: string, values?: unknown[]) => Promise<Row[]>;
+
+const poolSize = 10;
+const longestOutageMilliseconds = 60_000;
+// A lost connection, a server that is stopping or starting, or a deadlock.
+const passingCode = /^(08|57P0|53300|40P01|ECONN|EPIPE|ETIMEDOUT|EAI_AGAIN)/;
+
+/** Waits out a database restart. The work must be safe to repeat. */
+export function throughOutage<T>(work: () => Promise<T>): Promise<T> {
+  const isPassing = (error: Error & { code?: string }): boolean =>
+    passingCode.test(error.code ?? "") || /Connection terminated|not queryable|connection timeout/i.test(error.message);
+  return pRetry(work, {
+    retries: Number.POSITIVE_INFINITY,
+    minTimeout: 100,
+    maxTimeout: 1000,
+    maxRetryTime: longestOutageMilliseconds,
+    shouldRetry: ({ error }) => causesOf(error).some(isPassing),
+  });
+}
+
+export function openPool(connectionString: string): pg.Pool {
+  const pool = new pg.Pool({ connectionString, max: poolSize, keepAlive: true });
+  // A connection that breaks while in use also fails its query, which is where that is handled.
+  pool.on("connect", (client) => client.on("error", () => {}));
+  return pool.on("error", (error) => log("warn", "database connection lost", { error: messageOf(error) }));
+}
+
+export class Database {
+  readonly pool: pg.Pool;
+
+  constructor(readonly url: string) {
+    this.pool = openPool(url);
+  }
+
+  readonly query: Query = (text, values) => throughOutage(async () => (await this.pool.query(text, values)).rows);
+
+  transaction<T>(work: (query: Query) => Promise<T>): Promise<T> {
+    return throughOutage(async () => {
+      const client = await this.pool.connect();
+      try {
+        await client.query("BEGIN");
+        const result = await work(async (text, values) => (await client.query(text, values)).rows);
+        await client.query("COMMIT");
+        client.release();
+        return result;
+      } catch (error) {
+        const [rollback] = await Promise.allSettled([client.query("ROLLBACK")]);
+        client.release(rollback.status === "rejected");
+        throw error;
+      }
+    });
+  }
+}

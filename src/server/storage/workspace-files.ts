@@ -1,0 +1,93 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, readdirSync } from "node:fs";
+import { readFile, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { SkillgateError } from "../../errors.js";
+import { Workspace, type WorkspaceSnapshot } from "../../store/workspace.js";
+import type { Database } from "./database.js";
+
+const largestFileBytes = 100 * 1024 * 1024;
+
+/** Keeps each thread's files in the database. A replica's own folder is only a copy, for the runs that it takes. */
+export class WorkspaceFiles {
+  readonly #local = new Map<string, { version: string; snapshot: WorkspaceSnapshot }>();
+
+  constructor(
+    private readonly database: Database,
+    private readonly home: string,
+  ) {}
+
+  /** Before a run. */
+  async pull(thread: string, version: string | null): Promise<void> {
+    if (version !== null && this.#local.get(thread)?.version === version) return;
+    const workspace = await this.#drop(thread);
+    if (version === null) return;
+    for (const { path } of await this.list(thread)) {
+      const content = await this.read(thread, path);
+      if (content) await workspace.write(path, content);
+    }
+    this.#local.set(thread, { version, snapshot: workspace.snapshot() });
+  }
+
+  /** Before a step is stored, so that no stored step names a file that was lost. */
+  async push(thread: string): Promise<void> {
+    const workspace = new Workspace(this.home, thread);
+    if (!existsSync(workspace.folder)) return;
+    await workspace.exclusive(async () => {
+      const before = this.#local.get(thread)?.snapshot ?? new Map();
+      const snapshot = workspace.snapshot();
+      const changed = [...snapshot.keys()].filter((path) => before.get(path) !== snapshot.get(path));
+      if (changed.length === 0 && before.size === snapshot.size) return;
+      const version = randomUUID();
+      await this.database.transaction(async (query) => {
+        await query("UPDATE skillgate.threads SET files_version = $2 WHERE thread_id = $1", [thread, version]);
+        await query("DELETE FROM skillgate.files WHERE thread_id = $1 AND (path <> ALL($2) OR path = ANY($3))", [
+          thread,
+          [...snapshot.keys()],
+          changed,
+        ]);
+        for (const path of changed) {
+          const file = workspace.resolve(path);
+          if ((await stat(file)).size <= largestFileBytes) {
+            await query("INSERT INTO skillgate.files VALUES ($1, $2, $3)", [thread, path, await readFile(file)]);
+          } else {
+            // Left in place, it would fail every later step too.
+            await rm(file);
+            throw new SkillgateError(
+              `${path} was larger than 100 MB, the most that a thread may keep, and was removed.`,
+            );
+          }
+        }
+      });
+      this.#local.set(thread, { version, snapshot });
+    });
+  }
+
+  list(thread: string): Promise<{ path: string; size: number }[]> {
+    return this.database.query(
+      "SELECT path, length(content) AS size FROM skillgate.files WHERE thread_id = $1 ORDER BY path",
+      [thread],
+    );
+  }
+
+  async read(thread: string, path: string): Promise<Buffer | undefined> {
+    const sql = "SELECT content FROM skillgate.files WHERE thread_id = $1 AND path = $2";
+    return (await this.database.query<{ content: Buffer }>(sql, [thread, path]))[0]?.content;
+  }
+
+  /** Removes this replica's copies of threads that no longer exist. */
+  async dropDeleted(): Promise<void> {
+    const folder = join(this.home, "workspaces");
+    const threads = existsSync(folder) ? readdirSync(folder).map((name) => name.replace(/^t-/, "")) : [];
+    const sql =
+      "SELECT id FROM unnest($1::uuid[]) AS id WHERE NOT EXISTS (SELECT FROM skillgate.threads WHERE thread_id = id)";
+    for (const { id } of await this.database.query<{ id: string }>(sql, [threads])) await this.#drop(id);
+  }
+
+  async #drop(thread: string): Promise<Workspace> {
+    const workspace = new Workspace(this.home, thread);
+    this.#local.delete(thread);
+    await rm(workspace.folder, { recursive: true, force: true });
+    return workspace;
+  }
+}
