@@ -93,6 +93,17 @@ describe.each(adapters)("$name", ({ create, start }) => {
     expect((await agent.invoke({ messages: "short" }, config)).messages.at(-1).text).toBe("ok");
   });
 
+  test("a template that demands alternating roles gets them, after a failed turn too", async () => {
+    const { model } = await endpointFor(({ messages }, index) => {
+      if (index === 0) throw new Error("Bad luck.");
+      if (messages.at(-2).role === "user") throw new Error("Conversation roles must alternate user/assistant");
+      return JSON.stringify(messages.at(-1).content);
+    });
+    const agent = await create({ skills: demoSkill([]).skills, model, checkpointer: new MemorySaver() });
+    await expect(agent.invoke({ messages: "first" }, config)).rejects.toThrow("Bad luck");
+    expect((await agent.invoke({ messages: "second" }, config)).messages.at(-1).text).toMatch(/first.*second/);
+  });
+
   test.each([true, false])("an image reaches the model only if it takes images: %s", async (modelTakesImages) => {
     const skills = [tempFolder({ "i/SKILL.md": skillFile("i"), "i/mcp.json": { everything: everythingServer } })];
     const turn = await (await start({ skills, modelTakesImages })).say("/i", call("get-tiny-image"), "ok");

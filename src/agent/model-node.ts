@@ -1,5 +1,6 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
-import { AIMessage } from "@langchain/core/messages";
+import { AIMessage, mergeMessageRuns } from "@langchain/core/messages";
+import { messageOf } from "../errors.js";
 import { watchCompletions } from "../models/chat-completions.js";
 import type { ModelSource } from "../models/model-source.js";
 import { ContextTooLong, withRetries } from "../models/retry.js";
@@ -67,7 +68,11 @@ export async function modelNode(
   const shortlist = await chooseShortlist(step, withSummary(assembly.history, latestSummary(state.messages)));
   assembly.shortlist = shortlist;
   const sendWithTools: SendRequest = (chosen, request) =>
-    send(chosen, takesAddedTools(chosen) ? withAddedTools(request, step, binding) : request);
+    send(chosen, takesAddedTools(chosen) ? withAddedTools(request, step, binding) : request).catch((error) => {
+      // Some chat templates refuse two user messages in a row, as follow a summary or a failed turn.
+      if (!/must alternate|successive user/i.test(messageOf(error))) throw error;
+      return send(chosen, { ...request, messages: mergeMessageRuns(request.messages) });
+    });
   // They name files of the operator's, and skills that a role may hide.
   for (const message of toolbox.takeReports()) (step.caller ? toolbox.onEvent : emit)?.({ type: "notice", message });
   const reply = await withinWindow(step, assembly, models.windowOf(model), ask, async (request) => {

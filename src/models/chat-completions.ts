@@ -79,10 +79,12 @@ export function watchCompletions(
 
 class Watchdog {
   readonly #stop = new AbortController();
-  readonly signal: AbortSignal;
+  readonly signal: AbortSignal = this.#stop.signal;
 
   constructor(cancel: AbortSignal | undefined) {
-    this.signal = cancel ? AbortSignal.any([cancel, this.#stop.signal]) : this.#stop.signal;
+    // Not AbortSignal.any: Node keeps such a signal alive for as long as it has a listener.
+    if (cancel?.aborted) this.#stop.abort(cancel.reason);
+    cancel?.addEventListener("abort", () => this.#stop.abort(cancel.reason), { once: true });
   }
 
   async wait<T>(work: Promise<T>, seconds: number): Promise<T> {
