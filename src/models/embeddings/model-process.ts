@@ -25,7 +25,10 @@ export type Vectors = Float32Array[] | Float32Array[][];
 
 type Answers = Record<Job["kind"], (texts: string[]) => Promise<Vectors>>;
 
-/** Runs in a process of its own, and answers the jobs of one model. */
+/**
+ * Runs in a process of its own, and answers the jobs of one model.
+ * @public Imported by the program text in local-embedder.ts, which knip cannot see.
+ */
 export function serve(): void {
   const reply = (message: Reply): void => void process.send?.(message);
   let loading: Promise<Answers> | undefined;
