@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import { Auth, HTTPException } from "@langchain/langgraph-sdk/auth";
-import { createRemoteJWKSet, jwtVerify } from "jose";
+import { createRemoteJWKSet, errors, jwtVerify } from "jose";
 import { isOperator } from "../caller.js";
 import type { Environment } from "../config.js";
-import { UsageError } from "../errors.js";
+import { messageOf, UsageError } from "../errors.js";
+import { log } from "./log.js";
 
 export interface User {
   identity: string;
@@ -25,6 +26,7 @@ export function authenticator(env: Environment): Authenticate | undefined {
   if (!jwksUrl && users.size === 0) return undefined;
   // Without it, a token that the provider made for any other service would do.
   if (jwksUrl && !audience) throw new UsageError("Set SKILLGATE_JWT_AUDIENCE beside SKILLGATE_JWKS_URL.");
+  if (jwksUrl && !URL.canParse(jwksUrl)) throw new UsageError("SKILLGATE_JWKS_URL is not a URL.");
   const jwks = jwksUrl ? createRemoteJWKSet(new URL(jwksUrl)) : undefined;
 
   return async ({ headers }) => {
@@ -35,12 +37,20 @@ export function authenticator(env: Environment): Authenticate | undefined {
     const token = tokens.at(-1);
     if (!jwks || !token) return undefined;
     const verified = await jwtVerify(token, jwks, { audience, issuer, requiredClaims: ["sub", "exp"] }).catch(
-      () => undefined,
+      throwIfOutage,
     );
-    return (
-      verified && { identity: String(verified.payload.sub), roles: [verified.payload.roles ?? []].flat().map(String) }
-    );
+    const { sub, roles } = verified?.payload ?? {};
+    if (!sub || typeof sub !== "string") return undefined;
+    return { identity: sub, roles: [roles].flat().filter((role) => typeof role === "string") };
   };
+}
+
+/** A 401 would make clients throw away tokens that are good. */
+function throwIfOutage(error: unknown): undefined {
+  const outages = [errors.JOSEError.code, errors.JWKSTimeout.code, errors.JWKSInvalid.code];
+  if (error instanceof errors.JOSEError && !outages.includes(error.code)) return undefined;
+  log("error", "cannot read the JWKS", { error: messageOf(error) });
+  throw new HTTPException(503, { message: "The keys that check tokens cannot be read at present." });
 }
 
 function parseKeys(list: string): Map<string, string> {

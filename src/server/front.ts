@@ -1,13 +1,17 @@
-import { Hono } from "hono";
+import { HTTPException as AuthFailure } from "@langchain/langgraph-sdk/auth";
+import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { cors } from "hono/cors";
+import { HTTPException } from "hono/http-exception";
 import { RateLimiterMemory, type RateLimiterRes } from "rate-limiter-flexible";
 import { rolesOf } from "../caller.js";
+import { messageOf } from "../errors.js";
 import type { Settings } from "../settings.js";
 import type { Authenticate, User } from "./authenticate.js";
+import { log } from "./log.js";
 import type { Metrics } from "./metrics.js";
 import type { Backend } from "./runs/finish-run.js";
-import { type AuthContext, found } from "./storage/api.js";
+import { type AuthContext, found, refuseBadData } from "./storage/api.js";
 import { ownThread } from "./storage/threads.js";
 
 interface FrontOptions {
@@ -21,7 +25,8 @@ interface FrontOptions {
 }
 
 const uuid = "{[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}}";
-// These keep their state in one process or in a local file, or would wipe the database.
+const mostRunsInBatch = 100;
+// These keep their state in one process or in a local file, would wipe the database, or are the platform's alone.
 const unsupported = [
   "/store/*",
   "/internal/*",
@@ -29,7 +34,8 @@ const unsupported = [
   "/threads/:id/runs/crons",
   "/threads/:id/commands",
   "/threads/:id/stream/*",
-  "/threads/:id/stream",
+  "/threads/prune",
+  "/runs/cancel",
 ];
 
 /** What every request passes before the official routes: origin, authentication and limits. */
@@ -46,6 +52,18 @@ export function createFront({
   const app = new Hono<{ Variables: { user: User } }>();
   const authOf = (user: User): AuthContext => ({ user, scopes: [] }) as unknown as AuthContext;
 
+  app.onError((error, context) => {
+    if (error instanceof HTTPException) return error.getResponse();
+    if (error instanceof AuthFailure) return new Response(error.message, { status: error.status });
+    log("error", "request failed", { path: context.req.path, error: messageOf(error) });
+    return context.text("Internal Server Error", 500);
+  });
+  // CORS alone only hides the reply. Behind a proxy that adds the key, any web page could still start a run.
+  app.use(async (context, next) => {
+    const origin = context.req.header("origin");
+    if (!origin || origins.includes(origin) || URL.parse(origin)?.host === context.req.header("host")) return next();
+    return context.text("This origin is not among server.origins.", 403);
+  });
   app.use(cors({ origin: origins, exposeHeaders: ["content-location", "x-pagination-total", "x-pagination-next"] }));
   app.get("/ok", async (context) => {
     if (!context.req.query("check_db")) return context.json({ ok: true });
@@ -89,14 +107,28 @@ export function createFront({
     );
     const path = context.req.query("path");
     if (path === undefined) return context.json(await backend.files.list(thread_id));
-    const content = found([await backend.files.read(thread_id, path)], "File") as Buffer;
+    const content = found([await backend.files.read(thread_id, path).catch(refuseBadData)], "File") as Buffer;
     return context.body(new Uint8Array(content), 200, {
       "content-type": "application/octet-stream",
       "content-disposition": "attachment",
     });
   });
-  for (const path of unsupported)
-    app.all(path, (context) => context.text(`skillgate serve does not support ${context.req.path}.`, 501));
+  app.post("/runs/batch", async (context, next) => {
+    // The official route refuses a body that is not JSON.
+    const runs = await context.req.raw
+      .clone()
+      .json()
+      .catch(() => []);
+    const isTooLong = Array.isArray(runs) && runs.length > mostRunsInBatch;
+    return isTooLong ? context.text(`A batch may have ${mostRunsInBatch} runs.`, 413) : next();
+  });
+  const refuse =
+    (status: 404 | 501) =>
+    (context: Context): Response =>
+      context.text(`skillgate serve does not support ${context.req.path}.`, status);
+  // `useStream` asks for this, and only a 404 tells it to do without, as it does under `langgraphjs dev`.
+  app.get("/threads/:id/stream", refuse(404));
+  for (const path of unsupported) app.all(path, refuse(501));
 
   app.all("*", async ({ req: { raw } }) => {
     const response = await backend.credentials.during(raw, () => forward(raw));

@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import type { Assistant, Run, RunsRepo } from "@langchain/langgraph-api/storage";
 import { HTTPException } from "hono/http-exception";
 import type { Settings } from "../../settings.js";
-import { found, type Given, isUnfinished, ownerOf } from "../storage/api.js";
+import { forUsers, found, type Given, isUnfinished, ownerOf } from "../storage/api.js";
 import { signal } from "../storage/signals.js";
-import { checkpointChoice } from "../storage/thread-states.js";
+import { checkpointChoice, refuseUnknownCheckpoint } from "../storage/thread-states.js";
 import type { Backend } from "./finish-run.js";
 
 export const runColumns =
@@ -34,19 +34,21 @@ export async function createRun(
     thread_id: thread,
     langgraph_auth_user: auth?.user,
   };
-  const config = { configurable, metadata, tags: given.config?.tags, recursion_limit: given.config?.recursion_limit };
+  const { tags, recursion_limit } = { ...assistant.config, ...given.config };
+  const config = { configurable, metadata, tags, recursion_limit };
   const kwargs = { ...given, config, context: undefined };
   const sealed = await credentials.seal();
 
-  return database.transaction(async (query) => {
+  return forUsers(database).transaction(async (query) => {
     if (!options.threadId || options.ifNotExists === "create") {
       const sql =
         "INSERT INTO skillgate.threads (thread_id, owner, temporary) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
       await query(sql, [thread, owner, given.temporary === true]);
     }
     const claim =
-      "UPDATE skillgate.threads SET status = 'busy', metadata = metadata || $3, updated_at = now() WHERE thread_id = $1 AND owner = $2 RETURNING 1";
-    found(await query(claim, [thread, owner, labels]), "Thread");
+      "UPDATE skillgate.threads SET status = 'busy', metadata = metadata || $3, updated_at = now() WHERE thread_id = $1 AND owner = $2 AND temporary = $4 RETURNING 1";
+    found(await query(claim, [thread, owner, labels, given.temporary === true]), "Thread");
+    await refuseUnknownCheckpoint(query, thread, given.config);
     const known = await query<Run>(
       `SELECT ${runColumns} FROM skillgate.runs WHERE thread_id = $1 AND (${isUnfinished} OR run_id = $2)`,
       [thread, runId],

@@ -1,7 +1,7 @@
 import type { AssistantsRepo, Run, RunStatus, RunsRepo, RunsStreamRepo } from "@langchain/langgraph-api/storage";
 import { HTTPException } from "hono/http-exception";
 import type { Settings } from "../../settings.js";
-import { type AuthContext, found, type Given, isUnfinished, ownerOf } from "../storage/api.js";
+import { type AuthContext, forUsers, found, type Given, isUnfinished, ownerOf } from "../storage/api.js";
 import { signal } from "../storage/signals.js";
 import { createRun, runColumns } from "./create-run.js";
 import type { Dispatcher } from "./dispatcher.js";
@@ -16,6 +16,8 @@ export class Runs implements RunsRepo {
     join: (...args) => this.#follow(...args),
     publish: async ({ runId, event, data }) => this.dispatcher.active.get(runId)?.publish(event, data),
   };
+  /** The requests that have made a run. Each request has an auth context of its own. */
+  readonly #creators = new WeakSet<object>();
 
   constructor(
     private readonly backend: Backend,
@@ -29,6 +31,7 @@ export class Runs implements RunsRepo {
   }
 
   async put(...args: Given<RunsRepo, "put">): Promise<Run[]> {
+    if (args[4]) this.#creators.add(args[4]);
     return createRun(this.backend, this.limits, await this.assistants.get(args[1], args[4]), args);
   }
 
@@ -45,7 +48,7 @@ export class Runs implements RunsRepo {
   }
 
   search(...[thread, { limit, offset, status, metadata }, auth]: Given<RunsRepo, "search">): Promise<Run[]> {
-    return this.backend.database.query<Run>(
+    return forUsers(this.backend.database).query<Run>(
       `SELECT ${runColumns} FROM skillgate.runs WHERE thread_id = $1 AND owner = $2 AND ($3::text IS NULL OR status = $3) AND metadata @> $4
        ORDER BY created_at LIMIT $5 OFFSET $6`,
       [thread, ownerOf(auth), status, metadata ?? {}, limit ?? 10, offset ?? 0],
@@ -115,9 +118,8 @@ export class Runs implements RunsRepo {
   }
 
   async join(id: string, thread: string, auth: AuthContext): Promise<unknown> {
-    // A run that was rolled back while its creator waited has no record left, but its thread has.
-    const sql = "SELECT FROM skillgate.threads WHERE thread_id = $1 AND owner = $2";
-    found(await this.backend.database.query(sql, [thread, ownerOf(auth)]), "Run");
+    // Its creator has had a 200 by now, even if a rollback has already removed the run.
+    if (!auth || !this.#creators.has(auth)) found([await this.get(id, thread, auth)], "Run");
     return this.wait(id, thread, auth);
   }
 

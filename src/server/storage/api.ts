@@ -1,5 +1,7 @@
 import type { Ops } from "@langchain/langgraph-api/storage";
 import { HTTPException } from "hono/http-exception";
+import pg from "pg";
+import type { Database } from "./database.js";
 
 /** Absent when the server itself calls, rather than a user. */
 export type AuthContext = Parameters<Ops["threads"]["get"]>[1];
@@ -21,6 +23,25 @@ export function ownerOf(auth: AuthContext): string | null {
 export function found<Row>(rows: Row[], what: string): Row {
   if (!rows[0]) throw new HTTPException(404, { message: `${what} not found` });
   return rows[0];
+}
+
+export type UserDatabase = Pick<Database, "query" | "transaction">;
+
+/** For queries with a client's values in them: one that PostgreSQL cannot take is the client's mistake. */
+export function forUsers(database: Database): UserDatabase {
+  return {
+    query: <Row>(text: string, values?: unknown[]) => database.query<Row>(text, values).catch(refuseBadData),
+    transaction: (work) => database.transaction(work).catch(refuseBadData),
+  };
+}
+
+export function refuseBadData(error: unknown): never {
+  // Class 22 is "data exception".
+  if (!(error instanceof pg.DatabaseError && error.code?.startsWith("22"))) throw error;
+  const hint = /Unicode|0x00|type json/.test(error.message)
+    ? " Only input and state may hold a NUL or half of a surrogate pair."
+    : "";
+  throw new HTTPException(422, { message: `A value in the request cannot be used: ${error.message}.${hint}` });
 }
 
 /** JSON as the API sends it: messages in their plain form. */

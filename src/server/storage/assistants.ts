@@ -1,6 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Assistant, AssistantsRepo, AssistantVersion } from "@langchain/langgraph-api/storage";
 import { HTTPException } from "hono/http-exception";
-import { type AuthContext, found, type Given, ownerOf } from "./api.js";
+import { type AuthContext, forUsers, found, type Given, ownerOf, type UserDatabase } from "./api.js";
 import type { Database } from "./database.js";
 
 interface Row {
@@ -22,15 +23,20 @@ const filterValues = ({ graph_id, name, metadata }: Filter, auth: AuthContext): 
 ];
 
 export class Assistants implements AssistantsRepo {
-  constructor(private readonly database: Database) {}
+  private readonly database: UserDatabase;
+
+  constructor(database: Database) {
+    this.database = forUsers(database);
+  }
 
   async *search(...[options, auth]: Given<AssistantsRepo, "search">): ReturnType<AssistantsRepo["search"]> {
-    const rows = await this.database.query<Row & { total: number }>(
-      `SELECT current, (count(*) OVER ())::int AS total FROM skillgate.assistants WHERE ${matchesFilter}
-       ORDER BY current->>$5 ${options.sort_order === "asc" ? "ASC" : "DESC"} LIMIT $6 OFFSET $7`,
+    const rows = await this.database.query<Row>(
+      `SELECT current FROM skillgate.assistants WHERE ${matchesFilter}
+       ORDER BY current->>$5 ${options.sort_order === "asc" ? "ASC" : "DESC"}, assistant_id LIMIT $6 OFFSET $7`,
       [...filterValues(options, auth), options.sort_by ?? "created_at", options.limit, options.offset],
     );
-    for (const { current, total } of rows) yield { assistant: current, total };
+    // The route makes its paging headers from the size of this page.
+    for (const { current } of rows) yield { assistant: current, total: rows.length };
   }
 
   async count(filter: Filter, auth: AuthContext): Promise<number> {
@@ -44,15 +50,20 @@ export class Assistants implements AssistantsRepo {
   }
 
   async getVersions(
-    ...[id, { limit, offset }, auth]: Given<AssistantsRepo, "getVersions">
+    ...[id, { limit, offset, metadata }, auth]: Given<AssistantsRepo, "getVersions">
   ): Promise<AssistantVersion[]> {
-    return (await this.#row(id, auth)).versions.toReversed().slice(offset, offset + limit);
+    const isWanted = (version: AssistantVersion): boolean =>
+      Object.entries(metadata ?? {}).every(([key, value]) => isDeepStrictEqual(version.metadata[key], value));
+    return (await this.#row(id, auth)).versions
+      .filter(isWanted)
+      .toReversed()
+      .slice(offset, offset + limit);
   }
 
   async put(...[id, { if_exists, ...given }, auth]: Given<AssistantsRepo, "put">): Promise<Assistant> {
     const now = new Date();
     const assistant: Assistant = {
-      ...{ assistant_id: id, graph_id: given.graph_id, version: 1, created_at: now, updated_at: now },
+      ...{ assistant_id: id.toLowerCase(), graph_id: given.graph_id, version: 1, created_at: now, updated_at: now },
       ...{ name: given.name || given.graph_id, description: given.description ?? null },
       ...{ config: given.config ?? {}, context: given.context ?? {}, metadata: given.metadata ?? {} },
     };
@@ -87,20 +98,20 @@ export class Assistants implements AssistantsRepo {
   async delete(id: string, deleteThreads: boolean, auth: AuthContext): Promise<string[]> {
     if (deleteThreads)
       throw new HTTPException(501, { message: "delete_threads is not supported: delete each thread." });
-    const sql = "DELETE FROM skillgate.assistants WHERE owner = $1 AND assistant_id::text = $2 RETURNING 1";
+    const sql = "DELETE FROM skillgate.assistants WHERE owner = $1 AND assistant_id::text = lower($2) RETURNING 1";
     found(await this.database.query(sql, [ownerOf(auth), id]), "An assistant of yours");
     return [id];
   }
 
   async #row(id: string, auth: AuthContext): Promise<Row> {
-    const sql = `SELECT current, versions FROM skillgate.assistants WHERE ${isVisible} AND assistant_id::text = $2`;
+    const sql = `SELECT current, versions FROM skillgate.assistants WHERE ${isVisible} AND assistant_id::text = lower($2)`;
     return found(await this.database.query<Row>(sql, [ownerOf(auth), id]), "Assistant");
   }
 
   #change(id: string, auth: AuthContext, change: (row: Row) => Row): Promise<Assistant> {
     return this.database.transaction(async (query) => {
       const sql =
-        "SELECT current, versions FROM skillgate.assistants WHERE owner = $1 AND assistant_id::text = $2 FOR UPDATE";
+        "SELECT current, versions FROM skillgate.assistants WHERE owner = $1 AND assistant_id::text = lower($2) FOR UPDATE";
       const { current, versions } = change(found(await query<Row>(sql, [ownerOf(auth), id]), "An assistant of yours"));
       await query("UPDATE skillgate.assistants SET current = $2, versions = $3 WHERE assistant_id = $1", [
         id,

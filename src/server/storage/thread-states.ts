@@ -1,14 +1,22 @@
 import { Command, Send, type StateSnapshot } from "@langchain/langgraph";
 import type { RunCommand, RunnableConfig, ThreadsStateRepo } from "@langchain/langgraph-api/storage";
+import { HTTPException } from "hono/http-exception";
 import type { SkillAgent } from "../../agent/skill-agent.js";
-import { type AuthContext, type Given, toApiJson } from "./api.js";
-import type { Database } from "./database.js";
+import { type AuthContext, forUsers, found, type Given, refuseBadData, toApiJson, type UserDatabase } from "./api.js";
+import type { Database, Query } from "./database.js";
 import { ownThread, refuseIfBusy } from "./threads.js";
 
 /** Of what a client sends as `configurable`, only its choice of checkpoint counts. */
-export function checkpointChoice({ configurable = {} }: RunnableConfig = {}): Record<string, unknown> {
-  const chosen = ["checkpoint_id", "checkpoint_ns"].filter((key) => typeof configurable[key] === "string");
-  return Object.fromEntries(chosen.map((key) => [key, configurable[key]]));
+export function checkpointChoice({ configurable = {} }: RunnableConfig = {}): { checkpoint_id?: string } {
+  const { checkpoint_id } = configurable;
+  return checkpoint_id && typeof checkpoint_id === "string" ? { checkpoint_id } : {};
+}
+
+/** LangGraph would take an unknown checkpoint for an empty one, and the thread would seem to have lost its past. */
+export async function refuseUnknownCheckpoint(query: Query, thread: string, config?: RunnableConfig): Promise<void> {
+  const { checkpoint_id } = checkpointChoice(config);
+  const sql = "SELECT FROM skillgate.checkpoints WHERE thread_id = $1 AND checkpoint_ns = '' AND checkpoint_id = $2";
+  if (checkpoint_id) found(await query(sql, [thread, checkpoint_id]), "Checkpoint");
 }
 
 const threadOf = (config: RunnableConfig): string => String(config.configurable?.thread_id).toLowerCase();
@@ -17,10 +25,14 @@ const placeOf = (config: RunnableConfig): { configurable: Record<string, unknown
 });
 
 export class ThreadStates implements ThreadsStateRepo {
+  private readonly database: UserDatabase;
+
   constructor(
-    private readonly database: Database,
+    database: Database,
     private readonly agent: SkillAgent,
-  ) {}
+  ) {
+    this.database = forUsers(database);
+  }
 
   async get(...[config, options, auth]: Given<ThreadsStateRepo, "get">): Promise<StateSnapshot> {
     if (auth) await ownThread(this.database.query, threadOf(config), auth);
@@ -31,13 +43,19 @@ export class ThreadStates implements ThreadsStateRepo {
     ...[config, { limit = 10, before, metadata }, auth]: Given<ThreadsStateRepo, "list">
   ): Promise<StateSnapshot[]> {
     await ownThread(this.database.query, threadOf(config), auth);
+    if (!Number.isSafeInteger(limit) || limit < 1)
+      throw new HTTPException(422, { message: "limit must be a whole number above 0." });
     const end =
       typeof before === "string"
         ? { configurable: { checkpoint_id: before } }
         : before && { configurable: checkpointChoice(before) };
     const states: StateSnapshot[] = [];
-    for await (const state of this.agent.getStateHistory(placeOf(config), { limit, before: end, filter: metadata }))
-      states.push(state);
+    try {
+      for await (const state of this.agent.getStateHistory(placeOf(config), { limit, before: end, filter: metadata }))
+        states.push(state);
+    } catch (error) {
+      refuseBadData(error);
+    }
     return states;
   }
 
@@ -65,8 +83,9 @@ export class ThreadStates implements ThreadsStateRepo {
     return this.database.transaction(async (query) => {
       await ownThread(query, thread, auth, "FOR NO KEY UPDATE");
       await refuseIfBusy(query, thread);
+      await refuseUnknownCheckpoint(query, thread, config);
       // The transaction may be run again, but the checkpoint is not part of it.
-      written ??= await this.agent.bulkUpdateState(placeOf(config), steps);
+      written ??= await this.agent.bulkUpdateState(placeOf(config), steps).catch(refuseBadUpdate);
       const { values } = await this.agent.getState(written);
       await query(`UPDATE skillgate.threads SET "values" = $2, updated_at = now() WHERE thread_id = $1`, [
         thread,
@@ -75,6 +94,12 @@ export class ThreadStates implements ThreadsStateRepo {
       return { checkpoint: written.configurable };
     });
   }
+}
+
+/** Faults of the database carry a code. LangGraph's and the reducers' objections to an update do not. */
+function refuseBadUpdate(error: Error): never {
+  if ("code" in error) throw error;
+  throw new HTTPException(422, { message: `The state cannot be updated so: ${error.message}` });
 }
 
 function toCommand({ goto, update, resume }: RunCommand): Command {

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Thread, ThreadsRepo, ThreadsStateRepo } from "@langchain/langgraph-api/storage";
 import { HTTPException } from "hono/http-exception";
-import { type AuthContext, found, type Given, isUnfinished, ownerOf } from "./api.js";
+import { type AuthContext, forUsers, found, type Given, isUnfinished, ownerOf, type UserDatabase } from "./api.js";
 import { copyCheckpoints, deleteCheckpoints } from "./checkpointer.js";
 import type { Database, Query } from "./database.js";
 import { signal } from "./signals.js";
@@ -10,8 +10,10 @@ type Filter = Partial<Given<ThreadsRepo, "search">[0]>;
 
 const columns = `thread_id, created_at, updated_at, metadata, status, '{}'::json AS config, "values", interrupts`;
 const isOwn = "owner = $1 AND NOT temporary";
+// `jsonb` refuses the escape of a NUL or a lone surrogate, so one in any thread would fail the whole search.
+const searchableValues = String.raw`regexp_replace("values"::text, '(?<!\\)((?:\\\\)*)\\u(?:0000|d[89a-f]..)', '\1?', 'g')::jsonb`;
 const matchesFilter = `${isOwn} AND metadata @> $2 AND ($3::text IS NULL OR status = $3)
-  AND ($4::text[] IS NULL OR thread_id::text = ANY($4)) AND ($5::jsonb IS NULL OR "values"::jsonb @> $5)`;
+  AND ($4::uuid[] IS NULL OR thread_id = ANY($4)) AND ($5::jsonb IS NULL OR ${searchableValues} @> $5)`;
 const sortable = ["thread_id", "status", "created_at", "updated_at"];
 const filterValues = ({ metadata, status, ids, values }: Filter, auth: AuthContext): unknown[] => [
   ownerOf(auth),
@@ -43,10 +45,14 @@ export async function refuseIfBusy(query: Query, id: string): Promise<void> {
 }
 
 export class Threads implements Omit<ThreadsRepo, "setStatus"> {
+  private readonly database: UserDatabase;
+
   constructor(
-    private readonly database: Database,
+    database: Database,
     readonly state: ThreadsStateRepo,
-  ) {}
+  ) {
+    this.database = forUsers(database);
+  }
 
   async *search(...[options, auth]: Given<ThreadsRepo, "search">): ReturnType<ThreadsRepo["search"]> {
     const order = `${sortable.find((name) => name === options.sort_by) ?? "created_at"} ${options.sort_order === "asc" ? "ASC" : "DESC"}`;
