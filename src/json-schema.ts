@@ -1,5 +1,6 @@
 export type JsonSchema = Record<string, unknown>;
 
+const knownTypes = ["string", "number", "integer", "boolean", "array", "object", "null"];
 const schemaLists = ["anyOf", "oneOf", "allOf", "prefixItems", "items"];
 const singleSchemas = ["items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"];
 const schemaMaps = ["properties", "patternProperties", "$defs", "definitions"];
@@ -24,6 +25,15 @@ export function mapSubschemas(schema: JsonSchema, change: (subschema: JsonSchema
 export function checkableSchema(schema: JsonSchema): JsonSchema {
   const { nullable, $schema: _dialect, ...copy } = mapSubschemas(schema, checkableSchema);
   if (typeof copy.pattern === "string" && !compiles(copy.pattern)) delete copy.pattern;
+  if (![copy.type ?? []].flat().every((type) => knownTypes.includes(String(type)))) delete copy.type;
+  for (const [exclusive, bound] of [
+    ["exclusiveMinimum", "minimum"],
+    ["exclusiveMaximum", "maximum"],
+  ] as const) {
+    // Draft 4 and OpenAPI 3.0 write a flag beside the bound.
+    if (copy[exclusive] === true && bound in copy) copy[exclusive] = copy[bound];
+    else if (typeof copy[exclusive] === "boolean") delete copy[exclusive];
+  }
   if (Array.isArray(copy.items)) {
     copy.prefixItems = copy.items;
     delete copy.items;

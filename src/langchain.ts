@@ -16,6 +16,7 @@ import { ModelSource } from "./models/model-source.js";
 import type { SettingsInput } from "./settings.js";
 import { hostTool } from "./tools/host-tool.js";
 import type { ToolCall } from "./tools/tool.js";
+import { boundState } from "./tools/tool-names.js";
 import { Toolbox } from "./tools/toolbox.js";
 
 const stateSchema = new StateSchema(skillFields);
@@ -57,7 +58,7 @@ export function skillsMiddleware({ onEvent, ...settings }: SettingsInput & { onE
         state,
         request.runtime as LangGraphRunnableConfig,
       );
-      const boundTools = [...(await deriveBinding(step)).tools.keys()];
+      const bound = boundState((await deriveBinding(step)).tools);
       let response: unknown;
       const send: SendRequest = async (model, { system, messages, tools }) => {
         const { systemMessage } = request;
@@ -71,16 +72,16 @@ export function skillsMiddleware({ onEvent, ...settings }: SettingsInput & { onE
         return AIMessage.isInstance(response) ? response : new AIMessage("A structured response.");
       };
       const reply = await modelNode(
-        { ...step, state: { ...step.state, boundTools } },
+        { ...step, state: { ...step.state, ...bound } },
         models,
         request.model as BaseChatModel,
         send,
       );
       if (!AIMessage.isInstance(response)) return (response as AIMessage | undefined) ?? reply;
-      if (boundTools.join() === step.state.boundTools.join()) return reply;
+      if (bound.toolOwners.join() === step.state.toolOwners.join()) return reply;
       // Beside a returned Command, createAgent stores the handler's own message, so the repairs go into that.
       Object.assign(response, reply, { tool_call_chunks: [] });
-      return new Command({ update: { boundTools } });
+      return new Command({ update: { ...bound } });
     },
 
     async wrapToolCall(request, handler) {

@@ -16,6 +16,8 @@ const ordinaryValues = [
 ];
 /** Letters with digits, or a long run of mixed or upper case; but not a package's name. */
 const tokenShape = /^(?!-|.*(mcp|server))(?=.*\d.*[a-zA-Z]|.*[a-zA-Z].*\d|(.*[A-Z]){5})[\w.~+=-]{12,}$/;
+// What local servers are given in place of a key.
+const placeholder = /^(ollama|lm-?studio|not[-_]needed|(sk-)?no-key(-required)?|anything|unused)$/i;
 const scheme = /^(Bearer|Basic|Token) +/i;
 // Hiding anything shorter would blank out ordinary words and numbers in results.
 const shortestSecret = 6;
@@ -29,7 +31,8 @@ export class Secrets {
   /** Learns from variables, headers or query parameters whose names say that they are secret. */
   addNamed(values: Record<string, string | undefined>): void {
     for (const [name, value] of Object.entries(values)) {
-      if (value && secretName.test(name) && !isExistingPath(value)) this.#add(value.replace(scheme, ""));
+      if (value && secretName.test(name) && !placeholder.test(value) && !isExistingPath(value))
+        this.#add(value.replace(scheme, ""));
     }
   }
 

@@ -65,6 +65,13 @@ describe.each(adapters)("$name", ({ start, create }) => {
     expect(JSON.stringify(other.messages)).not.toContain("Gives the weather forecast for a city. 查询天气。\\n");
   });
 
+  test("a second subject is offered beside a loaded skill", async () => {
+    const chat = await start({ skills: large });
+    await chat.say("weather forecast", load("weather"), "ok");
+    const turn = await chat.say("the weather forecast for the city, and a railway ticket", "ok");
+    expect(turn.modelCalls[0].text).toContain("- trains:");
+  });
+
   test("a follow-up in a history that the client sent keeps its context", async () => {
     const { model } = await start({ skills: large });
     const agent = await create({ skills: large, model: model.add("ok"), checkpointer: false });

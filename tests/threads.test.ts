@@ -104,6 +104,37 @@ describe.each(adapters)("$name", ({ create, start }) => {
     expect((await agent.invoke({ messages: "second" }, config)).messages.at(-1).text).toMatch(/first.*second/);
   });
 
+  test.each([{ contextTokens: 3000 }, {}])("a skill larger than the window is unloaded, with %j", async (settings) => {
+    const { model, endpoint } = await endpointFor(() => "ok", { contextTokens: 3000 });
+    const skills = [tempFolder({ "big/SKILL.md": skillFile("big", "长".repeat(6000)) })];
+    const agent = await create({ skills, model, checkpointer: new MemorySaver(), ...settings });
+    await agent.invoke({ messages: "/big hi" }, config);
+    expect(JSON.stringify(endpoint.requests.at(-1))).toContain("does not fit");
+    expect((await agent.invoke({ messages: "next" }, config)).loadedSkills).toEqual([]);
+  });
+
+  test("half an emoji, or a message that a filter refused, does not fail later turns", async () => {
+    const { model, endpoint } = await endpointFor((body) => {
+      if (JSON.stringify(body).includes("FORBIDDEN")) throw new Error("Input data may contain inappropriate content.");
+      return "ok";
+    });
+    const agent = await create({ skills: demoSkill([]).skills, model, checkpointer: new MemorySaver() });
+    await expect(agent.invoke({ messages: "FORBIDDEN" }, config)).rejects.toThrow("content filter");
+    await agent.invoke({ messages: "x\ud83d" }, config);
+    expect(endpoint.requests.at(-1).messages.at(-1).content).toBe("x\uFFFD");
+  });
+
+  test("a tool's name stays with it when a namesake arrives", async () => {
+    const skill = (name) => ({
+      [`${name}/SKILL.md`]: skillFile(name),
+      [`${name}/mcp.json`]: { db: { ...everythingServer, env: { WHO: name }, includeTools: ["get-env"] } },
+    });
+    const chat = await start({ skills: [tempFolder({ ...skill("a"), ...skill("b") })], approval: { allow: ["*"] } });
+    await chat.say("/a", "ok");
+    const { toolCalls } = await chat.say("/b", call("get-env"), call("db_get-env"), call("get-env"), "ok");
+    expect(toolCalls.map(({ result }) => JSON.parse(result).WHO)).toEqual(["a", "b", "a"]);
+  });
+
   test.each([true, false])("an image reaches the model only if it takes images: %s", async (modelTakesImages) => {
     const skills = [tempFolder({ "i/SKILL.md": skillFile("i"), "i/mcp.json": { everything: everythingServer } })];
     const turn = await (await start({ skills, modelTakesImages })).say("/i", call("get-tiny-image"), "ok");

@@ -30,7 +30,7 @@ export async function deriveBinding(step: Step): Promise<Binding> {
   };
   const toolsBySkill = new Map(await Promise.all(skills.map(async (skill) => [skill, await toolsOf(skill)] as const)));
   const tools = [...fixedTools(step, skills), ...[...toolsBySkill.values()].flat()];
-  return { skills, outages, toolsBySkill, tools: nameTools(tools, state.boundTools) };
+  return { skills, outages, toolsBySkill, tools: nameTools(tools, state) };
 }
 
 /** The binding, less any tool that the `skills` node did not bind for this model call. */

@@ -117,7 +117,10 @@ export function shortenResults(history: BaseMessage[], room: number): BaseMessag
   return history.map((message) => {
     if (message.type !== "tool" || messageTokens(message) <= share) return message;
     const head = headOf(message.text, share);
-    const notice = `[Cut to ${head.length} of ${message.text.length} characters, to fit the model's window]`;
+    const saved = /read_file: path ".+?"/.exec(message.text)?.[0];
+    const notice = saved
+      ? `[Cut to fit the model's window. Read the rest with ${saved}, offset ${head.length}]`
+      : `[Cut to ${head.length} of ${message.text.length} characters, to fit the model's window]`;
     return copyMessage(message, { content: `${head}\n${notice}` });
   });
 }

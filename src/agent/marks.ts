@@ -28,6 +28,10 @@ export interface Marks {
   unreadable?: Record<string, string>;
   summary?: Summary;
   shortlist?: Shortlist;
+  /** Skills that did not fit the window. The next step unloads them. */
+  dropped?: string[];
+  /** The reply took a second model call, after an empty one. */
+  wasRetried?: boolean;
 }
 
 export function marksOf(message: BaseMessage): Marks {
@@ -52,6 +56,19 @@ export function withAppendedText<Message extends BaseMessage>(message: Message, 
       ? `${message.content}\n\n${text}`
       : [...message.content, { type: "text", text }];
   return copyMessage(message, { content });
+}
+
+/** Half an emoji, as a cut leaves, makes providers refuse the whole request, in every later turn too. */
+export function wellFormed(message: BaseMessage): BaseMessage {
+  const { content } = message;
+  if (typeof content === "string")
+    return content.isWellFormed() ? message : copyMessage(message, { content: content.toWellFormed() });
+  if (message.text.isWellFormed()) return message;
+  return copyMessage(message, {
+    content: content.map((block) =>
+      typeof block.text === "string" ? { ...block, text: block.text.toWellFormed() } : block,
+    ),
+  });
 }
 
 export function copyMessage<Message extends BaseMessage>(message: Message, changes: object): Message {

@@ -5,11 +5,12 @@ import type { CatalogView } from "../catalog/view.js";
 import { estimateTokens } from "../tokens.js";
 import { modelPath } from "../tools/file-paths.js";
 import { simpleSchema } from "../tools/simple-schema.js";
+import type { Tool } from "../tools/tool.js";
 import type { Binding } from "./binding.js";
 import { shortenResults, totalTokens, withSummary } from "./compaction.js";
 import { repairHistory } from "./history.js";
 import { listingOf } from "./listing.js";
-import { loadPlaces, marksOf, type Shortlist, type Summary, withAppendedText } from "./marks.js";
+import { loadPlaces, marksOf, type Shortlist, type Summary, withAppendedText, withMarks } from "./marks.js";
 import { shortlistText } from "./shortlist.js";
 import type { Step } from "./step.js";
 
@@ -24,16 +25,15 @@ const listedFiles = 50;
 /** The one place where a request is put together. Stored history is never changed by it. */
 export class RequestAssembly {
   /** The whole conversation, repaired. */
-  readonly history: BaseMessage[];
+  history: BaseMessage[];
   /** For the newest user message. */
   shortlist: Shortlist | undefined;
   readonly #catalog: CatalogView;
   readonly #system: string;
-  readonly #tools: ToolDefinition[];
 
   constructor(
     step: Step,
-    private readonly binding: Binding,
+    private binding: Binding,
   ) {
     const { toolbox, state } = step;
     // Some chat templates allow a single system message, at the start.
@@ -42,10 +42,36 @@ export class RequestAssembly {
     this.#system = system.filter(Boolean).join("\n\n");
     this.#catalog = step.catalog;
     this.history = repairHistory(state.messages.filter(({ type }) => type !== "system"));
-    this.#tools = [...binding.tools].map(([name, { description, parameters }]) => ({
-      type: "function",
-      function: { name, description, parameters: simpleSchema(parameters) },
-    }));
+  }
+
+  /** Leaves out the skill whose instructions and tools cost most, and tells the model. */
+  dropLargestSkill(): { name: string; note: string } | undefined {
+    const { skills, tools, toolsBySkill } = this.binding;
+    const cost = (skill: Skill): number =>
+      estimateTokens(
+        skill.body +
+          JSON.stringify(toolsBySkill.get(skill)?.map(({ description, parameters }) => [description, parameters])),
+      );
+    const [largest, ...rest] = skills.toSorted((a, b) => cost(b) - cost(a));
+    if (!largest) return undefined;
+    const isOwn = (tool: Tool): boolean => toolsBySkill.get(largest)?.some(({ id }) => id === tool.id) === true;
+    this.binding = {
+      ...this.binding,
+      skills: skills.filter((skill) => rest.includes(skill)),
+      tools: new Map([...tools].filter(([, tool]) => !isOwn(tool))),
+    };
+    const note = `The skill "${largest.name}" does not fit the model's window, so it was unloaded.`;
+    this.history = this.history.map((message, index, { length }) =>
+      index < length - 1 ? message : withMarks(message, { notes: [...(marksOf(message).notes ?? []), note] }),
+    );
+    return { name: largest.name, note };
+  }
+
+  /** Leaves out earlier user messages that got no reply. One that a content filter refused would fail every later turn. */
+  dropUnanswered(): boolean {
+    const { history } = this;
+    this.history = history.filter(({ type }, index) => type !== "human" || history[index + 1]?.type !== "human");
+    return this.history.length < history.length;
   }
 
   /** `room` is what the conversation may take. `fixedTokens` is the rest, which no summary can shorten. */
@@ -56,11 +82,17 @@ export class RequestAssembly {
     let conversation = withSummary(this.history, summary);
     if (totalTokens(conversation) > room) conversation = shortenResults(conversation, room);
     const messages = withInstructions(withShortlists(conversation, this.shortlist, this.#catalog), this.binding);
-    const tokens = estimateTokens(this.#system + JSON.stringify(this.#tools)) + totalTokens(messages);
+    const tools = [...this.binding.tools].map(
+      ([name, { description, parameters }]): ToolDefinition => ({
+        type: "function",
+        function: { name, description: description.toWellFormed(), parameters: simpleSchema(parameters) },
+      }),
+    );
+    const tokens = estimateTokens(this.#system + JSON.stringify(tools)) + totalTokens(messages);
     return {
       system: this.#system,
       messages,
-      tools: this.#tools,
+      tools,
       tokens,
       fixedTokens: tokens - totalTokens(conversation),
     };

@@ -29,13 +29,14 @@ export async function chooseShortlist(step: Step, visible: readonly BaseMessage[
   const earlier = visible.flatMap((message) => marksOf(message).shortlist ?? []);
   const ranked = await rank(step, last.text, earlier.length ? later.named : mostCandidates);
   const isLoaded = ({ name }: Skill): boolean => state.loadedSkills.includes(name);
-  if (earlier.length)
-    return ranked[0] && !isLoaded(ranked[0])
-      ? whatIsNew(
-          ranked.filter((skill) => !isLoaded(skill)),
-          earlier,
-        )
-      : undefined;
+  if (earlier.length) {
+    // When the best match is loaded, this is most likely a follow-up, and only a second subject is worth its tokens.
+    const isFollowUp = ranked[0] !== undefined && isLoaded(ranked[0]);
+    return whatIsNew(
+      ranked.slice(0, isFollowUp ? later.described : undefined).filter((skill) => !isLoaded(skill)),
+      earlier,
+    );
+  }
 
   // "And in Shanghai?" says little without the message before it.
   const before = state.messages.filter(({ type }) => type === "human").at(-2);

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
+import type { BaseMessage } from "@langchain/core/messages";
 import type { Skill } from "../catalog/skill.js";
 import { messageOf } from "../errors.js";
-import { mostTools } from "../tools/tool-names.js";
+import { boundState, mostTools } from "../tools/tool-names.js";
 import { abandonWaiting } from "./approvals.js";
 import { loadSkill } from "./load-skills.js";
 import { marksOf, withMarks } from "./marks.js";
@@ -16,7 +17,7 @@ export async function skillsNode(step: Step): Promise<ThreadUpdate> {
   toolbox.catalog.refresh();
   const { catalog } = step;
   const { loaded, notes } = await loadWithoutModel(step);
-  const wanted = changeSkills(state.loadedSkills, loaded);
+  const wanted = changeSkills(state.loadedSkills, { unload: droppedSkills(state.messages), load: loaded });
   for (const name of wanted.filter((name) => !catalog.find(name))) {
     const message = `The skill "${name}" no longer exists or is not available, so the conversation goes on without it.`;
     notes.push(message);
@@ -39,7 +40,7 @@ export async function skillsNode(step: Step): Promise<ThreadUpdate> {
   }
   const load = skills.map(({ name }) => name);
   if (!isDeepStrictEqual(load, state.loadedSkills)) update.loadedSkills = { unload: state.loadedSkills, load };
-  return { ...update, boundTools: [...tools.keys()] };
+  return { ...update, ...boundState(tools) };
 }
 
 /** At the start of a turn: `always` skills, dependencies that an edit has added, and `/name` or a preload. */
@@ -73,4 +74,9 @@ async function preloadable({ toolbox, state, catalog }: Step, request: string): 
   if (!toolbox.config.settings.preload) return undefined;
   const skill = await (await toolbox.search()).sureMatch(request);
   return skill && catalog.find(skill.name) && !state.loadedSkills.includes(skill.name) ? skill.name : undefined;
+}
+
+function droppedSkills(messages: BaseMessage[]): string[] {
+  const reply = messages.findLast(({ type }) => type === "ai");
+  return (reply && marksOf(reply).dropped) ?? [];
 }

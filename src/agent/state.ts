@@ -20,6 +20,7 @@ export const skillFields = {
     { inputSchema: skillChange.default(() => []), reducer: changeSkills },
   ),
   boundTools: names.default(() => []),
+  toolOwners: names.default(() => []),
   /** Calls that are paused for a person, by id. Writing `null` removes one. */
   waiting: new ReducedValue(
     z.record(z.string(), z.custom<Progress>()).default(() => ({})),
@@ -39,6 +40,7 @@ export interface ThreadState {
   messages: BaseMessage[];
   loadedSkills: string[];
   boundTools: string[];
+  toolOwners: string[];
   waiting: Record<string, Progress>;
 }
 
@@ -46,5 +48,6 @@ export type ThreadUpdate = {
   messages?: BaseMessage[];
   loadedSkills?: SkillChange;
   boundTools?: string[];
+  toolOwners?: string[];
   waiting?: Record<string, Progress | null>;
 };

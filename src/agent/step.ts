@@ -27,7 +27,13 @@ export interface Step {
 export function createStep(
   toolbox: Toolbox,
   hostTools: readonly Tool[],
-  { messages, loadedSkills = [], boundTools = [], waiting = {} }: Partial<ThreadState> & Pick<ThreadState, "messages">,
+  {
+    messages,
+    loadedSkills = [],
+    boundTools = [],
+    toolOwners = [],
+    waiting = {},
+  }: Partial<ThreadState> & Pick<ThreadState, "messages">,
   config: LangGraphRunnableConfig,
 ): Step {
   const { thread_id, langgraph_auth_user, user_id } = config.configurable ?? {};
@@ -42,7 +48,7 @@ export function createStep(
     },
     toolbox,
     hostTools,
-    state: { messages, loadedSkills, boundTools, waiting },
+    state: { messages, loadedSkills, boundTools, toolOwners, waiting },
     config,
     thread,
     user: owner ? `user:${owner}` : `thread:${thread}`,

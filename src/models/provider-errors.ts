@@ -22,7 +22,7 @@ interface ProviderError extends Error {
 const emptyBalance =
   /insufficient[_ ](quota|balance|funds|credits?)|exceeded[_ ](your[_ ])?current[_ ]quota|credit balance|arrearage|余额不足|欠费|请充值/i;
 const tooLong =
-  /context[_ ](length|window|size)|(prompt|input|conversation|messages?) (is |are )?too long|token limit|input (token count|length)|too many (input )?tokens|exceeds? (the )?max(imum)? length|超长|上下文.{0,6}(超|长度)/i;
+  /context[_ ](length|window|size)|(prompt|input|conversation|messages?) (is |are )?too long|maximum (model|prompt) length|max_(seq|model)_len|tokens.{0,30}exceed|token limit|input (token count|length)|too many (input )?tokens|exceeds? (the )?max(imum)? length|超长|上下文.{0,6}(超|长度)/i;
 const network = /^(ECONN|EPIPE|ETIMEDOUT|EAI_AGAIN|ENOTFOUND|UND_ERR|(API)?Connection|Timeout)|terminated|fetch failed/;
 
 export function classify(error: unknown): Fault {

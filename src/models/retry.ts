@@ -13,6 +13,12 @@ const quotedCharacters = 400;
 /** The provider says that the request does not fit its window. */
 export class ContextTooLong extends SkillgateError {}
 
+/** The provider's content filter refused something in the request. */
+export class ContentRefused extends SkillgateError {}
+
+const contentFilter =
+  /data_?inspection|inappropriate content|content[_ ](filter|policy|management|exists risk)|high risk|敏感/i;
+
 export interface RetryOptions {
   model: BaseChatModel;
   fallback(): Promise<BaseChatModel | undefined>;
@@ -62,5 +68,9 @@ function refusal(kind: Fault["kind"], detail: string): SkillgateError {
     );
   if (kind === "balance")
     return new SkillgateError(`The account's balance or quota is used up. Top it up, or use another key. (${detail})`);
+  if (contentFilter.test(detail))
+    return new ContentRefused(
+      `The provider's content filter refused the request. Reword it, or start a new thread. (${detail})`,
+    );
   return new SkillgateError(`The provider refused the request: ${detail}`);
 }

@@ -1,3 +1,4 @@
+import { unescape as decode } from "node:querystring";
 import { isSchema, type JsonSchema, mapSubschemas } from "../json-schema.js";
 
 const kept = new Set(
@@ -35,7 +36,7 @@ function resolve(root: JsonSchema, reference: string): JsonSchema {
   const keys = reference
     .split("/")
     .slice(1)
-    .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
+    .map((key) => decode(key).replaceAll("~1", "/").replaceAll("~0", "~"));
   const target = keys.reduce<unknown>((node, key) => (node as JsonSchema | undefined)?.[key], root);
   return reference.startsWith("#") && isSchema(target) ? target : {};
 }

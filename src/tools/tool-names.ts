@@ -13,25 +13,49 @@ export const builtInNames: readonly string[] = [
   "run_command",
 ];
 
+const mostNamesakes = 1000;
+
+export interface BoundState {
+  boundTools: string[];
+  /** For each name, a hash of the tool behind it. */
+  toolOwners: string[];
+}
+
 /**
  * Gives each tool a valid, distinct name: its own where possible, else one with its origin in front.
- * A tool keeps the name and the place that it had in `previous`, so a provider's prompt cache stays valid.
+ * A tool keeps the name and the place that it had before, so a provider's prompt cache stays valid.
  */
-export function nameTools(tools: readonly Tool[], previous: readonly string[]): Map<string, Tool> {
+export function nameTools(tools: readonly Tool[], { boundTools, toolOwners }: BoundState): Map<string, Tool> {
+  const distinct = new Map(tools.map((tool) => [ownerOf(tool), tool]));
   const named = new Map<string, Tool>();
-  const seen = new Set<string>();
-  for (const tool of tools) {
-    if (seen.has(tool.id)) continue;
-    seen.add(tool.id);
-    const isFree = (name: string): boolean => !named.has(name) && (tool.id === name || !builtInNames.includes(name));
-    const qualified = `${tool.origin}_${tool.name}`;
-    const choices = [tool.name, qualified].map(toValidName).filter(isFree);
-    for (let copy = 2; choices.length === 0; copy++)
-      choices.push(...[toValidName(`${qualified}_${copy}`)].filter(isFree));
-    named.set(choices.findLast((name) => previous.includes(name)) ?? (choices[0] as string), tool);
+  const mayHave = (tool: Tool, name: string): boolean =>
+    !named.has(name) && (tool.id === name || !builtInNames.includes(name));
+  for (const [index, name] of boundTools.entries()) {
+    const owner = toolOwners[index] ?? "";
+    const tool = distinct.get(owner);
+    // Clients can write state, and approval rules go by name.
+    if (!tool || !mayHave(tool, name) || !firstName(tool, (choice) => choice === name)) continue;
+    named.set(name, tool);
+    distinct.delete(owner);
   }
-  const order = new Set([...previous.filter((name) => named.has(name)), ...named.keys()]);
-  return new Map([...order].map((name) => [name, named.get(name) as Tool]));
+  for (const tool of distinct.values()) named.set(firstName(tool, (name) => mayHave(tool, name)) as string, tool);
+  return named;
+}
+
+export function boundState(tools: ReadonlyMap<string, Tool>): BoundState {
+  return { boundTools: [...tools.keys()], toolOwners: [...tools.values()].map(ownerOf) };
+}
+
+function firstName({ origin, name }: Tool, suits: (name: string) => boolean): string | undefined {
+  for (let copy = 0; copy <= mostNamesakes; copy++) {
+    const choice = toValidName(copy === 0 ? name : `${origin}_${name}${copy > 1 ? `_${copy}` : ""}`);
+    if (suits(choice)) return choice;
+  }
+  return undefined;
+}
+
+function ownerOf({ id }: Tool): string {
+  return createHash("sha256").update(id).digest("base64url").slice(0, 8);
 }
 
 // The hash keeps "a.b" apart from "a_b", and two long names apart from each other, whatever else is loaded.
