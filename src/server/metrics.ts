@@ -1,4 +1,4 @@
-import { Counter, collectDefaultMetrics, Histogram, Registry } from "prom-client";
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import type { AgentEvent } from "../events.js";
 
 /** Prometheus metrics of this replica. */
@@ -9,7 +9,15 @@ export class Metrics {
   readonly #calls = this.#histogram("tool_call_seconds", "Tool calls", ["skill", "tool", "outcome"]);
   readonly #runs = this.#histogram("run_seconds", "Runs that ended here", ["status"]);
 
-  constructor() {
+  constructor(activeRuns: () => number) {
+    new Gauge({
+      name: "skillgate_runs_active",
+      help: "Runs in hand",
+      registers: [this.registry],
+      collect(): void {
+        this.set(activeRuns());
+      },
+    });
     collectDefaultMetrics({ register: this.registry });
   }
 

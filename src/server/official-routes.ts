@@ -4,6 +4,12 @@ import type { Ops } from "@langchain/langgraph-api/storage";
 import type { Auth } from "@langchain/langgraph-sdk/auth";
 import type { SkillAgent } from "../agent/skill-agent.js";
 
+interface WinstonLogger {
+  level: string;
+  levels: object;
+  transports: { stderrLevels: object }[];
+}
+
 /** The official server imports its graph and its auth handler from a file, so it is given one that re-exports these. */
 export let graph: SkillAgent;
 export let auth: Auth;
@@ -25,7 +31,9 @@ export async function startOfficialRoutes(options: {
   writeFileSync(join(folder, "entry.mjs"), `export { graph, auth } from ${JSON.stringify(import.meta.url)};`);
 
   process.env.LOG_JSON = "true";
-  process.env.LOG_LEVEL ??= "warn";
+  // At every start it warns of outdated packages, because it fails to read their versions.
+  const level = process.env.LOG_LEVEL ?? "warn";
+  process.env.LOG_LEVEL = "error";
   const { startServer } = await import("@langchain/langgraph-api/server");
   const { cleanup } = await startServer(
     {
@@ -40,5 +48,9 @@ export async function startOfficialRoutes(options: {
   );
   // This closes only its own listener: requests come through our front.
   await cleanup();
+  const logger: WinstonLogger = (globalThis as never)[Symbol.for("langgraph.api.sdk-logger")];
+  logger.level = level;
+  for (const transport of logger.transports)
+    transport.stderrLevels = Object.fromEntries(Object.keys(logger.levels).map((name) => [name, true]));
   return (globalThis as never)[Symbol.for("langgraph_api:fetch")];
 }

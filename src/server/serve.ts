@@ -61,7 +61,7 @@ export async function serve({
   const queue = new RunQueue(databaseUrl);
   await migrate(database, () => checkpointer.setup().then(() => queue.start()));
 
-  const metrics = new Metrics();
+  const metrics: Metrics = new Metrics(() => dispatcher.active.size);
   const onEvent = (event: AgentEvent): void => {
     metrics.countEvent(event);
     const { run_id, thread_id } = getConfig()?.configurable ?? {};
@@ -103,6 +103,8 @@ export async function serve({
   });
   await signals.listen();
   const server = listen({ fetch: front.fetch, hostname: host, port }) as Server;
+  // Longer than a load balancer's usual 60 s, so that it never reuses a connection just as we close it.
+  server.keepAliveTimeout = 75_000;
   await once(server, "listening");
   dispatcher.start();
 
@@ -121,9 +123,10 @@ export async function serve({
     log("info", "draining", { runs: dispatcher.active.size });
     clearInterval(housekeeping);
     const closed = new Promise((resolve) => server.close(resolve));
-    await dispatcher.drain(limits.drainSeconds);
-    // The last answers are still on their way.
-    await Promise.race([closed, setTimeout(1000)]);
+    setInterval(() => server.closeIdleConnections(), 50).unref();
+    // A client may be waiting here for a run that another replica holds.
+    const answered = Promise.race([closed, setTimeout((limits.drainSeconds + 1) * 1000)]);
+    await Promise.all([dispatcher.drain(limits.drainSeconds), answered]);
     await Promise.all([agent.close(), queue.stop(), signals.close()]);
   };
 }

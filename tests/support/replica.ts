@@ -7,7 +7,7 @@ export async function startReplica(env, options = {}) {
   const { child, output, finished } = started;
   let url;
   while (!url) {
-    if (child.exitCode !== null) throw new Error(`serve ended: ${output.stderr}`);
+    if (child.exitCode !== null || child.signalCode) throw new Error(`serve ended: ${output.stderr}`);
     await setTimeout(50);
     url = /"listening","url":"(.+?)"/.exec(output.stderr)?.[1];
   }

@@ -13,6 +13,7 @@ export class ActiveRun {
   isLost = false;
   isFinishing = false;
   thread = "";
+  attempt = 0;
   status: RunStatus | "rollback" = "error";
   checkpoint: CheckpointPayload | undefined;
   #lastSeq = 0;
@@ -26,6 +27,7 @@ export class ActiveRun {
 
   begin(thread: string, attempt: number): void {
     this.thread = thread;
+    this.attempt = attempt;
     this.#lastSeq = attempt * eventsPerAttempt;
   }
 

@@ -9,8 +9,17 @@ import { ActiveRun } from "./active-run.js";
 import { type Backend, finishRun } from "./finish-run.js";
 import { leaseSeconds } from "./queue.js";
 
-type Claimed = Run & { attempt: number; cancel: string | null; sealed: string | null; files_version: string | null };
+type Claimed = Run & {
+  attempt: number;
+  handovers: number;
+  cancel: string | null;
+  sealed: string | null;
+  files_version: string | null;
+};
 
+/** The official worker fails a run that has had more attempts than this. */
+const mostAttempts = 3;
+const movedOn = "This replica no longer holds the run.";
 const renewMilliseconds = (leaseSeconds * 1000) / 4;
 
 /** Hands the queue's jobs to the official server's workers, and keeps their leases. */
@@ -44,16 +53,20 @@ export class Dispatcher {
       const startedAt = performance.now();
       try {
         const run = await this.#claim(active);
-        if (run) yield { run, attempt: run.attempt, signal: active.stop.signal };
+        if (run) {
+          log("info", "run started", { run_id: run.run_id, thread_id: run.thread_id, attempt: active.attempt });
+          yield { run, attempt: run.attempt, signal: active.stop.signal };
+        }
         await finishRun(this.backend, active);
         const seconds = (performance.now() - startedAt) / 1000;
         if (run && !active.isLost) this.onFinish(active.status, seconds);
-        log("info", "run ended", {
-          run_id: active.lease.id,
-          thread_id: active.thread,
-          status: active.isLost ? "moved" : active.status,
-          seconds,
-        });
+        if (run)
+          log("info", "run ended", {
+            run_id: active.lease.id,
+            thread_id: active.thread,
+            status: active.isLost ? "moved" : active.status,
+            seconds,
+          });
       } catch (error) {
         // Its lease runs out, and the queue tries again.
         log("error", "run dropped", { run_id: active.lease.id, thread_id: active.thread, error: messageOf(error) });
@@ -67,8 +80,13 @@ export class Dispatcher {
   async beforeWrite(runId: string): Promise<void> {
     const active = this.active.get(runId);
     if (active && Date.now() - active.renewedAt > 2 * renewMilliseconds) await this.#renew([active]);
-    if (!active || active.isLost) throw new Error("This replica no longer holds the run.");
-    await this.backend.files.push(active.thread);
+    if (!active || active.isLost) throw new Error(movedOn);
+    await this.backend.files.push(active.thread, async (query) => {
+      const sql = "SELECT FROM skillgate.runs WHERE run_id = $1 AND attempt = $2 AND status = 'running'";
+      if ((await query(sql, [runId, active.attempt])).length > 0) return;
+      active.lose();
+      throw new Error(movedOn);
+    });
   }
 
   /** Takes no more runs, waits for those in hand, and gives back any that outlast the wait. */
@@ -79,6 +97,12 @@ export class Dispatcher {
     clearInterval(this.#renewing);
     const left = [...this.active.values()];
     for (const active of left) active.lose();
+    if (left.length === 0) return;
+    const ids = left.map(({ lease }) => lease.id);
+    await this.backend.database.pool.query(
+      "UPDATE skillgate.runs SET handovers = handovers + 1 WHERE run_id = ANY($1)",
+      [ids],
+    );
     await this.backend.queue.giveBack(left.map(({ lease }) => lease));
   }
 
@@ -116,6 +140,10 @@ export class Dispatcher {
     if (!run) return undefined;
     active.begin(run.thread_id, run.attempt);
     if (run.cancel) active.stop.abort(run.cancel);
+    // A rolling upgrade is no fault of the run's, however often it moves it.
+    const attempt = Math.max(run.attempt - run.handovers, Math.min(run.attempt, 2));
+    // If it is the files that keep failing, the run must still be able to end.
+    if (attempt > mostAttempts) return { ...run, attempt };
     await files.pull(run.thread_id, run.files_version);
 
     const opened = await credentials.open(run.sealed);
@@ -127,10 +155,10 @@ export class Dispatcher {
     };
     const kwargs = { ...run.kwargs, config: { ...run.kwargs.config, configurable } };
     if (run.attempt === 1 || !(await hasCheckpoint(database.query, run.thread_id, run.run_id)))
-      return { ...run, kwargs };
+      return { ...run, attempt, kwargs };
     // Given its input again, the run would start again. With none, it resumes.
     Object.assign(configurable, { checkpoint_id: undefined });
-    return { ...run, kwargs: { ...kwargs, input: null, command: undefined } };
+    return { ...run, attempt, kwargs: { ...kwargs, input: null, command: undefined } };
   }
 
   async #renew(runs: ActiveRun[]): Promise<void> {

@@ -42,7 +42,7 @@ export async function finishRun({ database, queue, agent }: Backend, active: Act
       (await query("SELECT FROM skillgate.threads WHERE thread_id = $1 FOR NO KEY UPDATE", [thread])).length > 0;
     // It was deleted while the run was still writing.
     if (thread && !exists) await deleteCheckpoints(query, [thread]);
-    if ((isLost && exists) || !(await queue.finish(query, lease))) return;
+    if ((isLost && exists) || !(await queue.finish(query, lease))) return active.lose();
     if (state) {
       const ending = isUndone
         ? "DELETE FROM skillgate.runs"

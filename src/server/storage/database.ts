@@ -7,13 +7,14 @@ export type Query = <Row = Record<string, unknown>>(text: string, values?: unkno
 
 const poolSize = 10;
 const longestOutageMilliseconds = 60_000;
-// A lost connection, a server that is stopping or starting, or a deadlock.
-const passingCode = /^(08|57P0|53300|40P01|ECONN|EPIPE|ETIMEDOUT|EAI_AGAIN)/;
+// A lost connection, a server that is stopping or starting, a deadlock, or a transaction ended for idling.
+const passingCode = /^(08|57P0|53300|40P01|25P03|ECONN|EPIPE|ETIMEDOUT|EAI_AGAIN)/;
 
 /** Waits out a database restart. The work must be safe to repeat. */
 export function throughOutage<T>(work: () => Promise<T>): Promise<T> {
   const isPassing = (error: Error & { code?: string }): boolean =>
-    passingCode.test(error.code ?? "") || /Connection terminated|not queryable|connection timeout/i.test(error.message);
+    passingCode.test(error.code ?? "") ||
+    /Connection terminated|not queryable|connection timeout|trying to connect/i.test(error.message);
   return pRetry(work, {
     retries: Number.POSITIVE_INFINITY,
     minTimeout: 100,
@@ -24,7 +25,14 @@ export function throughOutage<T>(work: () => Promise<T>): Promise<T> {
 }
 
 export function openPool(connectionString: string): pg.Pool {
-  const pool = new pg.Pool({ connectionString, max: poolSize, keepAlive: true });
+  const pool = new pg.Pool({
+    connectionString,
+    max: poolSize,
+    keepAlive: true,
+    connectionTimeoutMillis: 10_000,
+    // A replica that freezes or drops off the network inside a transaction would otherwise keep its locks.
+    idle_in_transaction_session_timeout: 8000,
+  });
   // A connection that breaks while in use also fails its query, which is where that is handled.
   pool.on("connect", (client) => client.on("error", () => {}));
   return pool.on("error", (error) => log("warn", "database connection lost", { error: messageOf(error) }));

@@ -1,6 +1,7 @@
 import { isUnfinished } from "./api.js";
 import { deleteCheckpoints } from "./checkpointer.js";
 import type { Database } from "./database.js";
+import { signal } from "./signals.js";
 
 /** How long after a run's end its stream can still be joined. */
 const streamLife = "interval '10 minutes'";
@@ -17,6 +18,8 @@ export async function deleteExpired(database: Database, retentionDays: number | 
        AND (temporary AND updated_at < now() - ${streamLife} OR updated_at < now() - $1 * interval '1 day') RETURNING thread_id`,
       [retentionDays],
     );
+    if (gone.length === 0) return;
+    await signal(query, "deleted");
     await deleteCheckpoints(
       query,
       gone.map(({ thread_id }) => thread_id),

@@ -17,7 +17,7 @@ const migrations = [
      run_id uuid PRIMARY KEY, thread_id uuid NOT NULL REFERENCES skillgate.threads ON DELETE CASCADE,
      owner text NOT NULL, assistant_id uuid NOT NULL, status text NOT NULL DEFAULT 'pending',
      metadata jsonb NOT NULL, kwargs json NOT NULL, multitask_strategy text NOT NULL,
-     attempt integer NOT NULL DEFAULT 0, cancel text,
+     attempt integer NOT NULL DEFAULT 0, handovers integer NOT NULL DEFAULT 0, cancel text,
      created_at timestamptz NOT NULL DEFAULT now(), updated_at timestamptz NOT NULL DEFAULT now());
    CREATE INDEX ON skillgate.runs (thread_id);
    CREATE INDEX ON skillgate.runs (owner) WHERE status IN ('pending', 'running');
@@ -27,7 +27,7 @@ const migrations = [
    CREATE TABLE skillgate.credentials (run_id uuid PRIMARY KEY REFERENCES skillgate.runs ON DELETE CASCADE, sealed text NOT NULL);
    CREATE TABLE skillgate.files (
      thread_id uuid REFERENCES skillgate.threads ON DELETE CASCADE, path text, content bytea NOT NULL,
-     PRIMARY KEY (thread_id, path));`,
+     executable boolean NOT NULL DEFAULT false, PRIMARY KEY (thread_id, path));`,
 ];
 
 /** Brings our tables up to date, then runs the libraries' own set-up, one replica at a time. */

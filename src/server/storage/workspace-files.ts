@@ -1,12 +1,25 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, readdirSync } from "node:fs";
-import { readFile, rm, stat } from "node:fs/promises";
+import { existsSync, lstatSync, readdirSync } from "node:fs";
+import { chmod, readFile, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { globSync } from "tinyglobby";
 import { SkillgateError } from "../../errors.js";
 import { Workspace, type WorkspaceSnapshot } from "../../store/workspace.js";
-import type { Database } from "./database.js";
+import type { Database, Query } from "./database.js";
 
 const largestFileBytes = 100 * 1024 * 1024;
+
+/** Unlike the listing that the model sees, this has dot-files too. Links and caches stay behind. */
+function stampsOf({ folder }: Workspace): WorkspaceSnapshot {
+  const options = { cwd: folder, dot: true, ignore: ["**/__pycache__/**"], followSymbolicLinks: false };
+  return new Map(
+    globSync("**", options).flatMap((path) => {
+      const stats = lstatSync(join(folder, path), { throwIfNoEntry: false });
+      return stats?.isFile() ? [[path, `${stats.size}:${stats.ctimeMs}`]] : [];
+    }),
+  );
+}
 
 /** Keeps each thread's files in the database. A replica's own folder is only a copy, for the runs that it takes. */
 export class WorkspaceFiles {
@@ -19,28 +32,37 @@ export class WorkspaceFiles {
 
   /** Before a run. */
   async pull(thread: string, version: string | null): Promise<void> {
-    if (version !== null && this.#local.get(thread)?.version === version) return;
+    const local = this.#local.get(thread);
+    // A step that was cut short may have left changes here that were never stored.
+    if (local?.version === version && isDeepStrictEqual(local.snapshot, stampsOf(new Workspace(this.home, thread))))
+      return;
     const workspace = await this.#drop(thread);
     if (version === null) return;
-    for (const { path } of await this.list(thread)) {
+    const sql = "SELECT path, executable FROM skillgate.files WHERE thread_id = $1";
+    for (const { path, executable } of await this.database.query<{ path: string; executable: boolean }>(sql, [
+      thread,
+    ])) {
       const content = await this.read(thread, path);
-      if (content) await workspace.write(path, content);
+      if (!content) continue;
+      await workspace.write(path, content);
+      if (executable) await chmod(workspace.resolve(path), 0o755);
     }
-    this.#local.set(thread, { version, snapshot: workspace.snapshot() });
+    this.#local.set(thread, { version, snapshot: stampsOf(workspace) });
   }
 
-  /** Before a step is stored, so that no stored step names a file that was lost. */
-  async push(thread: string): Promise<void> {
+  /** Before a step is stored, so that no stored step names a file that was lost. `checkHeld` throws if the run has moved. */
+  async push(thread: string, checkHeld: (query: Query) => Promise<void>): Promise<void> {
     const workspace = new Workspace(this.home, thread);
     if (!existsSync(workspace.folder)) return;
     await workspace.exclusive(async () => {
       const before = this.#local.get(thread)?.snapshot ?? new Map();
-      const snapshot = workspace.snapshot();
+      const snapshot = stampsOf(workspace);
       const changed = [...snapshot.keys()].filter((path) => before.get(path) !== snapshot.get(path));
       if (changed.length === 0 && before.size === snapshot.size) return;
       const version = randomUUID();
       await this.database.transaction(async (query) => {
         await query("UPDATE skillgate.threads SET files_version = $2 WHERE thread_id = $1", [thread, version]);
+        await checkHeld(query);
         await query("DELETE FROM skillgate.files WHERE thread_id = $1 AND (path <> ALL($2) OR path = ANY($3))", [
           thread,
           [...snapshot.keys()],
@@ -48,8 +70,10 @@ export class WorkspaceFiles {
         ]);
         for (const path of changed) {
           const file = workspace.resolve(path);
-          if ((await stat(file)).size <= largestFileBytes) {
-            await query("INSERT INTO skillgate.files VALUES ($1, $2, $3)", [thread, path, await readFile(file)]);
+          const { size, mode } = await stat(file);
+          if (size <= largestFileBytes) {
+            const row = [thread, path, await readFile(file), (mode & 0o100) !== 0];
+            await query("INSERT INTO skillgate.files VALUES ($1, $2, $3, $4)", row);
           } else {
             // Left in place, it would fail every later step too.
             await rm(file);
@@ -78,7 +102,9 @@ export class WorkspaceFiles {
   /** Removes this replica's copies of threads that no longer exist. */
   async dropDeleted(): Promise<void> {
     const folder = join(this.home, "workspaces");
-    const threads = existsSync(folder) ? readdirSync(folder).map((name) => name.replace(/^t-/, "")) : [];
+    const threads = existsSync(folder)
+      ? readdirSync(folder).flatMap((name) => /^t-([0-9a-f-]{36})$/.exec(name)?.[1] ?? [])
+      : [];
     const sql =
       "SELECT id FROM unnest($1::uuid[]) AS id WHERE NOT EXISTS (SELECT FROM skillgate.threads WHERE thread_id = id)";
     for (const { id } of await this.database.query<{ id: string }>(sql, [threads])) await this.#drop(id);
