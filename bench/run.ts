@@ -28,7 +28,7 @@ const parts: Record<string, (bench: Bench) => Promise<Row[] | string>> = {
   calls: modelCalls,
   thread: longThread,
   start: firstTurn,
-  model: async (bench) => (options.model ? realModel(bench, options.model) : []),
+  model: async (bench) => (options.model ? realModel(bench, options.model, Number(options.rounds)) : []),
   commands,
   growth,
 };
@@ -41,9 +41,10 @@ const program = new Command("npm run bench --")
       .default(["tokens", "routing", "cache", "calls", "thread", "start", "model"]),
   )
   .option("--model <url>", "also time a task on this llama-server, such as http://127.0.0.1:8080/v1")
+  .addOption(new Option("--rounds <n>", "runs of each contender on that model").choices(["1", "3", "5"]).default("3"))
   .option("--chart <file>", "write the chart of first-request tokens, as SVG")
   .parse();
-const options = program.opts<{ only: string[]; model?: string; chart?: string }>();
+const options = program.opts<{ only: string[]; model?: string; rounds: string; chart?: string }>();
 const [setFolder] = program.args;
 const chart = options.chart && resolve(options.chart);
 const set = setFolder ? readSkillSet(setFolder) : generateSkillSet();

@@ -3,7 +3,6 @@ import { type Bench, inTurn, median, type Row, sum, withAgent } from "./bench.js
 import { contenders, toolResult } from "./contenders.js";
 import { drawTasks, type Skill, writeSkills } from "./skill-set.js";
 
-const rounds = [1, 2, 3];
 const maxTokens = 64;
 const longestMilliseconds = 300_000;
 
@@ -13,11 +12,11 @@ async function clearCache(baseUrl: string): Promise<void> {
 }
 
 /** One task on a model that llama-server serves, which decides for itself what to do. */
-export async function realModel({ set, folder }: Bench, baseUrl: string): Promise<Row[]> {
+export async function realModel({ set, folder }: Bench, baseUrl: string, rounds: number): Promise<Row[]> {
   const { skills, tasks } = drawTasks(set, 20, 1);
   const { text, skill } = tasks[0] as { text: string; skill: Skill };
   const root = writeSkills(folder, skills);
-  const runs = await inTurn(rounds, () =>
+  const runs = await inTurn([...Array(rounds).keys()], () =>
     inTurn(contenders, (contender) =>
       withAgent({ contender, root, baseUrl, maxTokens }, async (agent) => {
         await clearCache(baseUrl);
@@ -40,6 +39,6 @@ export async function realModel({ set, folder }: Bench, baseUrl: string): Promis
   return [
     { measure: "Real model, 20 skills: wall time", unit: "s", values: column("seconds", median) },
     { measure: "Real model: calls", values: column("calls", median) },
-    { measure: `Real model: runs of ${rounds.length} that used the right skill`, values: column("usedSkill", sum) },
+    { measure: `Real model: runs of ${rounds} that used the right skill`, values: column("usedSkill", sum) },
   ];
 }
