@@ -26,13 +26,18 @@ async function all(stream) {
 }
 
 /** It echoes, calls a tool for "/demo TOOL [WHO]", and answers "hold …" only once that is released. */
-async function model({ messages }) {
+async function model({ messages }, _index, { authorization }) {
   const { role, content } = messages.at(-1);
   if (role === "tool") return `got ${content}`;
   const [, name, to] = /\/demo (look|pay) ?(\S+)?/.exec(content) ?? [];
   if (name) return { calls: [{ name, args: { to } }] };
-  if (content.startsWith("hold")) await new Promise((release) => held.set(content, release));
+  if (content.startsWith("hold")) await new Promise((release) => held.set(content, { release, authorization }));
   return content === "fail" ? { status: 400 } : `re: ${content.split("\n").at(-1)}`;
+}
+
+function Chat({ client, onRender }) {
+  onRender(useStream({ client, assistantId: "agent", fetchStateHistory: true }));
+  return null;
 }
 
 const servers = {
@@ -44,12 +49,14 @@ const servers = {
   async serve(env) {
     const database = await startPostgres();
     closers.push(database.close);
-    const start = async () => {
-      const replica = await startReplica({ ...env, DATABASE_URL: database.url, SKILLGATE_HOME: tempFolder() });
+    const start = async (name) => {
+      // Its key tells the model which replica holds a run.
+      const own = { SKILLGATE_HOME: tempFolder(), OPENAI_API_KEY: `replica-${name}` };
+      const replica = await startReplica({ ...env, ...own, DATABASE_URL: database.url });
       closers.push(replica.close);
       return replica.url;
     };
-    return Promise.all([start(), start()]);
+    return Promise.all([start("one"), start("other")]);
   },
 };
 const names = ["langgraphjs dev", ...(lacks(initdb) ? [] : ["serve"])];
@@ -82,7 +89,8 @@ describe.concurrent.each(names)("%s", (server) => {
     const [thread, text] = [await newThread(), `hold ${randomUUID()}`];
     const { run_id: run } = await one.runs.create(thread, "agent", { ...input(text), streamResumable: true });
     await soon(() => expect(held.has(text)).toBe(true));
-    return { thread, run, text, release: held.get(text) };
+    const { release, authorization } = held.get(text);
+    return { thread, run, text, release, elsewhere: authorization.endsWith("one") ? other : one };
   }
 
   test("the graph's assistant has a drawing and schemas", async () => {
@@ -188,14 +196,11 @@ describe.concurrent.each(names)("%s", (server) => {
     await expect(one.runs.join(thread, run)).rejects.toMatchObject({ status: 404 });
   });
 
-  test("a run is cancelled from either replica", async () => {
-    // Whichever replica holds a run, one of these cancels comes from elsewhere as often as not.
-    for (const client of [one, other]) {
-      const { thread, run } = await hold();
-      await client.runs.cancel(thread, run, true);
-      await soon(async () => expect(await statusOf(thread, run)).toBe("interrupted"));
-      expect(texts(await say(thread, "next")).at(-1)).toBe("re: next");
-    }
+  test("a run is cancelled from a replica that does not hold it", async () => {
+    const { thread, run, elsewhere } = await hold();
+    await elsewhere.runs.cancel(thread, run, true);
+    await soon(async () => expect(await statusOf(thread, run)).toBe("interrupted"));
+    expect(texts(await say(thread, "next")).at(-1)).toBe("re: next");
   });
 
   test("a delayed run that is cancelled does not hold up its thread", async () => {
@@ -249,15 +254,15 @@ describe.concurrent.each(names)("%s", (server) => {
   });
 
   test("interrupt keeps what the first run had done", async () => {
-    const { thread, run, text } = await hold();
-    await other.runs.wait(thread, "agent", { ...input("b"), multitaskStrategy: "interrupt" });
+    const { thread, run, text, elsewhere } = await hold();
+    await elsewhere.runs.wait(thread, "agent", { ...input("b"), multitaskStrategy: "interrupt" });
     expect(await stored(thread)).toEqual([text, "b", "re: b"]);
     expect(await statusOf(thread, run)).toBe("interrupted");
   });
 
   test("rollback removes the first run", async () => {
-    const { thread, run } = await hold();
-    await other.runs.wait(thread, "agent", { ...input("b"), multitaskStrategy: "rollback" });
+    const { thread, run, elsewhere } = await hold();
+    await elsewhere.runs.wait(thread, "agent", { ...input("b"), multitaskStrategy: "rollback" });
     expect(await stored(thread)).toEqual(["b", "re: b"]);
     await expect(statusOf(thread, run)).rejects.toMatchObject({ status: 404 });
   });
@@ -275,14 +280,17 @@ describe.concurrent.each(names)("%s", (server) => {
 
   test("useStream chats and answers an interrupt", async ({ onTestFinished }) => {
     const [statuses, to] = [[], randomUUID()];
-    const record = (...args) => fetch(...args).then((response) => (statuses.push(response.status), response));
+    async function record(...args) {
+      const response = await fetch(...args);
+      statuses.push(response.status);
+      return response;
+    }
     const client = connect(0, { callerOptions: { fetch: record } });
     let stream;
-    function Chat() {
-      stream = useStream({ client, assistantId: "agent", fetchStateHistory: true });
-      return null;
-    }
-    const page = create(createElement(Chat));
+    const onRender = (latest) => {
+      stream = latest;
+    };
+    const page = create(createElement(Chat, { client, onRender }));
     onTestFinished(() => page.unmount());
     await soon(() => expect(stream).toBeDefined());
     await stream.submit(input(`/demo pay ${to}`).input);

@@ -32,6 +32,13 @@ test("the state schema shows the skills and the tools", async () => {
   );
 });
 
+test("with no keys set, the developer may do everything", async () => {
+  const { assistant_id } = await client.assistants.create({ graphId: "agent" });
+  await client.assistants.delete(assistant_id);
+  await client.store.putItem(["notes"], "a", { text: "kept" });
+  expect((await client.store.getItem(["notes"], "a")).value).toEqual({ text: "kept" });
+});
+
 test("a load unlocks tools, and lasts into the next run", async () => {
   const { thread_id } = await client.threads.create();
   replies.push(

@@ -3,6 +3,7 @@ import type { Assistant, Run, RunsRepo } from "@langchain/langgraph-api/storage"
 import { HTTPException } from "hono/http-exception";
 import type { Settings } from "../../settings.js";
 import { forUsers, found, type Given, isUnfinished, ownerOf } from "../storage/api.js";
+import { checkUpdate } from "../storage/check-update.js";
 import { signal } from "../storage/signals.js";
 import { checkpointChoice, refuseUnknownCheckpoint } from "../storage/thread-states.js";
 import type { Backend } from "./finish-run.js";
@@ -22,6 +23,7 @@ export async function createRun(
   if (JSON.stringify([given.input, given.command]).length > limits.inputCharacters) {
     throw new HTTPException(413, { message: `The input is longer than ${limits.inputCharacters} characters.` });
   }
+  await checkUpdate(given.command ? given.command.update : given.input);
   const owner = ownerOf(auth);
   const thread = options.threadId?.toLowerCase() ?? randomUUID();
   const labels = { graph_id: assistant.graph_id, assistant_id: assistant.assistant_id };

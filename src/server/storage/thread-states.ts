@@ -3,6 +3,7 @@ import type { RunCommand, RunnableConfig, ThreadsStateRepo } from "@langchain/la
 import { HTTPException } from "hono/http-exception";
 import type { SkillAgent } from "../../agent/skill-agent.js";
 import { type AuthContext, forUsers, found, type Given, refuseBadData, toApiJson, type UserDatabase } from "./api.js";
+import { checkUpdate } from "./check-update.js";
 import type { Database, Query } from "./database.js";
 import { ownThread, refuseIfBusy } from "./threads.js";
 
@@ -73,11 +74,13 @@ export class ThreadStates implements ThreadsStateRepo {
     return this.#update(config, auth, steps);
   }
 
-  #update(
+  async #update(
     config: RunnableConfig,
     auth: AuthContext,
     steps: Parameters<SkillAgent["bulkUpdateState"]>[1],
   ): ReturnType<ThreadsStateRepo["post"]> {
+    for (const { values } of steps.flatMap(({ updates }) => updates))
+      await checkUpdate(values instanceof Command ? values.update : values);
     const thread = threadOf(config);
     let written: RunnableConfig | undefined;
     return this.database.transaction(async (query) => {
