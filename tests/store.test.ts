@@ -7,6 +7,9 @@ import { expect, onTestFinished, test } from "vitest";
 import { adapters } from "./support/adapters.js";
 import { skillFile, tempFolder } from "./support/files.js";
 
+// LangGraph's own bound, lowered so that short threads get snapshots too.
+process.env.LANGGRAPH_DELTA_MAX_SUPERSTEPS_SINCE_SNAPSHOT = "100";
+
 test("the store reads any thread exactly as LangGraph's own SQLite checkpointer does", async () => {
   const home = tempFolder();
   const skills = [tempFolder({ "a/SKILL.md": skillFile("a") })];

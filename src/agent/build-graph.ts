@@ -6,7 +6,7 @@ import type { Toolbox } from "../tools/toolbox.js";
 import { askNode, openQuestions } from "./approvals.js";
 import { modelNode } from "./model-node.js";
 import { skillsNode } from "./skills-node.js";
-import { AgentState, type ThreadState, type ThreadUpdate } from "./state.js";
+import type { AgentState, ThreadState, ThreadUpdate } from "./state.js";
 import { createStep, type Step } from "./step.js";
 import { toolsNode, unansweredCalls } from "./tools-node.js";
 
@@ -17,7 +17,12 @@ export type AgentGraph = StateGraph<
   typeof START | "skills" | "model" | "tools"
 >;
 
-export function buildGraph(toolbox: Toolbox, hostTools: readonly Tool[], models: ModelSource): AgentGraph {
+export function buildGraph(
+  toolbox: Toolbox,
+  hostTools: readonly Tool[],
+  models: ModelSource,
+  state: typeof AgentState,
+): AgentGraph {
   const node =
     (run: (step: Step) => Promise<ThreadUpdate>) =>
     (state: ThreadState, config: LangGraphRunnableConfig): Promise<ThreadUpdate> =>
@@ -44,7 +49,7 @@ export function buildGraph(toolbox: Toolbox, hostTools: readonly Tool[], models:
   const afterTools = ({ messages }: ThreadState): string =>
     unansweredCalls(messages).length ? "tools" : endsTurn(messages.at(-1)) ? END : "skills";
 
-  return new StateGraph(AgentState)
+  return new StateGraph(state)
     .addNode("skills", node(skillsNode))
     .addNode("model", node(model))
     .addNode("tools", node(tools))

@@ -72,15 +72,23 @@ export function untrustedWarning({ name }: Skill): string {
   return `The code of "${name}" is not trusted, so its tools are off. To allow it: skillgate trust ${skillKey(name)}`;
 }
 
+const lockedByCatalog = new WeakMap<readonly Skill[], Set<string>>();
+
+/** From all skills, so that a role which hides a skill does not unlock its tools. */
+function lockedNames(skills: readonly Skill[]): Set<string> {
+  const names = lockedByCatalog.get(skills) ?? new Set(skills.flatMap((skill) => skill.includeTools));
+  lockedByCatalog.set(skills, names);
+  return names;
+}
+
 /** What is bound beside the skills' own tools: ours, and those of the host that no skill locks. */
 export function fixedTools(step: Step, skills: readonly Skill[]): Tool[] {
   const { toolbox, hostTools, workspace, catalog } = step;
-  const isLocked = (tool: Tool): boolean =>
-    toolbox.catalog.skills.some((skill) => skill.includeTools.includes(tool.name));
+  const locked = lockedNames(toolbox.catalog.skills);
   return [
     ...(catalog.skills.some((skill) => !skill.userOnly) ? [loadSkillTool(step)] : []),
     ...(listingOf(step).isPartial ? [searchSkillsTool(step)] : []),
-    ...hostTools.filter((tool) => !isLocked(tool)),
+    ...hostTools.filter((tool) => !locked.has(tool.name)),
     ...(skills.length ? [unloadSkillTool(step)] : []),
     ...(skills.some((skill) => skill.files.length) || workspace.hasFiles() ? [readFileTool] : []),
     ...(skills.some(wantsShell) ? [writeFileTool, runCommandTool(toolbox.config)] : []),

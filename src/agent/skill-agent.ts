@@ -12,6 +12,7 @@ import { hostTool } from "../tools/host-tool.js";
 import { Toolbox } from "../tools/toolbox.js";
 import type { ConfirmTrust } from "../tools/trust-gate.js";
 import { type AgentGraph, buildGraph } from "./build-graph.js";
+import { AgentState, AgentStateInOwnStore } from "./state.js";
 import { ThreadTurns } from "./thread-turns.js";
 
 export interface SkillAgentOptions extends SettingsInput {
@@ -106,7 +107,10 @@ export async function createSkillAgent(options: SkillAgentOptions = {}): Promise
     checkpointer === undefined ? new (await import("../store/thread-store.js")).ThreadStore(config.home) : undefined;
   const turns = new ThreadTurns(store && ((thread) => store.tryLock(thread)));
   const hostTools = tools.map((tool) => hostTool(tool));
-  const graph = buildGraph(toolbox, hostTools, models).compile({ checkpointer: store ?? checkpointer, name: "agent" });
+  const graph = buildGraph(toolbox, hostTools, models, store ? AgentStateInOwnStore : AgentState).compile({
+    checkpointer: store ?? checkpointer,
+    name: "agent",
+  });
   // `maxModelCalls` ends a turn, with a message, long before this does.
   const recursionLimit = 10 * (config.settings.maxModelCalls + 1);
   return new SkillAgent({ ...graph.withConfig({ recursionLimit }), resources: { toolbox, models, store, turns } });

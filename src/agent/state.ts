@@ -1,5 +1,5 @@
 import type { BaseMessage } from "@langchain/core/messages";
-import { MessagesDeltaValue, ReducedValue, StateSchema } from "@langchain/langgraph";
+import { DeltaValue, MessagesDeltaValue, ReducedValue, StateSchema } from "@langchain/langgraph";
 import { z } from "zod";
 import type { Progress } from "../tools/journal.js";
 
@@ -35,6 +35,12 @@ export const skillFields = {
 };
 
 export const AgentState = new StateSchema({ messages: MessagesDeltaValue, ...skillFields });
+
+const { valueSchema, inputSchema, reducer, jsonSchemaExtra } = MessagesDeltaValue;
+const rarelyCopied = new DeltaValue(valueSchema, { inputSchema, reducer, jsonSchemaExtra, snapshotFrequency: 2000 });
+
+/** Each snapshot stores all messages again. Our own store replays a thread in one query, so it needs few. */
+export const AgentStateInOwnStore = new StateSchema({ messages: rarelyCopied, ...skillFields }) as typeof AgentState;
 
 export interface ThreadState {
   messages: BaseMessage[];

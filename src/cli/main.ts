@@ -1,8 +1,12 @@
 #!/usr/bin/env node
+import module from "node:module";
 import { Command, CommanderError } from "commander";
 import { ApprovalNeeded, messageOf, UsageError } from "../errors.js";
 import { version } from "../package-info.js";
 import { plain } from "./terminal/plain.js";
+
+// From Node 22 on, this saves compiling LangChain again at every start.
+(module as { enableCompileCache?: () => void }).enableCompileCache?.();
 
 type Action = (...args: never[]) => Promise<void>;
 
