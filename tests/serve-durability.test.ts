@@ -12,6 +12,7 @@ import { startReplica } from "./support/replica.js";
 
 const until = (check, timeout = 30_000) => vi.waitFor(check, { timeout, interval: 50 });
 const pay = (to) => ({ calls: [{ name: "pay", args: { to } }] });
+const otherTools = `{ name: "hang", run: () => (note("hang"), new Promise(() => {})) }, { name: "ask", run: () => "approved" }`;
 const command = (command) => ({ calls: [{ name: "run_command", args: { command } }] });
 
 // The tests share two replicas, and run in order: some end one and start another.
@@ -27,7 +28,7 @@ describe.skipIf(lacks(initdb))("two replicas on one database", () => {
     SKILLGATE_SKILLS: demo.folder,
     SKILLGATE_HOME: tempFolder({
       "skillgate.yaml": {
-        approval: { allow: ["pay", "write_file", "run_command"] },
+        approval: { allow: ["pay", "hang", "write_file", "run_command"] },
         server: { drainSeconds: 3, ...settings },
       },
     }),
@@ -89,7 +90,7 @@ describe.skipIf(lacks(initdb))("two replicas on one database", () => {
   const payments = (name) => demo.runs().filter((line) => line.startsWith(`pay ${name}`));
 
   beforeAll(async () => {
-    demo = demoSkill(payTool, { files: { "demo/scripts/none.sh": "" } });
+    demo = demoSkill(`${payTool}, ${otherTools}`, { files: { "demo/scripts/none.sh": "" } });
     postgres = await startPostgres();
     endpoint = await startEndpoint(({ messages }) => {
       const start = messages.findLastIndex(({ role, content }) => role === "user" && content.includes("/demo "));
@@ -241,13 +242,18 @@ describe.skipIf(lacks(initdb))("two replicas on one database", () => {
 
   test("SIGTERM lets a run end, answers those who wait, and moves on a run that outlasts the wait", async () => {
     const [quick, slow] = [held("quick done"), held("never", "slow done")];
-    // With the other replica paused, both runs go to this one.
+    // With the other replica paused, all runs go to this one.
     const [leaving, staying] = living();
     const threads = [await newThread(), await newThread()];
     staying.child.kill("SIGSTOP");
     const quickRun = await startTurn(threads[0], "quick", [quick]);
     const slowRun = await startTurn(threads[1], "slow", [pay("slow"), slow]);
-    await Promise.all([quick.reached, slow.reached]).finally(() => staying.child.kill("SIGCONT"));
+    const hungRun = await startTurn(await newThread(), "hung", [{ calls: [{ name: "hang" }] }, "hung done"]);
+    const askRun = await startTurn(await newThread(), "ask", [{ calls: [{ name: "ask" }] }, "ask done"]);
+    const hung = until(() => expect(demo.runs()).toContain("hang"));
+    await Promise.all([quick.reached, slow.reached, hung, transcript(leaving, askRun)]).finally(() =>
+      staying.child.kill("SIGCONT"),
+    );
     const stream = await get(leaving, `/threads/${threads[0]}/runs/${quickRun.run_id}/stream`);
     // Moves by earlier upgrades must not count as failed attempts.
     postgres.psql(`UPDATE skillgate.runs SET attempt = 3, handovers = 2 WHERE run_id = '${slowRun.run_id}'`);
@@ -265,6 +271,16 @@ describe.skipIf(lacks(initdb))("two replicas on one database", () => {
     expect(quick.asked()).toBe(1);
     expect(await transcript(staying, slowRun)).toEqual(["/demo slow", "paid slow", "slow done"]);
     expect(payments("slow")).toHaveLength(1);
+    // A call that was cut short is not repeated, but one that only waited for approval runs.
+    expect(await transcript(staying, hungRun)).toEqual([
+      "/demo hung",
+      expect.stringContaining("outcome unknown"),
+      "hung done",
+    ]);
+    expect(demo.runs().filter((line) => line === "hang")).toHaveLength(1);
+    const approval = { command: { resume: { decisions: [{ type: "approve" }] } } };
+    const approved = await staying.client.runs.create(askRun.thread_id, "agent", approval);
+    expect(await transcript(staying, approved)).toEqual(["/demo ask", "approved", "ask done"]);
   });
 
   test("retention deletes old threads with all that they stored, and spares recent and busy ones", async () => {
