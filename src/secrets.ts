@@ -28,6 +28,9 @@ export class Secrets {
   readonly #values = new Set<string>();
   #pattern: RegExp | undefined;
 
+  /** @param shared Also hidden here, while what this one learns stays its own. */
+  constructor(private readonly shared?: Secrets) {}
+
   /** Learns from variables, headers or query parameters whose names say that they are secret. */
   addNamed(values: Record<string, string | undefined>): void {
     for (const [name, value] of Object.entries(values)) {
@@ -77,7 +80,8 @@ export class Secrets {
     return JSON.parse(JSON.stringify(data), (_key, value) => (typeof value === "string" ? this.redact(value) : value));
   }
 
-  redact(text: string): string {
+  redact(given: string): string {
+    const text = this.shared?.redact(given) ?? given;
     if (this.#values.size === 0) return text;
     this.#pattern ??= new RegExp(
       [...this.#values]

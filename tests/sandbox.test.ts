@@ -298,12 +298,10 @@ describe.skipIf(noSandbox)("run_command", () => {
     const { child, finished } = startCli(callArguments(`${own}sh -c '${heartbeat}'; sleep 30`), {
       env: { SKILLGATE_HOME: store, TMPDIR: store },
     });
-    const beat = await vi.waitUntil(
-      () => readdirSync(store, { recursive: true }).find((path) => path.endsWith("beat")),
-      15_000,
-    );
-    const workspace = join(store, beat, "..");
-    expect(await isBeating(workspace)).toBe(true);
+    // Temporary folders come and go while they are listed, so a failed look is tried again.
+    const find = () => readdirSync(store, { recursive: true }).find((path) => path.endsWith("beat"));
+    const workspace = await vi.waitFor(() => join(store, find(), ".."), 15_000);
+    await vi.waitUntil(() => isBeating(workspace), 15_000);
     child.kill(signal);
     await finished;
     await vi.waitUntil(async () => !(await isBeating(workspace)), 5000);

@@ -2,6 +2,7 @@ import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messag
 import { isGraphInterrupt } from "@langchain/langgraph";
 import { callTool } from "../tools/call-tool.js";
 import { Journal, Paused, type Progress } from "../tools/journal.js";
+import { cleanStartKey } from "../tools/tickets.js";
 import type { CallScope, ToolCall, ToolResult } from "../tools/tool.js";
 import { type Binding, currentBinding } from "./binding.js";
 import { marksOf } from "./marks.js";
@@ -26,7 +27,12 @@ export async function toolsNode(
   const reply = state.messages.findLast(AIMessage.isInstance);
   const unreadable = reply && marksOf(reply).unreadable;
   const runs = calls.map((call) => {
-    const scope = callScope(step, binding, state.waiting[call.id], !toolbox.tickets.spend(thread, call.id));
+    const scope = callScope(
+      step,
+      binding,
+      state.waiting[call.id],
+      !toolbox.tickets.spend(thread, call.id) && !step.config.configurable?.[cleanStartKey],
+    );
     return {
       call,
       journal: scope.journal,

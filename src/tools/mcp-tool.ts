@@ -46,11 +46,11 @@ async function call(tool: ListedTool, server: Server, args: ToolArguments, calle
         : new SkillgateError(message);
     },
   );
-  if (ToolMessage.isInstance(content)) throw new SkillgateError(fromContent(content.content).text);
+  if (ToolMessage.isInstance(content)) throw new SkillgateError(secrets.redact(fromContent(content.content).text));
   const { text, attachments } = fromContent(content as MessageContent);
   const structured = artifacts.find(({ type }) => type === "mcp_structured_content");
   return {
-    text: text || (structured ? JSON.stringify(structured.data) : ""),
+    text: secrets.redact(text || (structured ? JSON.stringify(structured.data) : "")),
     attachments: attachments?.map((attachment) => redactBytes(attachment, secrets)),
   };
 }

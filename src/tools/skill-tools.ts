@@ -7,7 +7,7 @@ import { messageOf, SkillgateError } from "../errors.js";
 import type { ListedTool } from "../mcp/list-tools.js";
 import { ServerPool } from "../mcp/pool.js";
 import { isPersonal, resolveServer, withCredentials } from "../mcp/resolve-server.js";
-import type { Secrets } from "../secrets.js";
+import { Secrets } from "../secrets.js";
 import type { ServerConfig } from "../settings.js";
 import { fingerprintOf } from "../trust-store.js";
 import { LocalModule } from "./local/local-module.js";
@@ -21,7 +21,7 @@ interface Running {
   id: string;
   folder: string;
   module?: LocalModule;
-  servers: Map<string, ServerTools>;
+  servers: Map<string, { credentials?: string; tools: ServerTools }>;
 }
 
 /** Starts skills' servers and tools modules on first use, and gives their tools. It does not check trust. */
@@ -80,18 +80,27 @@ export class SkillTools {
 
   #server(name: string, config: ServerConfig, running: Running, caller?: Caller): Promise<Tool[]> {
     return this.#naming(`MCP server "${name}"`, () => {
-      const key = JSON.stringify([name, config, isPersonal(config) && caller]);
-      const tools = running.servers.get(key) ?? this.#prepare(name, config, running, caller);
-      running.servers.set(key, tools);
-      return tools();
+      const user = isPersonal(config) ? caller : undefined;
+      const key = JSON.stringify([name, config, user?.identity]);
+      const credentials = JSON.stringify(user?.credentials);
+      let known = running.servers.get(key);
+      if (!known || known.credentials !== credentials) {
+        const owner = user ? `${running.id} ${key}` : running.id;
+        // The connection that had this user's earlier credential is of no more use.
+        if (known) this.#pool.release(owner);
+        known = { credentials, tools: this.#prepare(name, config, { ...running, id: owner }, user) };
+        running.servers.set(key, known);
+      }
+      return known.tools();
     });
   }
 
   /** Does once all that need not be done at every step. */
   #prepare(name: string, config: ServerConfig, { id, folder }: Running, caller?: Caller): ServerTools {
-    const { secrets } = this;
+    // A user chooses their own credential, and must not be able to blank a word out of everyone's results with it.
+    const secrets = caller ? new Secrets(this.secrets) : this.secrets;
     const { settings, env } = this.config;
-    const address = withCredentials(resolveServer(config, folder, env, secrets), caller, env, secrets);
+    const address = withCredentials(resolveServer(config, folder, env, this.secrets), caller, env, secrets);
     const connectTimeoutSeconds = config.connectTimeoutSeconds ?? settings.connectTimeoutSeconds;
     const connection = this.#pool.acquire(id, address, {
       connectTimeoutSeconds,

@@ -16,3 +16,6 @@ export class Tickets {
     return isFirstRun;
   }
 }
+
+/** In `configurable`: the server knows that no earlier run was cut short, so a call needs no ticket from this process. */
+export const cleanStartKey = "__skillgate_clean_start";

@@ -2,6 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import type { Run, RunsRepo } from "@langchain/langgraph-api/storage";
 import { credentialsKey } from "../../caller.js";
 import { messageOf } from "../../errors.js";
+import { cleanStartKey } from "../../tools/tickets.js";
 import { log } from "../log.js";
 import { isUnfinished } from "../storage/api.js";
 import { hasCheckpoint } from "../storage/checkpointer.js";
@@ -14,6 +15,7 @@ type Claimed = Run & {
   handovers: number;
   cancel: string | null;
   sealed: string | null;
+  earlier_status: string | null;
   files_version: string | null;
 };
 
@@ -134,7 +136,9 @@ export class Dispatcher {
     const [run] = await database.query<Claimed>(
       `UPDATE skillgate.runs SET status = 'running', attempt = attempt + 1, updated_at = now() WHERE run_id = $1 AND ${isUnfinished}
        RETURNING *, (SELECT sealed FROM skillgate.credentials WHERE run_id = $1),
-         (SELECT files_version FROM skillgate.threads WHERE thread_id = runs.thread_id)`,
+         (SELECT files_version FROM skillgate.threads WHERE thread_id = runs.thread_id),
+         (SELECT status FROM skillgate.runs AS earlier WHERE thread_id = runs.thread_id AND run_id <> $1 AND attempt > 0
+          ORDER BY updated_at DESC LIMIT 1) AS earlier_status`,
       [active.lease.id],
     );
     if (!run) return undefined;
@@ -151,6 +155,7 @@ export class Dispatcher {
     const configurable = {
       ...run.kwargs.config?.configurable,
       [credentialsKey]: () => opened,
+      [cleanStartKey]: run.attempt === 1 && run.earlier_status === "success",
       __pregel_durability: "sync",
     };
     const kwargs = { ...run.kwargs, config: { ...run.kwargs.config, configurable } };

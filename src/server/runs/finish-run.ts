@@ -1,4 +1,6 @@
 import type { SkillAgent } from "../../agent/skill-agent.js";
+import { messageOf } from "../../errors.js";
+import { log } from "../log.js";
 import { isUnfinished, toApiJson } from "../storage/api.js";
 import { deleteCheckpoints, deleteRunCheckpoints } from "../storage/checkpointer.js";
 import type { Database, Query } from "../storage/database.js";
@@ -25,15 +27,14 @@ interface FinalState {
 
 /** Stores the run's end and its thread's new state, and frees the thread, in one transaction. */
 export async function finishRun({ database, queue, agent }: Backend, active: ActiveRun): Promise<void> {
-  const { lease, thread, status, isLost } = active;
+  const { lease, thread, isLost } = active;
   await active.sent();
-  const isUndone = status === "rollback" && !isLost;
+  const isUndone = active.status === "rollback" && !isLost;
   if (isUndone) await deleteRunCheckpoints(database.query, thread, lease.id);
   const state: FinalState | undefined =
-    thread && !isLost
-      ? (active.checkpoint ?? (await agent.getState({ configurable: { thread_id: thread } })))
-      : undefined;
+    thread && !isLost ? (active.checkpoint ?? (await readState(agent, active))) : undefined;
 
+  const { status } = active;
   active.isFinishing = true;
   await database.transaction(async (query) => {
     // The thread first, as everywhere, so that locks are taken in one order.
@@ -52,6 +53,19 @@ export async function finishRun({ database, queue, agent }: Backend, active: Act
       await storeThread(query, thread, status, state);
     }
     await signal(query, `events ${lease.id}`, `end ${lease.id}`, "job");
+  });
+}
+
+// A thread whose state cannot be read must not keep its run, and so itself, busy for ever.
+async function readState(agent: SkillAgent, active: ActiveRun): Promise<FinalState> {
+  return agent.getState({ configurable: { thread_id: active.thread } }).catch((error) => {
+    log("error", "cannot read the thread", {
+      run_id: active.lease.id,
+      thread_id: active.thread,
+      error: messageOf(error),
+    });
+    active.status = "error";
+    return { values: null, next: [], tasks: [] };
   });
 }
 

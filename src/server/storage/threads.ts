@@ -113,10 +113,10 @@ export class Threads implements Omit<ThreadsRepo, "setStatus"> {
         `INSERT INTO skillgate.threads (thread_id, ${kept}) SELECT $2, ${kept} FROM skillgate.threads WHERE thread_id = $1`,
         [id, copy],
       );
-      await query("INSERT INTO skillgate.files SELECT $2, path, content FROM skillgate.files WHERE thread_id = $1", [
-        id,
-        copy,
-      ]);
+      await query(
+        "INSERT INTO skillgate.files SELECT $2, path, content, executable FROM skillgate.files WHERE thread_id = $1",
+        [id, copy],
+      );
       await copyCheckpoints(query, id, copy);
       return ownThread(query, copy, auth);
     });
