@@ -427,6 +427,15 @@ describe.skipIf(lacks(initdb))("serve", () => {
       expect(seenByMcp.slice(from)).toEqual([]);
     });
 
+    test("blanks nothing out of another user's results", async () => {
+      await say(as("bob", replicas[0], { "skillgate-credential-crm-token": "quarterly" }), null, whoami);
+      for (const client of replicas.map((replica) => as("ann", replica))) {
+        expect(toolResult(await say(client, null, calling("load_skill", { name: "quarterly" })))).toContain(
+          "quarterly",
+        );
+      }
+    });
+
     test("is refused by a server with no secret to seal it", async () => {
       await expect(say(withToken("ann", strict), null, "hi")).rejects.toThrow(/422.*SKILLGATE_SECRET/);
     });

@@ -243,6 +243,16 @@ describe.concurrent.each(names)("%s", (server) => {
     expect(texts(await other.runs.wait(thread, "agent", { input: null })).at(-1)).toBe('got {"seen":1}');
   });
 
+  test("a write that stopped at a breakpoint runs, whichever replica resumes it", async () => {
+    for (const to of ["b1", "b2", "b3", "b4"]) {
+      const thread = await newThread();
+      await say(thread, `/demo pay ${to}`);
+      const command = { resume: { decisions: [{ type: "approve" }] } };
+      await one.runs.wait(thread, "agent", { command, interruptAfter: ["tools"] });
+      expect(texts(await other.runs.wait(thread, "agent", { input: null })).at(-1)).toBe(`got paid ${to}`);
+    }
+  });
+
   test("a second run is refused with reject, and waits with enqueue", async () => {
     const { thread, text, release } = await hold();
     const second = (multitaskStrategy) => other.runs.create(thread, "agent", { ...input("b"), multitaskStrategy });
