@@ -18,7 +18,7 @@ export class History {
   constructor(file: string, warn: (message: string) => void) {
     this.#file = file;
     this.#warn = warn;
-    this.#useFile(() => {
+    this.#withFile(() => {
       this.lines = load(file);
     });
   }
@@ -26,10 +26,10 @@ export class History {
   add(line: string): void {
     this.lines = append(this.lines, line);
     // Read again, as another chat may have added to the file.
-    this.#useFile(() => save(this.#file, append(load(this.#file), line)));
+    this.#withFile(() => save(this.#file, append(load(this.#file), line)));
   }
 
-  #useFile(action: () => void): void {
+  #withFile(action: () => void): void {
     try {
       if (this.#isUsable) action();
     } catch (error) {
