@@ -69,7 +69,7 @@ describe.each(adapters)("$name", ({ start }) => {
       "请帮我规划从北京到上海的导航路线",
       { calls: ["北京", "上海"].map((address) => ({ name: "maps_geo", args: { address } })) },
       ({ messages }) => {
-        const [origin, destination] = messages.slice(-2).map(({ text }) => JSON.parse(text).return[0].location);
+        const [origin, destination] = messages.slice(-2).map(({ text }) => JSON.parse(text).results[0].location);
         return call("maps_direction_driving", { origin, destination });
       },
       "走京沪高速。",
