@@ -142,6 +142,12 @@ describe.concurrent.each(names)("%s", (server) => {
     expect(texts(state)).toEqual(["first", "second", "re: second"]);
   });
 
+  test("runs with no thread take no state from runs that start beside them", async () => {
+    const threads = await Promise.all([1, 2, 3, 4].map(newThread));
+    await Promise.all(threads.flatMap((thread) => [say(thread, "kept"), say(null, "passing")]));
+    for (const thread of threads) expect(await stored(thread)).toEqual(["kept", "re: kept"]);
+  });
+
   test("history can be read, forked and copied", async () => {
     const thread = await newThread();
     await say(thread, "a");
