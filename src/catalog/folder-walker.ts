@@ -1,6 +1,7 @@
 import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
-import { basename, join, sep } from "node:path";
+import { basename, join } from "node:path";
 import { messageOf } from "../errors.js";
+import { isInside } from "../paths.js";
 import type { Place } from "./places.js";
 import type { Diagnostic } from "./skill.js";
 import type { Stamps } from "./stamp.js";
@@ -32,8 +33,6 @@ const skippedFolders = new Set(["node_modules", ".git", "__pycache__", ".venv"])
 const resourceFolders = new Set(["references", "assets", "templates", "docs"]);
 const deepest = 32;
 const mostFolders = 500_000;
-
-const isWithin = (path: string, folder: string): boolean => join(path, sep).startsWith(join(folder, sep));
 
 /** Finds skill folders. It holds no file watchers: each walk stats the folders and lists only those that changed. */
 export class FolderWalker {
@@ -97,7 +96,7 @@ class Walk {
           const target = realpathSync(join(visit.path, name));
           const stats = statSync(target);
           if (stats.isFile()) addFile(name);
-          if (!stats.isDirectory() || isWithin(visit.realPath, target)) return;
+          if (!stats.isDirectory() || isInside(target, visit.realPath)) return;
           // A skill's link to some other part of the disk is no part of it.
           if (owners.length === 0 || existsSync(join(target, "SKILL.md"))) enter(name, target, []);
         });

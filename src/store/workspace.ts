@@ -1,18 +1,14 @@
 import { createHash } from "node:crypto";
 import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { copyFile, readFile, writeFile } from "node:fs/promises";
-import { basename, dirname, isAbsolute, join, parse, relative, resolve, sep } from "node:path";
+import { basename, dirname, join, parse, relative, resolve } from "node:path";
 import { globSync } from "tinyglobby";
 import { SkillgateError } from "../errors.js";
+import { isInside } from "../paths.js";
 
 export type WorkspaceSnapshot = ReadonlyMap<string, string>;
 
 const queues = new Map<string, Promise<unknown>>();
-
-export function isInside(folder: string, path: string): boolean {
-  const route = relative(folder, path);
-  return route.split(sep)[0] !== ".." && !isAbsolute(route);
-}
 
 /** A thread's own folder. It is made on first write. */
 export class Workspace {

@@ -3,7 +3,7 @@ import { join, posix } from "node:path";
 import { skillKey } from "../catalog/names.js";
 import type { Skill } from "../catalog/skill.js";
 import { SkillgateError } from "../errors.js";
-import { isInside } from "../store/workspace.js";
+import { isInside } from "../paths.js";
 import type { CallScope } from "./tool.js";
 
 const namedFiles = 20;
