@@ -4,6 +4,9 @@ const layers = [
   [
     "server/",
     "evals/",
+    "stats/",
+    "report/",
+    "draft/",
     "install/",
     "testing/",
     "graph.ts",

@@ -1,21 +1,61 @@
-/** What happens during a turn. Clients receive these on LangGraph's `custom` stream. `parent` marks a call made by a tool. */
-export type AgentEvent =
-  | { type: "skill_loaded"; skill: string; tools: string[] }
-  | { type: "skill_unloaded"; skill: string }
+export interface SkillVersion {
+  skill: string;
+  /** The declared version, if any, and a hash of the skill's content: `1.2.0+3fa9c01d`. */
+  version: string;
+}
+
+/** `invalid`: not bound, wrong arguments or out of order. `denied` by the operator, or `rejected` by a person. */
+export type ToolOutcome = "ok" | "failed" | "invalid" | "denied" | "rejected";
+
+/** What happens during a turn. `parent` marks a call made by a tool. */
+export type EventBody =
+  | { type: "turn_started"; request: string }
+  | { type: "search"; by: "shortlist" | "model"; found: string[]; milliseconds: number; query: string }
+  | (SkillVersion & {
+      type: "skill_loaded";
+      by: "model" | "user" | "always" | "preload" | "dependency";
+      tools: string[];
+      /** It has tools or scripts, so whether it was used can be told. */
+      isCallable: boolean;
+      milliseconds: number;
+    })
+  | (SkillVersion & { type: "skill_failed"; milliseconds: number; error: string })
+  | (SkillVersion & { type: "skill_unloaded" })
   | { type: "tool_started"; id: string; tool: string; parent?: string; args: unknown }
-  | {
+  | (Partial<SkillVersion> & {
       type: "tool_finished";
-      /** Empty for a built-in tool, and absent for one that was not bound. */
-      skill?: string;
       id: string;
       tool: string;
       parent?: string;
       ok: boolean;
+      outcome: ToolOutcome;
       milliseconds: number;
-      error?: string;
+      retries: number;
+      /** Of a sandboxed command. */
+      peakMegabytes?: number;
+      args: unknown;
+      result: string;
+    })
+  | {
+      type: "model_finished";
+      model: string;
+      ok: boolean;
+      milliseconds: number;
+      retries: number;
+      inputTokens: number;
+      outputTokens: number;
+      skills: SkillVersion[];
+      /** The tools that were bound. */
+      tools: string[];
+      /** The text of the reply, or the error. */
+      result: string;
     }
-  | { type: "model_finished"; inputTokens: number; outputTokens: number }
+  | { type: "turn_finished"; /** Whether any skill is loaded, other than `always` ones. */ hasSkill: boolean; request: string }
   | { type: "turn_stopped"; message: string }
   | { type: "notice"; message: string };
 
-export type Emit = (event: AgentEvent) => void;
+/** As it is logged, and as clients receive it on LangGraph's `custom` stream. One turn has one `trace`. */
+export type AgentEvent = { v: 1; time: string; trace: string; thread: string } & EventBody;
+
+export type Emit = (event: EventBody) => void;
+export type OnEvent = (event: AgentEvent) => void;

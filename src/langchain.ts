@@ -11,7 +11,7 @@ import { skillFields } from "./agent/state.js";
 import { createStep } from "./agent/step.js";
 import { toolsNode } from "./agent/tools-node.js";
 import { loadConfig } from "./config.js";
-import type { Emit } from "./events.js";
+import type { OnEvent } from "./events.js";
 import { ModelSource } from "./models/model-source.js";
 import type { SettingsInput } from "./settings.js";
 import { hostTool } from "./tools/host-tool.js";
@@ -24,7 +24,7 @@ const stateSchema = new StateSchema(skillFields);
 export type SkillsMiddleware = AgentMiddleware<typeof stateSchema> & { close(): Promise<void> };
 
 /** Skills for LangChain's `createAgent`: the same steps as the graph. The agent's `tools` are the host's. */
-export function skillsMiddleware({ onEvent, ...settings }: SettingsInput & { onEvent?: Emit } = {}): SkillsMiddleware {
+export function skillsMiddleware({ onEvent, ...settings }: SettingsInput & { onEvent?: OnEvent } = {}): SkillsMiddleware {
   const toolbox = new Toolbox(loadConfig(settings), onEvent);
   const models = new ModelSource(toolbox.config);
   // Only wrapModelCall is shown all of the agent's tools, and a call may name one by an alias.

@@ -107,6 +107,16 @@ const settingsSchema = z.strictObject({
       retentionDays: z.number().positive().optional(),
     })
     .prefault({}),
+  log: z
+    .strictObject({
+      /** `false` writes no file. Events still reach clients. */
+      enabled: z.boolean().default(true),
+      megabytes: z.number().positive().default(50),
+      files: z.int().min(2).default(10),
+      /** How long `serve` keeps events in its database. */
+      days: z.number().positive().default(90),
+    })
+    .prefault({}),
   contextTokens: z.int().min(512).optional(),
   /** Default: what LangChain knows of the model. */
   modelTakesImages: z.boolean().optional(),

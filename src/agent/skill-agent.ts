@@ -4,7 +4,7 @@ import type { StructuredToolInterface } from "@langchain/core/tools";
 import { type BaseCheckpointSaver, CompiledStateGraph, getConfig } from "@langchain/langgraph";
 import type { Catalog } from "../catalog/catalog.js";
 import { loadConfig } from "../config.js";
-import type { Emit } from "../events.js";
+import type { OnEvent } from "../events.js";
 import { ModelSource } from "../models/model-source.js";
 import type { SettingsInput } from "../settings.js";
 import { Workspace } from "../store/workspace.js";
@@ -23,7 +23,7 @@ export interface SkillAgentOptions extends SettingsInput {
   /** Default: SQLite, in the home folder. `false` keeps no threads. */
   checkpointer?: BaseCheckpointSaver | false;
   /** Receives the events of every thread, whether or not its client streams them. */
-  onEvent?: Emit;
+  onEvent?: OnEvent;
   /** Where the folder of workspaces is, if not in the home folder. */
   workspaceHome?: string;
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import { Command } from "@langchain/langgraph";
-import type { AgentEvent, Emit } from "../events.js";
+import type { AgentEvent, OnEvent } from "../events.js";
 import type { Decision } from "../tools/journal.js";
 import type { ApprovalRequest } from "./approvals.js";
 import type { SkillAgent } from "./skill-agent.js";
@@ -18,12 +18,14 @@ export interface TurnOptions {
   signal?: AbortSignal;
   /** Receives the model's text as it is written. Without it, the model is not asked to stream. */
   onText?: (text: string) => void;
-  onEvent?: Emit;
+  onEvent?: OnEvent;
 }
 
 export interface TurnResult {
   answer: string;
   thread: string;
+  /** For `skillgate trace`. */
+  trace: string;
   loadedSkills: string[];
   newSkills: string[];
   toolCalls: { name: string; ok: boolean }[];
@@ -70,7 +72,7 @@ class Tally {
 
   constructor(thread: string) {
     const usage = { inputTokens: 0, outputTokens: 0, totalTokens: 0, modelCalls: 0 };
-    this.result = { answer: "", thread, loadedSkills: [], newSkills: [], toolCalls: [], usage };
+    this.result = { answer: "", thread, trace: "", loadedSkills: [], newSkills: [], toolCalls: [], usage };
   }
 
   async follow(agent: SkillAgent, input: unknown, { thread, signal, onText, onEvent }: TurnOptions): Promise<void> {
@@ -100,6 +102,7 @@ class Tally {
 
   #count(event: AgentEvent): void {
     const { newSkills, toolCalls, usage } = this.result;
+    this.result.trace = event.trace ?? this.result.trace;
     if (event.type === "skill_loaded" && !newSkills.includes(event.skill)) newSkills.push(event.skill);
     if (event.type === "tool_started" && !event.parent && !this.#calls.has(event.id)) {
       const call = { name: event.tool, ok: false };
@@ -111,7 +114,7 @@ class Tally {
       this.#calls.delete(event.id);
     }
     if (event.type === "turn_stopped") this.result.stopped = true;
-    if (event.type === "model_finished") {
+    if (event.type === "model_finished" && event.ok) {
       usage.inputTokens += event.inputTokens;
       usage.outputTokens += event.outputTokens;
       usage.totalTokens += event.inputTokens + event.outputTokens;

@@ -56,6 +56,15 @@ command("validate [dir]", "check skills against the specification", () => import
 command("new <name>", "write a new skill", () => import("./commands/new.js"));
 command("trust <name>", "let a skill's code run, or skillgate.yaml count in full", () => import("./commands/trust.js"));
 command("threads", "list the saved threads", () => import("./commands/threads.js"));
+command("trace [id]", "show a turn as a timeline: by trace or thread, else the latest", () => import("./commands/trace.js"))
+  .option("--local", "leave out the events in DATABASE_URL");
+command("stats [skill]", "show how the skills are used", () => import("./commands/stats.js"))
+  .option("--since <when>", "a date, or a span such as 30m, 24h or 7d")
+  .option("--local", "leave out the events in DATABASE_URL")
+  .option("--html [file]", "write a page (default: skillgate-stats.html)");
+command("draft", "turn a finished thread into a skill", () => import("./commands/draft.js"))
+  .requiredOption("--thread <id>", "the thread")
+  .option("--name <name>", "the skill's name (default: the model chooses)");
 command("serve", "serve the LangGraph API, on PostgreSQL", () => import("./commands/serve.js"))
   .option("--host <address>", "where to listen", "127.0.0.1")
   .option("--port <n>", "the port", "2024");

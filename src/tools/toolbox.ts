@@ -3,7 +3,7 @@ import { Catalog } from "../catalog/catalog.js";
 import type { Diagnostic, Skill } from "../catalog/skill.js";
 import type { Config } from "../config.js";
 import { messageOf } from "../errors.js";
-import type { Emit } from "../events.js";
+import type { OnEvent } from "../events.js";
 import { isPersonal } from "../mcp/resolve-server.js";
 import type { SkillSearch } from "../search/skill-search.js";
 import { Secrets } from "../secrets.js";
@@ -32,7 +32,7 @@ export class Toolbox {
 
   constructor(
     readonly config: Config,
-    readonly onEvent?: Emit,
+    readonly onEvent?: OnEvent,
   ) {
     this.catalog = new Catalog(config);
     this.trustGate = new TrustGate(this.catalog);
