@@ -4,8 +4,10 @@ export interface SkillVersion {
   version: string;
 }
 
-/** `invalid`: not bound, wrong arguments or out of order. `denied` by the operator, or `rejected` by a person. */
-export type ToolOutcome = "ok" | "failed" | "invalid" | "denied" | "rejected";
+/** `stale`: it failed, and a saved result was given. `invalid`: not bound, wrong arguments or out of order. `denied` by the operator, or `rejected` by a person. */
+export type ToolOutcome = "ok" | "stale" | "failed" | "invalid" | "denied" | "rejected" | "cancelled";
+
+export type LoadCause = "model" | "user" | "always" | "preload" | "dependency";
 
 /** What happens during a turn. `parent` marks a call made by a tool. */
 export type EventBody =
@@ -13,7 +15,7 @@ export type EventBody =
   | { type: "search"; by: "shortlist" | "model"; found: string[]; milliseconds: number; query: string }
   | (SkillVersion & {
       type: "skill_loaded";
-      by: "model" | "user" | "always" | "preload" | "dependency";
+      by: LoadCause;
       tools: string[];
       /** It has tools or scripts, so whether it was used can be told. */
       isCallable: boolean;
@@ -50,7 +52,11 @@ export type EventBody =
       /** The text of the reply, or the error. */
       result: string;
     }
-  | { type: "turn_finished"; /** Whether any skill is loaded, other than `always` ones. */ hasSkill: boolean; request: string }
+  | {
+      type: "turn_finished" /** Whether any skill is loaded, other than `always` ones. */;
+      hasSkill: boolean;
+      request: string;
+    }
   | { type: "turn_stopped"; message: string }
   | { type: "notice"; message: string };
 

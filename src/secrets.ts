@@ -23,6 +23,10 @@ const scheme = /^(Bearer|Basic|Token) +/i;
 const shortestSecret = 6;
 const shortestUnnamed = 8;
 
+export function isSecretName(name: string): boolean {
+  return secretName.test(name);
+}
+
 /** Knows the keys that this process holds, and removes them from text that leaves it. */
 export class Secrets {
   readonly #values = new Set<string>();

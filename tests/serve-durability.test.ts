@@ -111,7 +111,7 @@ describe.skipIf(lacks(initdb))("two replicas on one database", () => {
   });
 
   test("starting together on an empty database migrates it once", async () => {
-    expect(postgres.psql("SELECT version FROM skillgate.migrations")).toBe("1");
+    expect(postgres.psql("SELECT max(version) FROM skillgate.migrations")).toBe("2");
     for (const replica of replicas) {
       expect((await fetch(`${replica.url}/ok?check_db=1`)).status).toBe(200);
       expect(logsOf(replica).map(({ event }) => event)).toEqual(["listening"]);
@@ -119,11 +119,11 @@ describe.skipIf(lacks(initdb))("two replicas on one database", () => {
   });
 
   test("a database from a newer release is refused", async () => {
-    postgres.psql("INSERT INTO skillgate.migrations VALUES (2)");
+    postgres.psql("INSERT INTO skillgate.migrations VALUES (3)");
     const { status, stderr } = await cli(["serve", "--port", "0"], { env: environment() });
-    postgres.psql("DELETE FROM skillgate.migrations WHERE version = 2");
+    postgres.psql("DELETE FROM skillgate.migrations WHERE version = 3");
     expect(status).toBe(1);
-    expect(stderr).toContain("A newer skillgate wrote this database (format 2)");
+    expect(stderr).toContain("A newer skillgate wrote this database (format 3)");
   });
 
   test("a thread's runs go one at a time, in order, whichever replica accepts them", async () => {

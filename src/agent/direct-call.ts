@@ -30,7 +30,7 @@ export async function callDirectly(toolbox: Toolbox, request: DirectCall): Promi
   const before = workspace.snapshot();
 
   const skill = toolbox.catalog.get(request.skill);
-  const { load } = await loadSkill(start, skill);
+  const { load } = await loadSkill(start, skill, "user");
   const step = { ...start, state: { ...start.state, loadedSkills: load } };
   const binding = await deriveBinding(step);
   // People know a tool by its own name, and a file by the path that they gave.

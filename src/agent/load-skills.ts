@@ -3,7 +3,9 @@ import { directDependencies } from "../catalog/dependencies.js";
 import { skillKey } from "../catalog/names.js";
 import { wantsShell } from "../catalog/shell.js";
 import type { Skill } from "../catalog/skill.js";
+import { versionOf } from "../catalog/version.js";
 import { messageOf, SkillgateError } from "../errors.js";
+import type { LoadCause } from "../events.js";
 import { readFileTool, writeFileTool } from "../tools/file-tools.js";
 import { Requirements } from "../tools/requirements.js";
 import { runCommandTool } from "../tools/run-command.js";
@@ -20,8 +22,14 @@ export interface Load {
 }
 
 /** Starts what the skill and its dependencies need. If any of it fails, none is loaded; only an optional dependency may be down. */
-export async function loadSkill(step: Step, skill: Skill): Promise<Load> {
+export async function loadSkill(step: Step, skill: Skill, by: LoadCause): Promise<Load> {
   const { toolbox, hostTools, state, emit, catalog, caller } = step;
+  const startedAt = performance.now();
+  const elapsed = (): number => Math.round(performance.now() - startedAt);
+  const fail = (error: string): never => {
+    emit({ type: "skill_failed", ...versionOf(skill), milliseconds: elapsed(), error });
+    throw new SkillgateError(`The skill "${skill.name}" could not be loaded. ${error}`);
+  };
   const result: Load = { load: [], warnings: [] };
   const isRequired = (member: Skill): boolean =>
     catalog
@@ -38,16 +46,16 @@ export async function loadSkill(step: Step, skill: Skill): Promise<Load> {
     });
     return { member, tools: tools.map(({ name }) => name) };
   };
-  const started = await (async () => Promise.all(catalog.loadOrder(skill).map(start)))().catch((error) => {
-    throw new SkillgateError(`The skill "${skill.name}" could not be loaded. ${messageOf(error)}`);
-  });
+  const started = await (async () => Promise.all(catalog.loadOrder(skill).map(start)))().catch((error) =>
+    fail(messageOf(error)),
+  );
 
   const members = started.map(({ member }) => member);
   const count = started.reduce((sum, { tools }) => sum + tools.length, 0);
   const room = mostTools - fixedTools(step, members).length;
   if (count > room) {
-    throw new SkillgateError(
-      `The skill "${skill.name}" could not be loaded. It brings ${count} tools, but providers take ${mostTools} in all, which leaves room for ${room}. Narrow it with "includeTools" in its mcp.json.`,
+    fail(
+      `It brings ${count} tools, but providers take ${mostTools} in all, which leaves room for ${room}. Narrow it with "includeTools" in its mcp.json.`,
     );
   }
 
@@ -62,7 +70,15 @@ export async function loadSkill(step: Step, skill: Skill): Promise<Load> {
     if (missing.length) result.warnings.push(`"${member.name}" lacks: ${missing.join(", ")}.`);
     if (hasOwnTools(member) && !toolbox.catalog.isTrusted(member)) result.warnings.push(untrustedWarning(member));
     result.load.push(member.name);
-    if (!state.loadedSkills.includes(member.name)) emit({ type: "skill_loaded", skill: member.name, tools });
+    if (state.loadedSkills.includes(member.name)) continue;
+    emit({
+      type: "skill_loaded",
+      ...versionOf(member),
+      by: member === skill ? by : "dependency",
+      tools,
+      isCallable: tools.length + member.includeTools.length > 0 || wantsShell(member),
+      milliseconds: elapsed(),
+    });
   }
   for (const message of result.warnings) emit({ type: "notice", message });
   return result;
@@ -107,7 +123,7 @@ function loadSkillTool(step: Step): Tool {
         const skill = step.catalog.get(name as string);
         if (skill.userOnly)
           throw new SkillgateError(`Only the user can load "${name}", with /${skillKey(skill.name)}.`);
-        const { load, warnings } = await loadSkill(step, skill);
+        const { load, warnings } = await loadSkill(step, skill, "model");
         const added = load.filter((member) => !step.state.loadedSkills.includes(member));
         const outcome = added.length ? `Loaded: ${added.join(", ")}.` : `"${skill.name}" is already loaded.`;
         return { text: [outcome, ...warnings].join(" "), load };
@@ -131,7 +147,7 @@ function unloadSkillTool({ catalog }: Step): Tool {
           directDependencies(other, (wanted) => catalog.find(wanted)).includes(skill),
         );
         if (dependants.length) throw new SkillgateError(`First unload what depends on it: ${names(dependants)}.`);
-        emit({ type: "skill_unloaded", skill: skill.name });
+        emit({ type: "skill_unloaded", ...versionOf(skill) });
         return { text: `Unloaded "${skill.name}" and its tools.`, unload: [skill.name] };
       },
     },

@@ -9,6 +9,7 @@ import { currentBinding } from "./binding.js";
 import { type Ask, latestSummary, withSummary } from "./compaction.js";
 import { withImages } from "./images.js";
 import { marksOf, wellFormed, withMarks } from "./marks.js";
+import { reportModelCall } from "./model-event.js";
 import { isEmptyReply, repairReply } from "./reply.js";
 import { type ModelRequest, RequestAssembly } from "./request.js";
 import { chooseShortlist } from "./shortlist.js";
@@ -47,17 +48,18 @@ export async function modelNode(
     signal: config.signal,
   };
   const call = (request: ModelRequest, via: SendRequest): Promise<AIMessage> =>
-    withRetries(retrying, async (chosen) => {
-      const takesImages = settings.modelTakesImages ?? chosen.profile?.imageInputs;
-      const messages = (takesImages ? await withImages(request.messages, step.workspace) : request.messages).map(
-        wellFormed,
-      );
-      const { model: watched, seen } = watchCompletions(chosen, messages, settings);
-      const reply = await via(watched, { ...request, system: request.system.toWellFormed(), messages });
-      const { input_tokens: inputTokens = 0, output_tokens: outputTokens = 0 } = reply.usage_metadata ?? {};
-      emit({ type: "model_finished", inputTokens, outputTokens });
-      return repairReply(reply, seen.raw, state.messages);
-    });
+    reportModelCall(step, request.tools.length ? state.boundTools : [], (onAttempt) =>
+      withRetries(retrying, async (chosen) => {
+        onAttempt(chosen);
+        const takesImages = settings.modelTakesImages ?? chosen.profile?.imageInputs;
+        const messages = (takesImages ? await withImages(request.messages, step.workspace) : request.messages).map(
+          wellFormed,
+        );
+        const { model: watched, seen } = watchCompletions(chosen, messages, settings);
+        const reply = await via(watched, { ...request, system: request.system.toWellFormed(), messages });
+        return repairReply(reply, seen.raw, state.messages);
+      }),
+    );
   // `nostream` keeps a summary out of what clients show as the answer.
   const ask: Ask = async (messages) =>
     (
@@ -77,7 +79,8 @@ export async function modelNode(
       return send(chosen, { ...request, messages: mergeMessageRuns(request.messages) });
     });
   // They name files of the operator's, and skills that a role may hide.
-  for (const message of toolbox.takeReports()) (step.caller ? toolbox.onEvent : emit)?.({ type: "notice", message });
+  for (const message of toolbox.takeReports())
+    emit({ type: "notice", message }, { isPrivate: step.caller !== undefined });
   const reply = await withinWindow(step, assembly, models.windowOf(model), ask, async (request) => {
     const first = await call(request, sendWithTools);
     const answer = isEmptyReply(first) ? withMarks(await call(request, sendWithTools), { wasRetried: true }) : first;
@@ -87,6 +90,10 @@ export async function modelNode(
   });
   if (reply.response_metadata.finish_reason === "length" && !reply.tool_calls?.length) {
     emit({ type: "notice", message: "The answer was cut off at the model's output limit." });
+  }
+  if (!reply.tool_calls?.length) {
+    const request = state.messages.findLast(({ type }) => type === "human")?.text ?? "";
+    emit({ type: "turn_finished", hasSkill: binding.skills.some((skill) => !skill.always), request });
   }
   toolbox.tickets.issue(step.thread, reply.tool_calls?.map(({ id }) => id as string) ?? []);
   return shortlist ? withMarks(reply, { shortlist }) : reply;

@@ -27,7 +27,7 @@ export async function chooseShortlist(step: Step, visible: readonly BaseMessage[
   if (last?.type !== "human" || step.catalog.find(slashName(last.text, step.catalog) ?? "")) return undefined;
 
   const earlier = visible.flatMap((message) => marksOf(message).shortlist ?? []);
-  const ranked = await rank(step, last.text, earlier.length ? later.named : mostCandidates);
+  const ranked = await reportedRank(step, "shortlist", last.text, earlier.length ? later.named : mostCandidates);
   const isLoaded = ({ name }: Skill): boolean => state.loadedSkills.includes(name);
   if (earlier.length) {
     // When the best match is loaded, this is most likely a follow-up, and only a second subject is worth its tokens.
@@ -49,6 +49,14 @@ export async function chooseShortlist(step: Step, visible: readonly BaseMessage[
     [...new Set([...merged, ...others])].filter((skill) => !isLoaded(skill)),
     toolbox.config.settings.catalogTokens,
   );
+}
+
+async function reportedRank(step: Step, by: "shortlist" | "model", query: string, limit: number): Promise<Skill[]> {
+  const startedAt = performance.now();
+  const ranked = await rank(step, query, limit);
+  const found = ranked.slice(0, searchResults).map(({ name }) => name);
+  step.emit({ type: "search", by, found, milliseconds: Math.round(performance.now() - startedAt), query });
+  return ranked;
 }
 
 async function rank({ toolbox, catalog }: Step, query: string, limit: number): Promise<Skill[]> {
@@ -106,7 +114,7 @@ export function searchSkillsTool(step: Step): Tool {
       description: "Search all skills by keywords.",
       readOnly: true,
       async run({ query }) {
-        const entries = (await rank(step, query as string, searchResults)).map((skill) =>
+        const entries = (await reportedRank(step, "model", query as string, searchResults)).map((skill) =>
           entryOf(skill, entryCharacters.found),
         );
         return { text: entries.join("\n") || "No skill matches. Try other words, or English." };

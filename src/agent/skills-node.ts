@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { BaseMessage } from "@langchain/core/messages";
 import type { Skill } from "../catalog/skill.js";
+import { versionOf } from "../catalog/version.js";
 import { messageOf } from "../errors.js";
+import type { LoadCause } from "../events.js";
 import { boundState, mostTools } from "../tools/tool-names.js";
 import { abandonWaiting } from "./approvals.js";
 import { loadSkill } from "./load-skills.js";
@@ -25,10 +27,10 @@ export async function skillsNode(step: Step): Promise<ThreadUpdate> {
   }
 
   const { skills, tools, evicted } = await bindWithinLimit(step, wanted, loaded);
-  for (const { name } of evicted) {
-    const message = `The skill "${name}" was unloaded, as the least recently used, to stay within ${mostTools} tools. Load it again if you need it.`;
+  for (const skill of evicted) {
+    const message = `The skill "${skill.name}" was unloaded, as the least recently used, to stay within ${mostTools} tools. Load it again if you need it.`;
     notes.push(message);
-    emit({ type: "skill_unloaded", skill: name });
+    emit({ type: "skill_unloaded", ...versionOf(skill) });
   }
 
   const update: ThreadUpdate = Object.keys(state.waiting).length ? abandonWaiting(state) : {};
@@ -50,16 +52,20 @@ async function loadWithoutModel(step: Step): Promise<{ loaded: string[]; notes: 
   // A message sent along with an approval is stored before that call's result.
   const last = state.messages.findLast((message) => message.type === "human" || message.type === "ai");
   if (last?.type !== "human") return marks;
+  emit({ type: "turn_started", request: last.text });
 
   const isLoaded = (skill?: Skill): boolean => !skill || state.loadedSkills.includes(skill.name);
   const lacksDependency = (skill: Skill): boolean =>
     skill.dependencies.some(({ name }) => !isLoaded(catalog.find(name)));
   const due = catalog.skills.filter((skill) => (isLoaded(skill) ? lacksDependency(skill) : skill.always));
-  const requested = slashName(last.text, catalog) ?? (await preloadable(step, last.text));
-  for (const name of [...due.map((skill) => skill.name), ...(requested ? [requested] : [])]) {
+  const loads = due.map(({ name }): [string, LoadCause] => [name, "always"]);
+  const typed = slashName(last.text, catalog);
+  const requested = typed ?? (await preloadable(step, last.text));
+  if (requested) loads.push([requested, typed ? "user" : "preload"]);
+  for (const [name, by] of loads) {
     try {
       const loadedSkills = [...state.loadedSkills, ...marks.loaded];
-      const { load, warnings } = await loadSkill({ ...step, state: { ...state, loadedSkills } }, catalog.get(name));
+      const { load, warnings } = await loadSkill({ ...step, state: { ...state, loadedSkills } }, catalog.get(name), by);
       marks.loaded.push(...load.filter((skill) => !loadedSkills.includes(skill)));
       marks.notes.push(...warnings);
     } catch (error) {

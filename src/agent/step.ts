@@ -1,10 +1,12 @@
 import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 import { allowedSkills, type Caller, callerOf } from "../caller.js";
 import type { CatalogView } from "../catalog/view.js";
-import type { Emit } from "../events.js";
+import type { EventBody } from "../events.js";
+import { sealEvent } from "../seal-event.js";
 import { Workspace } from "../store/workspace.js";
 import type { Tool } from "../tools/tool.js";
 import type { Toolbox } from "../tools/toolbox.js";
+import { fingerprintOf } from "../trust-store.js";
 import type { ThreadState } from "./state.js";
 
 /** Everything that one step works from, whichever adapter runs it. */
@@ -21,7 +23,8 @@ export interface Step {
   /** The skills that this caller may see and use. */
   catalog: CatalogView;
   workspace: Workspace;
-  emit: Emit;
+  /** A private event is for the operator alone. */
+  emit(event: EventBody, options?: { isPrivate: boolean }): void;
 }
 
 export function createStep(
@@ -41,6 +44,9 @@ export function createStep(
   const owner = langgraph_auth_user?.identity ?? user_id;
   const caller = callerOf(config.configurable);
   const allowed = allowedSkills(caller, toolbox.config.settings);
+  // From the user's message, so that a turn keeps its id through a pause, a restart or a change of replica.
+  const asked = messages.findLastIndex(({ type }) => type === "human");
+  const trace = fingerprintOf(thread, messages[asked]?.id ?? String(asked)).slice(0, 16);
   return {
     caller,
     get catalog() {
@@ -53,9 +59,15 @@ export function createStep(
     thread,
     user: owner ? `user:${owner}` : `thread:${thread}`,
     workspace: new Workspace(toolbox.config.workspaceHome, thread),
-    emit(event) {
-      config.writer?.(event);
-      toolbox.onEvent?.(event);
+    emit(body, options) {
+      try {
+        const event = sealEvent(body, trace, thread, toolbox.secrets);
+        toolbox.log.add(event);
+        if (!options?.isPrivate) config.writer?.(event);
+        toolbox.onEvent?.(event);
+      } catch (error) {
+        toolbox.log.warn(error);
+      }
     },
   };
 }

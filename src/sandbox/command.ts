@@ -25,6 +25,8 @@ export interface CommandResult {
   output: string;
   /** As a shell gives it: 128 and the number for a signal. */
   status: number;
+  /** Sampled, so a brief peak can be missed. Absent on Windows. */
+  peakMegabytes?: number;
   /** The limit that ended the command. */
   exceeded?: "time" | "memory" | "output";
 }

@@ -59,10 +59,15 @@ export async function supervise(
       if (output.bytes > mostOutputMegabytes * 2 ** 20) stop("output");
     });
   }
+  let peak = 0;
   const watchMemory = async (): Promise<void> => {
+    const startedAt = performance.now();
     while (isRunning) {
-      if ((await treeMegabytes(pid)) > command.memoryMegabytes) stop("memory");
-      await sleep(memoryCheckMilliseconds, undefined, { ref: false });
+      peak = Math.max(peak, await treeMegabytes(pid));
+      if (peak > command.memoryMegabytes) stop("memory");
+      // Often at first, so that a short command is measured too.
+      const rest = Math.min(memoryCheckMilliseconds, 5 + (performance.now() - startedAt) / 10);
+      await sleep(rest, undefined, { ref: false });
     }
   };
   watchMemory().catch(fail);
@@ -84,5 +89,6 @@ export async function supervise(
 
   command.signal.throwIfAborted();
   if (fault) throw fault;
-  return { output: output.text(), status: code ?? 128 + constants.signals[signal], exceeded };
+  const status = code ?? 128 + constants.signals[signal];
+  return { output: output.text(), status, exceeded, peakMegabytes: isWindows ? undefined : Math.ceil(peak) };
 }

@@ -29,7 +29,7 @@ export class Metrics {
     }
     if (event.type === "tool_finished") {
       // A model can make up any number of names, and each would be a series of its own.
-      const tool = event.skill === undefined ? "(not bound)" : event.tool;
+      const tool = event.outcome === "invalid" && !event.skill ? "(not bound)" : event.tool;
       this.#calls.observe(
         { skill: event.skill ?? "", tool, outcome: event.ok ? "ok" : "failed" },
         event.milliseconds / 1000,

@@ -10,6 +10,8 @@ import { createSkillAgent } from "../agent/skill-agent.js";
 import type { Config } from "../config.js";
 import { causesOf, messageOf, SkillgateError } from "../errors.js";
 import type { AgentEvent } from "../events.js";
+import { EventLog } from "../log.js";
+import { splitEvent } from "../seal-event.js";
 import type { SettingsInput } from "../settings.js";
 import { type Authenticate, createAuth } from "./authenticate.js";
 import { createFront } from "./front.js";
@@ -24,6 +26,7 @@ import { Runs } from "./runs/runs.js";
 import { Assistants } from "./storage/assistants.js";
 import { Checkpointer } from "./storage/checkpointer.js";
 import { Database } from "./storage/database.js";
+import { storeEvents } from "./storage/event-store.js";
 import { deleteExpired } from "./storage/housekeeping.js";
 import { migrate } from "./storage/migrations.js";
 import { Signals } from "./storage/signals.js";
@@ -62,15 +65,24 @@ export async function serve({
   await migrate(database, () => checkpointer.setup().then(() => queue.start()));
 
   const metrics: Metrics = new Metrics(() => dispatcher.active.size);
+  const events = new EventLog((batch) => storeEvents(database, batch));
   const onEvent = (event: AgentEvent): void => {
     metrics.countEvent(event);
+    if (config.settings.log.enabled) events.add(event);
     const { run_id, thread_id } = getConfig()?.configurable ?? {};
-    // A call's arguments are the user's own data.
-    if (event.type !== "tool_started") log("info", event.type, { run_id, thread_id, ...event, type: undefined });
+    // Requests, arguments and results are the users' own data.
+    const { type, time, thread, v, ...fields } = "message" in event ? event : splitEvent(event).figures;
+    if (type !== "tool_started") log("info", event.type, { run_id, thread_id, ...fields });
   };
   // Copies of threads' files are kept apart from the terminal's workspaces, since housekeeping deletes them.
   const folder = join(config.home, "server");
-  const agent = await createSkillAgent({ ...settings, checkpointer, onEvent, workspaceHome: folder });
+  const agent = await createSkillAgent({
+    ...settings,
+    log: { enabled: false },
+    checkpointer,
+    onEvent,
+    workspaceHome: folder,
+  });
   const signals = new Signals(databaseUrl);
   const files = new WorkspaceFiles(database, folder);
   const backend: Backend = {
@@ -110,7 +122,7 @@ export async function serve({
 
   const warn = (error: unknown): void => log("warn", "housekeeping failed", { error: messageOf(error) });
   const keepHouse = (): Promise<void> =>
-    deleteExpired(database, limits.retentionDays)
+    deleteExpired(database, limits.retentionDays, config.settings.log.days)
       .then(() => files.dropDeleted())
       .catch(warn);
   const housekeeping = setInterval(keepHouse, housekeepingMilliseconds);
@@ -127,7 +139,7 @@ export async function serve({
     // A client may be waiting here for a run that another replica holds.
     const answered = Promise.race([closed, setTimeout((limits.drainSeconds + 1) * 1000)]);
     await Promise.all([dispatcher.drain(limits.drainSeconds), answered]);
-    await Promise.all([agent.close(), queue.stop(), signals.close()]);
+    await Promise.all([agent.close(), queue.stop(), signals.close(), events.flush()]);
   };
 }
 

@@ -23,7 +23,7 @@ export function timelineRows(events: AgentEvent[]): TimelineRow[] {
 }
 
 export function isFailure(event: AgentEvent): boolean {
-  if (event.type === "tool_finished") return event.outcome === "failed" || event.outcome === "invalid";
+  if (event.type === "tool_finished") return ["stale", "failed", "invalid"].includes(event.outcome);
   return event.type === "model_finished" ? !event.ok : event.type === "skill_failed" || event.type === "turn_stopped";
 }
 

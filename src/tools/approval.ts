@@ -1,5 +1,5 @@
 import picomatch from "picomatch";
-import { SkillgateError } from "../errors.js";
+import { Refused } from "./call-errors.js";
 import { checkArguments } from "./check-arguments.js";
 import type { CallScope, Tool, ToolArguments, ToolCall } from "./tool.js";
 import type { Toolbox } from "./toolbox.js";
@@ -37,7 +37,7 @@ function isCommand(line: string, pattern: string): boolean {
 
 export function checkPermission({ config }: Toolbox, tool: Tool, call: ToolCall): void {
   if (config.settings.approval.deny.some((rule) => matches(rule, tool, call, false))) {
-    throw new SkillgateError(`The operator does not allow "${call.name}", so it did not run.`);
+    throw new Refused("denied", `The operator does not allow "${call.name}", so it did not run.`);
   }
 }
 
@@ -52,7 +52,7 @@ export async function approve(toolbox: Toolbox, tool: Tool, call: ToolCall, scop
     scope.skills.some((skill) => isGranted(skill.allowedTools) && toolbox.catalog.isTrusted(skill));
   const warning = await tool.alwaysAsk?.();
   if (warning && scope.caller)
-    throw new SkillgateError("This server has no sandbox, so it runs no commands. Tell its operator.");
+    throw new Refused("denied", "This server has no sandbox, so it runs no commands. Tell its operator.");
   if (!warning && !ask.some((rule) => matches(rule, tool, call, false)) && isAllowed()) return call.args;
 
   const caller = scope.callers.at(-1)?.name;
@@ -66,7 +66,7 @@ export async function approve(toolbox: Toolbox, tool: Tool, call: ToolCall, scop
     kind: warning ? "unconfined" : "approval",
   });
   if (decision.type === "reject") {
-    throw new SkillgateError(`The user rejected this call, so it did not run. ${decision.message ?? ""}`.trim());
+    throw new Refused("rejected", `The user rejected this call, so it did not run. ${decision.message ?? ""}`.trim());
   }
   if (decision.type === "approve") return call.args;
   const { args } = decision.editedAction;

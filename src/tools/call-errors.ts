@@ -13,3 +13,13 @@ export class OutcomeUnknown extends SkillgateError {}
 export function endsCall(error: unknown, scope?: CallScope): boolean {
   return error instanceof Paused || isGraphBubbleUp(error) || scope?.config.signal?.aborted === true;
 }
+
+/** The operator's rules deny the call, or a person has rejected it. */
+export class Refused extends SkillgateError {
+  constructor(
+    readonly outcome: "denied" | "rejected",
+    message: string,
+  ) {
+    super(message);
+  }
+}

@@ -1,17 +1,18 @@
 import { messageOf, SkillgateError } from "../errors.js";
 import { approve, checkPermission } from "./approval.js";
-import { endsCall, interruptedCall, OutcomeUnknown } from "./call-errors.js";
+import { endsCall, interruptedCall, OutcomeUnknown, Refused } from "./call-errors.js";
+import { CallEvent } from "./call-event.js";
 import { capOutput, saveAttachments } from "./cap-output.js";
 import { checkArguments } from "./check-arguments.js";
 import { withDeadline } from "./deadline.js";
 import { explainLocked } from "./explain-locked.js";
 import { InnerCalls } from "./inner-calls.js";
 import { withPlanB } from "./plan-b.js";
-import type { CallScope, Tool, ToolCall, ToolOutput, ToolResult } from "./tool.js";
+import type { CallScope, Measures, Tool, ToolCall, ToolOutput, ToolResult } from "./tool.js";
 import type { Toolbox } from "./toolbox.js";
 
 /**
- * The one path of every call: gate, permission, arguments, order, approval, deadline, plan B, redaction, cap.
+ * The one path of every call: gate, permission, arguments, order, approval, deadline, plan B, redaction, cap, log.
  * A tool's failure is a result; only a pause, an interrupt or a cancel is thrown.
  */
 export async function callTool(
@@ -20,44 +21,32 @@ export async function callTool(
   scope: CallScope,
   { isCapped = true } = {},
 ): Promise<ToolResult> {
-  const event = { id: call.id, tool: call.name, parent: scope.callers.at(-1)?.id };
-  let startedAt: number | undefined;
-  const start = (args: unknown): number => {
-    scope.emit({ type: "tool_started", ...event, args });
-    return performance.now();
-  };
+  const event = new CallEvent(call, scope);
   const finish = async (raw: ToolResult): Promise<ToolResult> => {
     const text = [...(scope.callers.length ? [] : scope.journal.editNotes), raw.text].join("\n");
     const result = await saveAttachments({ ...raw, text: toolbox.secrets.redact(text) }, scope);
     return isCapped ? capOutput(result, scope) : result;
   };
-  let result: ToolResult;
   try {
     const tool = admit(toolbox, call, scope);
     const args = await approve(toolbox, tool, call, scope);
     if (scope.isReplay && !tool.readOnly && !tool.isFromHost) throw new SkillgateError(interruptedCall);
-    startedAt = start(args);
-    const output = await execute(toolbox, tool, { ...call, args }, scope);
-    result = await finish({ ...output, ok: true });
+    event.start(args);
+    const output = await execute(toolbox, tool, { ...call, args }, scope, event.measures);
+    const result = await finish({ ...output, ok: true });
+    // A saved result answers the model, but the tool has failed.
+    event.finish(output.isStale ? "stale" : "ok", result.text);
+    return result;
   } catch (error) {
-    if (endsCall(error, scope)) throw error;
-    startedAt ??= start(call.args);
-    result = await finish({
-      ok: false,
-      text: `Error: ${messageOf(error)}`,
-      isUnknown: error instanceof OutcomeUnknown,
-    });
+    if (endsCall(error, scope)) {
+      if (scope.config.signal?.aborted) event.finish("cancelled", "");
+      throw error;
+    }
+    const text = `Error: ${messageOf(error)}`;
+    const result = await finish({ ok: false, text, isUnknown: error instanceof OutcomeUnknown });
+    event.finish(error instanceof Refused ? error.outcome : event.hasStarted ? "failed" : "invalid", result.text);
+    return result;
   }
-  const milliseconds = Math.round(performance.now() - startedAt);
-  scope.emit({
-    type: "tool_finished",
-    skill: skillOf(call.name, scope),
-    ...event,
-    ok: result.ok,
-    milliseconds,
-    error: result.ok ? undefined : result.text,
-  });
-  return result;
 }
 
 /** Gives the tool, with the operator's settings for it, if this call may run at all. */
@@ -82,17 +71,26 @@ function admit(toolbox: Toolbox, call: ToolCall, scope: CallScope): Tool {
   return tool;
 }
 
-function execute(toolbox: Toolbox, tool: Tool, call: ToolCall, scope: CallScope): Promise<ToolOutput> {
+function execute(
+  toolbox: Toolbox,
+  tool: Tool,
+  call: ToolCall,
+  scope: CallScope,
+  measures: Measures,
+): Promise<ToolOutput> {
   const seconds = tool.timeoutSeconds ?? toolbox.config.settings.toolTimeoutSeconds;
   // Code gets whole results; only what goes to the model is capped.
   const innerCalls = (): InnerCalls =>
     new InnerCalls(call, scope, (inner, innerScope) => callTool(toolbox, inner, innerScope, { isCapped: false }));
+  let attempts = 0;
   return withPlanB(toolbox, tool, call, scope, {
     run: () =>
       withDeadline(seconds, scope.config.signal, (signal) => {
+        measures.retries = attempts++;
         const inner = innerCalls();
         const running = tool.run(call.args, {
           ...scope,
+          measures,
           callId: call.id,
           toolName: call.name,
           signal,
@@ -108,9 +106,4 @@ function execute(toolbox: Toolbox, tool: Tool, call: ToolCall, scope: CallScope)
 function boundName(name: string, author: Tool, { tools }: CallScope): string {
   const namesakes = [...tools].filter(([, tool]) => tool.name === name);
   return (namesakes.find(([, tool]) => tool.origin === author.origin) ?? namesakes[0])?.[0] ?? name;
-}
-
-function skillOf(name: string, { tools, toolsBySkill }: CallScope): string | undefined {
-  const id = tools.get(name)?.id;
-  return id && ([...toolsBySkill].find(([, own]) => own.some((tool) => tool.id === id))?.[0].name ?? "");
 }

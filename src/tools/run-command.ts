@@ -24,7 +24,7 @@ export function runCommandTool(config: Config): Tool {
         "A loaded skill is at skills/<name>/, read-only: run its scripts by that path. No network unless granted.",
       readOnly: false,
       timeoutSeconds: limits.timeoutSeconds + waitingSeconds,
-      run: ({ command }, { skills, signal, workspace }) =>
+      run: ({ command }, { skills, signal, workspace, measures }) =>
         workspace.exclusive(async () => {
           const folder = workspace.create();
           const before = workspace.snapshot();
@@ -37,6 +37,7 @@ export function runCommandTool(config: Config): Tool {
             ...limits,
             signal,
           });
+          measures.peakMegabytes = result.peakMegabytes;
           const failure = failureOf(result, limits);
           const files = filesLine(workspace.changedSince(before));
           // The files come first, because a long result is cut.

@@ -65,7 +65,14 @@ export interface CallScope {
   config: RunnableConfig;
 }
 
+/** What is learnt of a call while it runs, for its event. */
+export interface Measures {
+  retries: number;
+  peakMegabytes?: number;
+}
+
 export interface CallContext extends CallScope {
+  measures: Measures;
   callId: string;
   /** The name that the tool was called by. */
   toolName: string;

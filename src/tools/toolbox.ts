@@ -4,6 +4,7 @@ import type { Diagnostic, Skill } from "../catalog/skill.js";
 import type { Config } from "../config.js";
 import { messageOf } from "../errors.js";
 import type { OnEvent } from "../events.js";
+import { appendToLog, EventLog } from "../log.js";
 import { isPersonal } from "../mcp/resolve-server.js";
 import type { SkillSearch } from "../search/skill-search.js";
 import { Secrets } from "../secrets.js";
@@ -22,6 +23,7 @@ export class Toolbox {
   readonly secrets = new Secrets();
   readonly tickets = new Tickets();
   readonly trustGate: TrustGate;
+  readonly log: EventLog;
   readonly #tools: SkillTools;
   /** By path: the version of each skill whose code last worked, and the tools that it gave. */
   readonly #lastGood = new Map<string, { skill: Skill; toolNames: string[] }>();
@@ -34,6 +36,8 @@ export class Toolbox {
     readonly config: Config,
     readonly onEvent?: OnEvent,
   ) {
+    const { log } = config.settings;
+    this.log = new EventLog(async (events) => (log.enabled ? appendToLog(config.home, log, events) : undefined));
     this.catalog = new Catalog(config);
     this.trustGate = new TrustGate(this.catalog);
     this.secrets.addNamed(config.env);
@@ -95,6 +99,7 @@ export class Toolbox {
 
   async close(): Promise<void> {
     await Promise.all([this.#tools.close(), this.#search?.then((search) => search.close())]);
+    await this.log.flush();
   }
 
   async #start(skill: Skill, mayRun: boolean, caller?: Caller): Promise<Tool[]> {

@@ -19,12 +19,12 @@ export function describeEvent(event: AgentEvent): string | undefined {
         plainLine(`* ${event.tool} ${cut(JSON.stringify(event.args) ?? "", ARGUMENTS_WIDTH)}`)
       );
     case "tool_finished":
-      if (event.ok) return undefined;
-      return cut(plainLine(`! ${event.tool} failed${event.error ? `: ${event.error}` : ""}`), ERROR_WIDTH);
+      if (event.ok || event.outcome === "cancelled") return undefined;
+      return cut(plainLine(`! ${event.tool} failed: ${event.result}`), ERROR_WIDTH);
     case "turn_stopped":
     case "notice":
       return plainLine(`! ${event.message}`);
-    case "model_finished":
+    default:
       return undefined;
   }
 }

@@ -7,7 +7,12 @@ import { signal } from "./signals.js";
 const streamLife = "interval '10 minutes'";
 
 /** Deletes what has expired. Any number of replicas may do so at once. */
-export async function deleteExpired(database: Database, retentionDays: number | undefined): Promise<void> {
+export async function deleteExpired(
+  database: Database,
+  retentionDays: number | undefined,
+  logDays: number,
+): Promise<void> {
+  await database.query("DELETE FROM skillgate.log WHERE time < now() - $1 * interval '1 day'", [logDays]);
   await database.query(
     `DELETE FROM skillgate.events USING skillgate.runs
      WHERE events.run_id = runs.run_id AND NOT ${isUnfinished} AND updated_at < now() - ${streamLife}`,

@@ -28,6 +28,15 @@ const migrations = [
    CREATE TABLE skillgate.files (
      thread_id uuid REFERENCES skillgate.threads ON DELETE CASCADE, path text, content bytea NOT NULL,
      executable boolean NOT NULL DEFAULT false, PRIMARY KEY (thread_id, path));`,
+  `CREATE TABLE skillgate.log (
+     id bigserial PRIMARY KEY, time timestamptz NOT NULL, trace text NOT NULL, thread text NOT NULL, figures text NOT NULL);
+   CREATE INDEX ON skillgate.log USING brin (time);
+   CREATE INDEX ON skillgate.log (trace text_pattern_ops);
+   CREATE INDEX ON skillgate.log (thread);
+   CREATE TABLE skillgate.log_texts (
+     id bigint PRIMARY KEY REFERENCES skillgate.log ON DELETE CASCADE,
+     thread_id uuid NOT NULL REFERENCES skillgate.threads ON DELETE CASCADE, texts text NOT NULL);
+   CREATE INDEX ON skillgate.log_texts (thread_id);`,
 ];
 
 /** Brings our tables up to date, then runs the libraries' own set-up, one replica at a time. */

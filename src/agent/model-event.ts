@@ -1,0 +1,42 @@
+import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
+import type { AIMessage } from "@langchain/core/messages";
+import { isGraphBubbleUp } from "@langchain/langgraph";
+import { versionOf } from "../catalog/version.js";
+import { messageOf } from "../errors.js";
+import type { Step } from "./step.js";
+
+/** Reports a model call as one event, however many attempts it takes. `run` says which model each attempt goes to. */
+export async function reportModelCall(
+  { emit, state, catalog }: Step,
+  tools: string[],
+  run: (onAttempt: (model: BaseChatModel) => void) => Promise<AIMessage>,
+): Promise<AIMessage> {
+  const startedAt = performance.now();
+  const attempts: string[] = [];
+  const report = (reply: AIMessage | undefined, result: string): void =>
+    emit({
+      type: "model_finished",
+      model: attempts.at(-1) ?? "",
+      ok: reply !== undefined,
+      milliseconds: Math.round(performance.now() - startedAt),
+      retries: attempts.length - 1,
+      inputTokens: reply?.usage_metadata?.input_tokens ?? 0,
+      outputTokens: reply?.usage_metadata?.output_tokens ?? 0,
+      skills: state.loadedSkills.flatMap((name) => catalog.find(name) ?? []).map(versionOf),
+      tools,
+      result,
+    });
+  try {
+    const reply = await run((model) => attempts.push(nameOf(model)));
+    report(reply, reply.text);
+    return reply;
+  } catch (error) {
+    if (!isGraphBubbleUp(error)) report(undefined, messageOf(error));
+    throw error;
+  }
+}
+
+function nameOf(model: BaseChatModel): string {
+  const { model: name } = model as { model?: unknown };
+  return typeof name === "string" ? name : model.getName();
+}

@@ -1,0 +1,38 @@
+import { Catalog } from "../../catalog/catalog.js";
+import { skillKey } from "../../catalog/names.js";
+import { loadConfig } from "../../config.js";
+import { eventSource } from "../../stats/event-source.js";
+import { parseSince } from "../../stats/since.js";
+import { Tally } from "../../stats/tally.js";
+import { readTraces } from "../../stats/traces.js";
+import { type GlobalOptions, printResult, settingsOf } from "../options.js";
+import { describeStats } from "../terminal/stats-text.js";
+import { writeReport } from "../write-report.js";
+
+type StatsOptions = GlobalOptions & { since?: string; local?: boolean; html?: string | true };
+
+export default async function statsCommand(options: StatsOptions, name?: string): Promise<void> {
+  const since = options.since === undefined ? undefined : parseSince(options.since);
+  const config = loadConfig(settingsOf(options));
+  const source = eventSource(config, { isLocal: options.local });
+  const tally = new Tally();
+  await source({ since, isBrief: true }, (event) => tally.add(event));
+  const catalog = new Catalog(config);
+  const stats = { since, ...tally.stats(catalog.skills.map((skill) => skill.name)) };
+  if (name !== undefined) {
+    const isNamed = (other: string): boolean => skillKey(other) === skillKey(name);
+    stats.skills = stats.skills.filter((skill) => isNamed(skill.name));
+    // A skill that has been removed still has its figures; an unknown name is an error.
+    if (!stats.skills.length) catalog.get(name);
+    stats.neverUsed = stats.neverUsed.filter(isNamed);
+    stats.loadedNotUsed = stats.loadedNotUsed.filter((skill) => isNamed(skill.name));
+    stats.mistaken = stats.mistaken.filter(({ loaded, used }) => isNamed(loaded) || isNamed(used));
+    stats.unmatched = [];
+  }
+  printResult(options, stats, () => describeStats(stats, name !== undefined));
+  if (options.html) {
+    const { statsPage } = await import("../../report/stats-page.js");
+    const failures = (await readTraces(source, stats.failedTraces)).reverse();
+    writeReport(options.html === true ? "skillgate-stats.html" : options.html, statsPage(stats, failures));
+  }
+}

@@ -1,0 +1,74 @@
+import { mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { messageOf } from "./errors.js";
+import type { AgentEvent } from "./events.js";
+import type { Settings } from "./settings.js";
+
+const mostWaiting = 50_000;
+const currentName = "events.jsonl";
+
+/** Writes events in batches, behind the turn. A failure costs events and one warning, never a turn. */
+export class EventLog {
+  #waiting: AgentEvent[] = [];
+  #writing: Promise<void> | undefined;
+  #isFailing = false;
+
+  constructor(private readonly write: (events: AgentEvent[]) => Promise<void>) {}
+
+  add(event: AgentEvent): void {
+    // A call is logged once, when it ends.
+    if (event.type === "tool_started") return;
+    if (this.#waiting.length < mostWaiting) this.#waiting.push(event);
+    else this.warn("it cannot keep up");
+    this.#writing ??= this.#drain();
+  }
+
+  async flush(): Promise<void> {
+    await this.#writing;
+  }
+
+  warn(cause: unknown): void {
+    if (!this.#isFailing) process.emitWarning(`skillgate's log is losing events: ${messageOf(cause)}`);
+    this.#isFailing = true;
+  }
+
+  async #drain(): Promise<void> {
+    do {
+      await setImmediate();
+      await this.write(this.#waiting.splice(0, 500)).catch((error) => this.warn(error));
+    } while (this.#waiting.length > 0);
+    this.#writing = undefined;
+  }
+}
+
+/** The log's files, oldest first. */
+export async function logFiles(home: string): Promise<string[]> {
+  const folder = join(home, "logs");
+  const names = await readdir(folder).catch((error) => (error.code === "ENOENT" ? [] : Promise.reject(error)));
+  // "events-TIME" sorts before "events.jsonl".
+  return names.flatMap((name) => (/^events.*\.jsonl$/.test(name) ? [join(folder, name)] : [])).sort();
+}
+
+/**
+ * Any number of processes share the file, which the rotating-stream libraries do not allow: so each batch opens it
+ * anew, and a full file is renamed to a name that no other process can take.
+ */
+export async function appendToLog(home: string, limits: Settings["log"], events: AgentEvent[]): Promise<void> {
+  const path = join(home, "logs", currentName);
+  await mkdir(join(home, "logs"), { recursive: true, mode: 0o700 });
+  const file = await open(path, "a", 0o600);
+  // One write: `appendFile` splits a long text, and another process could come in between.
+  await file.write(events.map((event) => `${JSON.stringify(event)}\n`).join("")).finally(() => file.close());
+  try {
+    if ((await stat(path)).size < limits.megabytes * 2 ** 20) return;
+    const time = new Date().toISOString().replace(/[-:.]/g, "");
+    await rename(path, join(home, "logs", `events-${time}-${process.pid}.jsonl`));
+  } catch (error) {
+    // Another process has just rotated it, or a reader holds it on Windows and the next batch tries again.
+    if (["ENOENT", "EBUSY", "EPERM"].includes((error as NodeJS.ErrnoException).code ?? "")) return;
+    throw error;
+  }
+  const rotated = (await logFiles(home)).filter((file) => file !== path);
+  for (const file of rotated.slice(0, 1 - limits.files)) await rm(file, { force: true });
+}

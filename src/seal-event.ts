@@ -1,0 +1,34 @@
+import type { AgentEvent, EventBody } from "./events.js";
+import { isSecretName, type Secrets } from "./secrets.js";
+
+const longestText = 1000;
+// Far enough past the cut that no secret straddles both.
+const redactedText = 20 * longestText;
+const textFields = ["args", "result", "error", "message", "request", "query"];
+
+/** Stamps an event, and redacts and caps what people, models and tools wrote. Those fields come last in its JSON. */
+export function sealEvent(body: EventBody, trace: string, thread: string, secrets: Secrets): AgentEvent {
+  const clean = (text: string): string => cut(secrets.redact(text.slice(0, redactedText)), longestText);
+  const { figures, texts } = splitEvent(body);
+  const cleaned = Object.entries(texts).map(([name, value]) => {
+    if (typeof value === "string") return [name, clean(value)];
+    const json = JSON.stringify(value ?? null, (key, part) =>
+      typeof part !== "string" ? part : isSecretName(key) ? "[redacted]" : clean(part),
+    );
+    return [name, json.length > 2 * longestText ? cut(json, 2 * longestText) : JSON.parse(json)];
+  });
+  const time = new Date().toISOString();
+  return { v: 1, time, trace, thread, ...figures, ...Object.fromEntries(cleaned) } as AgentEvent;
+}
+
+/** Parts a user's own data from what only counts and names. */
+export function splitEvent(event: EventBody): Record<"figures" | "texts", Record<string, unknown>> {
+  const parts: Record<"figures" | "texts", Record<string, unknown>> = { figures: {}, texts: {} };
+  for (const [name, value] of Object.entries(event))
+    parts[textFields.includes(name) ? "texts" : "figures"][name] = value;
+  return parts;
+}
+
+function cut(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
+}

@@ -1,0 +1,29 @@
+import type { Config } from "../config.js";
+import { SkillgateError } from "../errors.js";
+import type { AgentEvent } from "../events.js";
+import { readLogFiles } from "./file-events.js";
+
+export interface EventFilter {
+  /** An ISO time. */
+  since?: string;
+  /** Only events whose trace starts with one of these, or whose thread is one. */
+  ids?: string[];
+  /** Leaves out arguments and results, which are most of the bytes. */
+  isBrief?: boolean;
+}
+
+/** Hands over the logged events, oldest first within each store, without holding them. */
+export type EventSource = (filter: EventFilter, visit: (event: AgentEvent) => void) => Promise<void>;
+
+/** The log in the home folder, and what `serve` has stored in DATABASE_URL. */
+export function eventSource({ home, env }: Config, { isLocal = false } = {}): EventSource {
+  return async (filter, visit) => {
+    const checked = (event: AgentEvent): void => {
+      if (event.v > 1) throw new SkillgateError(`A newer skillgate wrote this log (format ${event.v}), so upgrade.`);
+      visit(event);
+    };
+    await readLogFiles(home, filter, checked);
+    if (isLocal || !/^postgres(ql)?:/.test(env.DATABASE_URL ?? "")) return;
+    await (await import("./database-events.js")).readDatabase(env.DATABASE_URL as string, filter, checked);
+  };
+}
