@@ -1,0 +1,147 @@
+import { html } from "hono/html";
+import type { CaseKind, CaseResult, EvalReport, PassRate } from "../evals/result.js";
+import { histogram, meter } from "./charts.js";
+import { failingCase, verdictTag } from "./failing-case.js";
+import { compact, count, duration, moment, percent } from "./format.js";
+import { firstFew, type Markup, page, pair, section, table, tag, tiles } from "./page.js";
+import { passRateOf } from "./pass-rate.js";
+
+const kinds: CaseKind[] = ["standard", "boundary", "failure", "distractor"];
+
+export function evalPage(report: EvalReport): string {
+  const { cases, passRate, passed, failed, errored, regressions, comparedWith } = report;
+  const runs = cases.flatMap((result) => result.runs);
+  const measured = runs.filter(({ verdict }) => verdict !== "errored");
+  const times = measured.map((run) => run.milliseconds);
+  const tokens = measured.map((run) => run.inputTokens + run.outputTokens);
+  const total = (key: "inputTokens" | "outputTokens"): string => count(runs.reduce((sum, run) => sum + run[key], 0));
+  const failing = cases.filter(
+    (result) => result.verdict !== "passed" || result.runs.some(({ verdict }) => verdict !== "passed"),
+  );
+
+  return page("Skill evals", `${report.model} · ${moment(report.startedAt)}`, [
+    tiles([
+      [
+        "Pass rate",
+        percent(passRate.rate),
+        "",
+        `${count(passRate.passes)} of ${count(passRate.runs)} runs ${intervalOf(passRate)}`,
+      ],
+      ["Cases passed", count(passed), passed ? "good" : ""],
+      ["Failed", count(failed), failed ? "bad" : ""],
+      ["Errored", count(errored), errored ? "warn" : ""],
+      [
+        "Regressions",
+        comparedWith ? count(regressions) : "–",
+        regressions ? "bad" : "",
+        comparedWith ? `against: ${comparedWith}` : "nothing compared",
+      ],
+    ]),
+    section(
+      "Pass rate by skill",
+      "Lowest first. Errored runs do not count. In brackets, and as a line: the 95% interval.",
+      bySkill(cases),
+    ),
+    pair(
+      section("Pass rate by kind", "Over all skills.", byKind(cases)),
+      section("Mistaken skills", "Runs that loaded the wrong skill, or none.", mistaken(cases)),
+    ),
+    comparedWith ? section("Comparison", `Against: ${comparedWith}. Regressions first.`, comparison(cases)) : "",
+    pair(
+      section("Latency", "Of a whole run, without the errored ones.", histogram("Runs", times, duration)),
+      section(
+        "Tokens",
+        `Of a whole run. In all, ${total("inputTokens")} in and ${total("outputTokens")} out.`,
+        histogram("Runs", tokens, compact),
+      ),
+    ),
+    section("Failures", "Each run that failed or errored.", firstFew(failing.map(failingCase))),
+    section(
+      "All cases",
+      "In the order that they were read.",
+      table(
+        ["Case", "Prompt", "Kind", "Verdict", "Pass rate"],
+        cases.map((one) => [
+          nameOf(one),
+          html`<pre>${one.prompt}</pre>`,
+          one.kind,
+          verdictTag(one.verdict),
+          rateCell(one.passRate, false),
+        ]),
+        2,
+      ),
+    ),
+  ]);
+}
+
+function nameOf({ skill, id }: CaseResult): string {
+  return `${skill} #${id}`;
+}
+
+function pooled(cases: CaseResult[]): PassRate {
+  return passRateOf(cases.flatMap(({ runs }) => runs));
+}
+
+function intervalOf({ interval }: PassRate): string {
+  return interval ? `(${Math.round(interval[0] * 100)}–${Math.round(interval[1] * 100)}%)` : "";
+}
+
+function rateCell(passRate: PassRate, hasMeter = true): Markup {
+  const { rate, passes, runs, interval } = passRate;
+  if (rate === null) return html`–`;
+  return html`<b class="${rate < 1 && "bad"}">${percent(rate)}</b>${hasMeter && meter(rate, interval)} <small>${passes}/${runs} ${intervalOf(passRate)}</small>`;
+}
+
+function bySkill(cases: CaseResult[]): Markup | string {
+  const groups = new Map<string, CaseResult[]>();
+  for (const result of cases) groups.set(result.skill, [...(groups.get(result.skill) ?? []), result]);
+  const rows = [...groups]
+    .map(([skill, own]) => ({ skill, own, all: pooled(own) }))
+    .sort((a, b) => (a.all.rate ?? -1) - (b.all.rate ?? -1))
+    .map(({ skill, own, all }) => [
+      skill,
+      rateCell(all),
+      ...kinds.map((kind) => rateCell(pooled(own.filter((result) => result.kind === kind)), false)),
+    ]);
+  return table(["Skill", "All", ...kinds], rows);
+}
+
+function byKind(cases: CaseResult[]): Markup | string {
+  const rows = kinds.flatMap((kind) => {
+    const own = cases.filter((result) => result.kind === kind);
+    return own.length ? [[kind, rateCell(pooled(own))]] : [];
+  });
+  return table(["Kind", "Pass rate"], rows);
+}
+
+function mistaken(cases: CaseResult[]): Markup | string {
+  const pairs = new Map<string, { names: string[]; runs: number }>();
+  const note = (...names: string[]): void => {
+    const key = JSON.stringify(names);
+    pairs.set(key, { names, runs: (pairs.get(key)?.runs ?? 0) + 1 });
+  };
+  for (const { skill, shouldTrigger, runs } of cases) {
+    for (const { verdict, loadedSkills } of runs) {
+      if (verdict === "errored" || loadedSkills.includes(skill) === shouldTrigger) continue;
+      if (!shouldTrigger) note(`anything but ${skill}`, skill);
+      else for (const loaded of loadedSkills.length ? loadedSkills : ["(no skill)"]) note(skill, loaded);
+    }
+  }
+  const rows = [...pairs.values()].sort((a, b) => b.runs - a.runs).map(({ names, runs }) => [...names, count(runs)]);
+  return table(["Expected", "Loaded", "Runs"], rows, 2);
+}
+
+function comparison(cases: CaseResult[]): Markup | string {
+  const rows = cases
+    .toSorted((a, b) => Number(b.compared?.isRegression ?? 0) - Number(a.compared?.isRegression ?? 0))
+    .flatMap((result) => {
+      const { compared, passRate } = result;
+      if (!compared) return [];
+      const name = html`${nameOf(result)} ${compared.isRegression && tag("regression", "bad")}`;
+      const points =
+        passRate.rate === null || compared.rate === null ? null : Math.round((passRate.rate - compared.rate) * 100);
+      const change = points === null ? "–" : `${points > 0 ? "+" : ""}${points}`;
+      return [[name, change, rateCell(compared), rateCell(passRate)]];
+    });
+  return table(["Case", "Change, in points", "Compared", "This run"], rows);
+}
