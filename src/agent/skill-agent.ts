@@ -7,8 +7,10 @@ import { loadConfig } from "../config.js";
 import type { OnEvent } from "../events.js";
 import { ModelSource } from "../models/model-source.js";
 import type { SettingsInput } from "../settings.js";
+import type { ThreadStore } from "../store/thread-store.js";
 import { Workspace } from "../store/workspace.js";
 import { hostTool } from "../tools/host-tool.js";
+import type { Tool } from "../tools/tool.js";
 import { Toolbox } from "../tools/toolbox.js";
 import type { ConfirmTrust } from "../tools/trust-gate.js";
 import { type AgentGraph, buildGraph } from "./build-graph.js";
@@ -105,13 +107,25 @@ export async function createSkillAgent(options: SkillAgentOptions = {}): Promise
   const models = new ModelSource(config, model);
   const store =
     checkpointer === undefined ? new (await import("../store/thread-store.js")).ThreadStore(config.home) : undefined;
+  return assembleAgent(toolbox, models, { hostTools: tools.map((tool) => hostTool(tool)), checkpointer, store });
+}
+
+/** For a caller that makes its own toolbox and models. */
+export function assembleAgent(
+  toolbox: Toolbox,
+  models: ModelSource,
+  {
+    hostTools = [],
+    checkpointer,
+    store,
+  }: { hostTools?: Tool[]; checkpointer?: BaseCheckpointSaver | false; store?: ThreadStore },
+): SkillAgent {
   const turns = new ThreadTurns(store && ((thread) => store.tryLock(thread)));
-  const hostTools = tools.map((tool) => hostTool(tool));
   const graph = buildGraph(toolbox, hostTools, models, store ? AgentStateInOwnStore : AgentState).compile({
     checkpointer: store ?? checkpointer,
     name: "agent",
   });
   // `maxModelCalls` ends a turn, with a message, long before this does.
-  const recursionLimit = 10 * (config.settings.maxModelCalls + 1);
+  const recursionLimit = 10 * (toolbox.config.settings.maxModelCalls + 1);
   return new SkillAgent({ ...graph.withConfig({ recursionLimit }), resources: { toolbox, models, store, turns } });
 }

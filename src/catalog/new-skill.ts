@@ -14,10 +14,19 @@ export function newSkill(written: string, skillsFolder: string): string {
   if (errors.length) throw new UsageError(`${errors.join(" ")} Names look like trip-planner or 天气.`);
   const folder = resolve(skillsFolder, name);
   if (existsSync(folder)) throw new SkillgateError(`${folder} already exists. Choose another name.`);
-  mkdirSync(folder, { recursive: true });
+  mkdirSync(join(folder, "evals"), { recursive: true });
   const path = join(folder, "SKILL.md");
   writeFileSync(path, template(name), { flag: "wx" });
+  writeFileSync(join(folder, "evals", "evals.json"), firstCases(name), { flag: "wx" });
   return path;
+}
+
+function firstCases(name: string): string {
+  const evals = [
+    { id: "first-request", prompt: `Help me with ${name.replaceAll("-", " ")}.`, should_trigger: true, assertions: [] },
+    { id: "unrelated", kind: "distractor", prompt: "What is 17 plus 25?", answer_contains: ["42"] },
+  ];
+  return `${JSON.stringify({ skill_name: name, evals }, null, 2)}\n`;
 }
 
 function template(name: string): string {

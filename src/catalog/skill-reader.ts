@@ -20,7 +20,7 @@ export interface Reading {
 
 const toolsModules = ["tools.ts", "tools.js", "tools.mjs"];
 // mcp.json and dot-files may hold keys, and evals hold the expected answers.
-const notForModel = /(^|\/)(\.|mcp\.json$)|^evals\/|^skill\.md$/i;
+const notForModel = /(^|\/)(\.|mcp\.json$)|^(evals|test_cases)\/|^skill\.md$/i;
 
 /** Reads one skill folder again and again, opening only the files that changed. */
 export class SkillReader {

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import module from "node:module";
-import { Command, CommanderError } from "commander";
+import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { ApprovalNeeded, messageOf, UsageError } from "../errors.js";
 import { version } from "../package-info.js";
 import { plain } from "./terminal/plain.js";
@@ -21,6 +21,12 @@ const program = new Command("skillgate")
 
 function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
+}
+
+function count(value: string): number {
+  if (!/^\d+$/.test(value) || Number(value) < 1 || Number(value) > 1000)
+    throw new InvalidArgumentError("Give a whole number from 1 to 1000.");
+  return Number(value);
 }
 
 // Each command's code is imported only when it runs, which keeps start-up short.
@@ -56,12 +62,32 @@ command("validate [dir]", "check skills against the specification", () => import
 command("new <name>", "write a new skill", () => import("./commands/new.js"));
 command("trust <name>", "let a skill's code run, or skillgate.yaml count in full", () => import("./commands/trust.js"));
 command("threads", "list the saved threads", () => import("./commands/threads.js"));
-command("trace [id]", "show a turn as a timeline: by trace or thread, else the latest", () => import("./commands/trace.js"))
-  .option("--local", "leave out the events in DATABASE_URL");
+command(
+  "trace [id]",
+  "show a turn as a timeline: by trace or thread, else the latest",
+  () => import("./commands/trace.js"),
+).option("--local", "leave out the events in DATABASE_URL");
 command("stats [skill]", "show how the skills are used", () => import("./commands/stats.js"))
   .option("--since <when>", "a date, or a span such as 30m, 24h or 7d")
   .option("--local", "leave out the events in DATABASE_URL")
   .option("--html [file]", "write a page (default: skillgate-stats.html)");
+command("eval [skill]", "run the skills' eval cases", () => import("./commands/eval.js"))
+  .option("--case <id>", "only this case (repeatable)", collect)
+  .option("--repeat <n>", "runs of each case (default: 1)", count)
+  .option("--concurrency <n>", "runs at once (default: 4; always 1 with the embedded model)", count)
+  .option("--judge <model>", "the model that judges prose assertions (default: the one under test)")
+  .option("--no-judge", "leave prose assertions out")
+  .option("--yes", "let tools that need approval run")
+  .option("--live", "use the real MCP servers in place of stand-ins")
+  .addOption(new Option("--without", "compare with the skill absent").conflicts("baseline"))
+  .option("--baseline <file>", "compare with saved pass rates")
+  .option("--save-baseline <file>", "save the pass rates")
+  .option("--record", "save the runs in each skill's evals/recording.json")
+  .addOption(
+    new Option("--replay", "replay the recordings, offline").conflicts(["record", "without", "repeat", "live"]),
+  )
+  .option("--junit <file>", "write JUnit XML")
+  .option("--html [file]", "write a page (default: skillgate-eval.html)");
 command("draft", "turn a finished thread into a skill", () => import("./commands/draft.js"))
   .requiredOption("--thread <id>", "the thread")
   .option("--name <name>", "the skill's name (default: the model chooses)");

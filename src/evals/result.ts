@@ -50,6 +50,8 @@ export interface CaseResult {
   reasons: string[];
   passRate: PassRate;
   runs: CaseRun[];
+  /** What limits the verdict: stand-ins, rejected calls, assertions that were not judged. */
+  notes?: string[];
   /** The same case under `EvalReport.comparedWith`. */
   compared?: PassRate & { isRegression: boolean };
 }
@@ -58,6 +60,8 @@ export interface EvalReport {
   version: 1;
   model: string;
   startedAt: string;
+  /** The runs, with their times and tokens, come from recordings. */
+  isReplay?: boolean;
   passed: number;
   failed: number;
   errored: number;

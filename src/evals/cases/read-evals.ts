@@ -1,0 +1,68 @@
+import { parse as parsePath } from "node:path";
+import { globSync } from "tinyglobby";
+import { parse as parseYaml } from "yaml";
+import { messageOf, SkillgateError } from "../../errors.js";
+import { isSchema as isObject } from "../../json-schema.js";
+import { describeIssues } from "../../settings.js";
+import { decodeText } from "../../text.js";
+import { readInSkill } from "./input-files.js";
+import { nearMiss, parseCase } from "./parse-case.js";
+import { type EvalCase, type StandIn, standInsSchema } from "./schema.js";
+
+export interface Evals {
+  cases: EvalCase[];
+  standIns: StandIn[];
+  /** Files and cases that cannot be read. The `id` of a whole file is its path. */
+  problems: { id: string; file: string; message: string }[];
+}
+
+/** Reads a skill's evals/evals.json and test_cases/. One broken case does not hide the others. */
+export function readEvals(folder: string): Evals {
+  const evals: Evals = { cases: [], standIns: [], problems: [] };
+  const attempt = (id: string, file: string, read: () => void): void => {
+    try {
+      read();
+    } catch (error) {
+      evals.problems.push({ id, file, message: messageOf(error) });
+    }
+  };
+  for (const file of globSync(["evals/evals.json", "test_cases/*.{json,yaml,yml}"], { cwd: folder }).sort()) {
+    attempt(file, file, () => {
+      const data = readData(folder, file);
+      const list = casesIn(data);
+      if (list) evals.standIns.push(...standInsIn(folder, data));
+      else if (file.startsWith("evals/")) throw new SkillgateError('It has no "evals" list.');
+      const stem = file.startsWith("evals/") ? [] : [parsePath(file).name];
+      for (const [index, written] of (list ?? [data]).entries()) {
+        const place = [...stem, ...(list ? [index + 1] : [])].join("-");
+        const given = isObject(written) ? written.id : undefined;
+        attempt(typeof given === "string" || typeof given === "number" ? String(given) : place, file, () => {
+          const parsed = parseCase(written, place);
+          if (evals.cases.some(({ id }) => id === parsed.id)) throw new SkillgateError("Another case has this id.");
+          evals.cases.push(parsed);
+        });
+      }
+    });
+  }
+  return evals;
+}
+
+export function readData(folder: string, file: string): unknown {
+  const text = decodeText(readInSkill(folder, file));
+  // Aliases can make a cycle, which JSON refuses here and not in the middle of a run.
+  return JSON.parse(file.endsWith(".json") ? text : JSON.stringify(parseYaml(text, { logLevel: "error" })));
+}
+
+function casesIn(data: unknown): unknown[] | undefined {
+  return (isObject(data) ? [data.evals, data.cases, data.test_cases, data.tests] : [data]).find(Array.isArray);
+}
+
+function standInsIn(folder: string, data: unknown): StandIn[] {
+  if (!isObject(data)) return [];
+  const { stand_in_tools: given = [], ...others } = data;
+  const slip = Object.keys(others).find((key) => nearMiss(key, ["stand_in_tools"]));
+  if (slip) throw new SkillgateError(`Unknown key "${slip}". Did you mean "stand_in_tools"?`);
+  const parsed = standInsSchema.safeParse(typeof given === "string" ? readData(folder, given) : given);
+  if (!parsed.success) throw new SkillgateError(`stand_in_tools: ${describeIssues(parsed.error)}`);
+  return parsed.data;
+}

@@ -1,0 +1,25 @@
+import type { CaseRun, PassRate } from "./result.js";
+
+const z = 1.959964;
+
+export function passRate(passes: number, runs: number): PassRate {
+  if (runs === 0) return { passes, runs, rate: null, interval: null };
+  const rate = passes / runs;
+  const centre = rate + z ** 2 / (2 * runs);
+  const reach = z * Math.sqrt((rate * (1 - rate)) / runs + z ** 2 / (4 * runs ** 2));
+  const scale = 1 + z ** 2 / runs;
+  const interval: [number, number] = [
+    passes === 0 ? 0 : (centre - reach) / scale,
+    passes === runs ? 1 : (centre + reach) / scale,
+  ];
+  return { passes, runs, rate, interval };
+}
+
+export function passRateOf(runs: Pick<CaseRun, "verdict">[]): PassRate {
+  const counted = runs.filter(({ verdict }) => verdict !== "errored");
+  return passRate(counted.filter(({ verdict }) => verdict === "passed").length, counted.length);
+}
+
+export function compare(now: PassRate, other: PassRate): PassRate & { isRegression: boolean } {
+  return { ...other, isRegression: now.rate !== null && other.rate !== null && now.rate < other.rate };
+}

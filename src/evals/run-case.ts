@@ -1,0 +1,170 @@
+import { mkdtemp, realpath, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Skill } from "../catalog/skill.js";
+import type { Config } from "../config.js";
+import { messageOf } from "../errors.js";
+import { unsetVariables } from "../mcp/resolve-server.js";
+import { ModelSource } from "../models/model-source.js";
+import type { Toolbox } from "../tools/toolbox.js";
+import { CaseToolbox } from "./case-toolbox.js";
+import type { EvalCase } from "./cases/schema.js";
+import { chosenSkills, outcomeChecks, routeChecks } from "./checks.js";
+import { judge, proseOf } from "./judge.js";
+import { LiveWorld } from "./live-world.js";
+import { type Played, playCase } from "./play-case.js";
+import type { RecordedRun } from "./recording/format.js";
+import { Recorder, repliesOf, withoutPaths } from "./recording/recorder.js";
+import { Replayer } from "./recording/replayer.js";
+import { changesSince, restsOn } from "./recording/staleness.js";
+import type { CaseRun, Check } from "./result.js";
+import type { StandIns } from "./stand-ins.js";
+import type { World } from "./world.js";
+
+/** What the runs of one skill's cases share. */
+export interface Bench {
+  skill: Skill;
+  toolbox: Toolbox;
+  models: ModelSource;
+  modelName: string;
+  judges?: ModelSource;
+  standIns?: StandIns;
+  yes: boolean;
+  isRecording: boolean;
+  /** The skill is not in the toolbox's catalog, so only the outcome is checked. */
+  isAbsent?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface Attempt {
+  run: CaseRun;
+  notes: string[];
+  /** Whether the checks that also hold without the skill passed. */
+  isOutcomeGood?: boolean;
+  recorded?: RecordedRun;
+}
+
+/** One run of a case, with a real model. */
+export function runCase(test: EvalCase, bench: Bench): Promise<Attempt> {
+  const { skill, toolbox, models, judges, standIns, signal } = bench;
+  return inOwnHome(bench, async (config) => {
+    const live = new LiveWorld(toolbox, test, standIns, bench.yes);
+    const recorder = bench.isRecording ? new Recorder(live) : undefined;
+    const startedAt = performance.now();
+    const env = { ...standInVariables(bench), ...config.env };
+    const played = await play(test, bench, { ...config, env }, recorder ?? live, models);
+    const cost = { milliseconds: Math.round(performance.now() - startedAt), ...tokensOf(played) };
+    let error = played.error;
+    let verdicts: Check[] | undefined;
+    if (judges && !error && proseOf(test).length) {
+      verdicts = await judge(test, played, { toolbox, models: judges, signal }).catch((cause) => {
+        error = `The judge failed. ${messageOf(cause)}`;
+        return [];
+      });
+    }
+    const attempt = grade(test, bench, played, { verdicts, cost, notes: live.notes(), error });
+    if (!recorder || error) return attempt;
+    const involved = Object.keys(recorder.heard.tools);
+    const heard = { replies: played.turns.flatMap(repliesOf), ...recorder.heard, verdicts, notes: live.notes() };
+    const folders = involved.map((name): [string, string] => [name, toolbox.catalog.get(name).folder]);
+    const recorded = {
+      model: bench.modelName,
+      restsOn: restsOn(skill, test, involved, toolbox.catalog.view),
+      ...withoutPaths(toolbox.secrets.redactData(heard), [["run", config.home], ...folders]),
+      cost,
+    };
+    return { ...attempt, recorded };
+  });
+}
+
+/** One recorded run, through the agent and the checks as they are now. */
+export function replayCase(test: EvalCase, recorded: RecordedRun | undefined, bench: Bench): Promise<Attempt> {
+  const { skill, toolbox } = bench;
+  const unusable = (reason: string): Attempt => {
+    const text = `${reason} Run: skillgate eval ${skill.name} --record`;
+    const checks: Check[] = [{ text: "Has a current recording", passed: false, judgedBy: "code", reason: text }];
+    return { run: { ...notRun, verdict: "failed", checks }, notes: [] };
+  };
+  return inOwnHome(bench, async (config) => {
+    if (!recorded) return unusable("The case has no recording.");
+    const changes = changesSince(recorded, skill, test, toolbox.catalog.view);
+    if (changes.length) return unusable(`The recording is stale: ${changes.join(", ")}.`);
+    const replayer = new Replayer(recorded);
+    const played = await play(test, bench, config, replayer, new ModelSource(config, replayer.model));
+    if (replayer.departure) return unusable(`The recording is stale: ${replayer.departure}.`);
+    const verdicts = bench.judges && recorded.verdicts?.map((verdict): Check => ({ ...verdict, judgedBy: "model" }));
+    return grade(test, bench, played, { verdicts, cost: recorded.cost, notes: replayer.notes(), error: played.error });
+  });
+}
+
+const notRun = { loadedSkills: [], transcript: [], milliseconds: 0, inputTokens: 0, outputTokens: 0, modelCalls: 0 };
+
+export function erroredAttempt(error: string): Attempt {
+  return { run: { ...notRun, verdict: "errored", checks: [], error }, notes: [] };
+}
+
+/** Workspaces and saved results go to a folder that lasts for one run. */
+async function inOwnHome({ toolbox, signal }: Bench, work: (config: Config) => Promise<Attempt>): Promise<Attempt> {
+  const home = await realpath(await mkdtemp(join(tmpdir(), "skillgate-eval-")));
+  try {
+    return await work({ ...toolbox.config, home, workspaceHome: home });
+  } catch (error) {
+    signal?.throwIfAborted();
+    return erroredAttempt(toolbox.secrets.redact(messageOf(error)));
+  } finally {
+    await rm(home, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+function play(test: EvalCase, bench: Bench, config: Config, world: World, models: ModelSource): Promise<Played> {
+  const toolbox = new CaseToolbox(bench.toolbox, config, world);
+  return playCase(bench.skill, test, { toolbox, models, world, signal: bench.signal });
+}
+
+/** Or else a load would tell the model that a server which is stood in for lacks its key. */
+function standInVariables({ toolbox, standIns }: Bench): Record<string, string> {
+  const names = toolbox.catalog.skills.flatMap((skill) => {
+    const unset = Object.values(skill.servers).flatMap((server) => unsetVariables(server, toolbox.config.env));
+    return unset.length && standIns?.has(skill) ? unset : [];
+  });
+  return Object.fromEntries(names.map((name) => [name, "unused"]));
+}
+
+function tokensOf({ events }: Played): { inputTokens: number; outputTokens: number } {
+  const calls = events.filter((event) => event.type === "model_finished");
+  return {
+    inputTokens: calls.reduce((sum, call) => sum + call.inputTokens, 0),
+    outputTokens: calls.reduce((sum, call) => sum + call.outputTokens, 0),
+  };
+}
+
+function grade(
+  test: EvalCase,
+  { skill, toolbox, isAbsent }: Bench,
+  played: Played,
+  { verdicts, cost, notes, error }: Pick<RecordedRun, "cost" | "notes"> & { verdicts?: Check[]; error?: string },
+): Attempt {
+  // A run that broke off shows nothing about the skill.
+  const outcome = played.error ? [] : [...outcomeChecks(test, played), ...(verdicts ?? [])];
+  const checks = played.error || isAbsent ? outcome : [...routeChecks(skill.name, test, played), ...outcome];
+  const run: CaseRun = {
+    verdict: checks.some(({ passed }) => !passed) ? "failed" : error ? "errored" : "passed",
+    checks,
+    error,
+    loadedSkills: chosenSkills(played),
+    transcript: played.turns.flatMap(({ transcript }) => transcript),
+    modelCalls: played.turns.reduce((sum, { steps }) => sum + steps, 0),
+    ...cost,
+  };
+  const skipped = verdicts || error ? 0 : proseOf(test).length;
+  const isBare = !error && checks.length === 1 && test.should_trigger === undefined && test.kind !== "distractor";
+  return {
+    run: toolbox.secrets.redactData(run),
+    isOutcomeGood: outcome.length && !error ? outcome.every(({ passed }) => passed) : undefined,
+    notes: [
+      ...notes,
+      ...(skipped ? [`${skipped} prose assertion(s) were not judged.`] : []),
+      ...(isBare ? ["Nothing was checked but that the skill loads."] : []),
+    ],
+  };
+}
