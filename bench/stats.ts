@@ -38,7 +38,7 @@ function turn(index: number): AgentEvent[] {
   } as const;
   const bodies: EventBody[] = [{ type: "turn_started", request }, model];
   if (index % 5 > 0)
-    bodies.push({ type: "skill_loaded", ...skill, by: "model", tools, isCallable: true, milliseconds }, model);
+    bodies.push({ type: "skill_loaded", ...skill, by: "model", isCallable: true, milliseconds, tools }, model);
   if (index % 5 > 1)
     bodies.push({ type: "tool_finished", ...skill, ...call }, { type: "tool_finished", ...skill, ...call }, model);
   bodies.push({ type: "turn_finished", hasSkill: index % 5 > 0, request });

@@ -6,10 +6,13 @@ const longestText = 1000;
 const redactedText = 20 * longestText;
 const textFields = ["args", "result", "error", "message", "request", "query"];
 
-/** Stamps an event, and redacts and caps what people, models and tools wrote. Those fields come last in its JSON. */
+/** Stamps an event, and redacts and caps what people, models and tools wrote. Tool lists and texts come last, where `stats` stops reading. */
 export function sealEvent(body: EventBody, trace: string, thread: string, secrets: Secrets): AgentEvent {
   const clean = (text: string): string => cut(secrets.redact(text.slice(0, redactedText)), longestText);
-  const { figures, texts } = splitEvent(body);
+  const {
+    figures: { tools, ...figures },
+    texts,
+  } = splitEvent(body);
   const cleaned = Object.entries(texts).map(([name, value]) => {
     if (typeof value === "string") return [name, clean(value)];
     const json = JSON.stringify(value ?? null, (key, part) =>
@@ -18,7 +21,15 @@ export function sealEvent(body: EventBody, trace: string, thread: string, secret
     return [name, json.length > 2 * longestText ? cut(json, 2 * longestText) : JSON.parse(json)];
   });
   const time = new Date().toISOString();
-  return { v: 1, time, trace, thread, ...figures, ...Object.fromEntries(cleaned) } as AgentEvent;
+  return {
+    v: 1,
+    time,
+    trace,
+    thread,
+    ...figures,
+    ...(tools ? { tools } : {}),
+    ...Object.fromEntries(cleaned),
+  } as AgentEvent;
 }
 
 /** Parts a user's own data from what only counts and names. */

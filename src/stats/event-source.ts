@@ -8,7 +8,7 @@ export interface EventFilter {
   since?: string;
   /** Only events whose trace starts with one of these, or whose thread is one. */
   ids?: string[];
-  /** Leaves out arguments and results, which are most of the bytes. */
+  /** Leaves out tool lists, arguments, results and matched requests, which are most of the bytes. */
   isBrief?: boolean;
 }
 

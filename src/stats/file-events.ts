@@ -3,9 +3,8 @@ import type { AgentEvent } from "../events.js";
 import { logFiles } from "../log.js";
 import type { EventFilter } from "./event-source.js";
 
-// In JSON these can stand only as keys, and a sealed event has its texts last.
-const payload = /,"(?:args|result)":/;
-const wideByte = /[\x80-\xff]/;
+// From the first field that statistics do not need, to the line's end. In JSON these can stand only as keys.
+const detail = /,"(?:args|result|tools|(?<=(?:started"|true),")request)":[^\n]*\n|\}\r?\n/g;
 
 export async function readLogFiles(
   home: string,
@@ -13,29 +12,22 @@ export async function readLogFiles(
   visit: (event: AgentEvent) => void,
 ): Promise<void> {
   const { since = "", ids, isBrief } = filter;
-  const isWanted = ({ trace, thread }: AgentEvent): boolean =>
-    !ids || ids.some((id) => trace.startsWith(id) || thread === id);
+  const isWanted = ({ time, trace, thread }: AgentEvent): boolean =>
+    time >= since && (!ids || ids.some((id) => trace.startsWith(id) || thread === id));
   const asBytes = (id: string): string => Buffer.from(JSON.stringify(id).slice(1, -1)).toString("latin1");
-  const mention = ids && new RegExp(ids.map((id) => asBytes(id).replace(/\W/g, ".")).join("|"));
+  const mention =
+    ids && new RegExp(ids.map((id) => `"(?:trace|thread)":"${asBytes(id).replace(/\W/g, ".")}`).join("|"));
   // All are opened first, so that a rotation during the reading neither skips nor repeats any.
   const opened = await Promise.all((await logFiles(home)).map((path) => open(path).catch(ifGone)));
   const files = opened.filter((file) => file !== undefined);
   try {
     for (const file of files) {
       if ((await file.stat()).mtime.toISOString() < since) continue;
-      let rest = "";
-      // Bytes stay undecoded until a line is known to be wanted, and cut down.
-      for await (const chunk of file.createReadStream({
-        encoding: "latin1",
-        highWaterMark: 2 ** 17,
-        autoClose: false,
-      })) {
-        const lines = (rest + chunk).split("\n");
-        rest = lines.pop() as string;
-        for (const line of lines) {
-          const event = mention?.test(line.slice(0, 300)) === false ? undefined : parse(line, isBrief);
-          if (event && event.time >= since && isWanted(event)) visit(event);
-        }
+      // Bytes stay undecoded until they are known to be wanted.
+      const chunks = file.createReadStream({ encoding: "latin1", highWaterMark: 100_000, autoClose: false });
+      for await (const lines of wholeLines(chunks)) {
+        if (mention?.test(lines) === false) continue;
+        for (const event of parse(lines, isBrief)) if (event?.v && event.trace && isWanted(event)) visit(event);
       }
     }
   } finally {
@@ -43,16 +35,24 @@ export async function readLogFiles(
   }
 }
 
-/** A line that a crash or a full disk cut short is passed over, and the event that was appended to it is kept. */
-function parse(line: string, isBrief = false): AgentEvent | undefined {
-  const end = isBrief ? line.search(payload) : -1;
-  const bytes = end < 0 ? line : `${line.slice(0, end)}}`;
+async function* wholeLines(chunks: AsyncIterable<string>): AsyncGenerator<string> {
+  let rest = "";
+  for await (const chunk of chunks) {
+    const end = chunk.lastIndexOf("\n") + 1;
+    if (end > 0) yield rest + chunk.slice(0, end);
+    rest = end > 0 ? chunk.slice(end) : rest + chunk;
+  }
+  if (rest) yield `${rest}\n`;
+}
+
+/** Many lines in one call, which is twice as fast. What a crash or a full disk has cut short is passed over. */
+function parse(lines: string, isBrief = false): (AgentEvent | null)[] {
+  const bytes = isBrief ? lines.replace(detail, "},") : lines.replaceAll("\n", ",");
   try {
-    const event = JSON.parse(wideByte.test(bytes) ? Buffer.from(bytes, "latin1").toString() : bytes);
-    return event?.v && event.trace ? event : undefined;
+    return JSON.parse(`[${bytes.replace(/[\x80-\xff]+/g, (run) => Buffer.from(run, "latin1").toString())}null]`);
   } catch {
-    const next = line.indexOf('{"v":1,"time":', 1);
-    return next < 0 ? undefined : parse(line.slice(next), isBrief);
+    const parts = lines.split(/\n|(?=\{"v":\d+,"time":)/).filter(Boolean);
+    return parts.length > 1 ? parts.flatMap((part) => parse(`${part}\n`, isBrief)) : [];
   }
 }
 

@@ -70,7 +70,7 @@ export class Tally {
     counts.loads++;
     if (!isCallable || by === "dependency" || by === "always") return;
     counts.unusedLoads++;
-    this.#unusedByThread.set(thread, [...(this.#unusedByThread.get(thread) ?? []), { skill, trace, counts }]);
+    entryOf(this.#unusedByThread, thread, () => []).push({ skill, trace, counts });
   }
 
   #addCall(event: Event<"tool_finished">): void {
