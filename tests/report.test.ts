@@ -5,6 +5,9 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import which from "which";
 import { evalPage } from "../src/report/eval-page.js";
 import { statsPage } from "../src/report/stats-page.js";
+import { cli } from "./support/cli.js";
+import { demoSkill } from "./support/demo-skill.js";
+import { startEndpoint } from "./support/endpoint.js";
 import { tempFolder } from "./support/files.js";
 import { lacks } from "./support/programs.js";
 import {
@@ -47,6 +50,34 @@ describe.skipIf(lacks("chromium", executablePath !== null))("in Chromium", () =>
     return { page, part, rows };
   }
   const show = (html, options) => open(join(tempFolder({ "page.html": html }), "page.html"), options);
+
+  test("eval --html and stats --html show a failing turn, with its Chinese and its markup", async () => {
+    const prompt = `北京天气怎么样？${markup}`;
+    const { folder } = demoSkill(`{ name: "look", readOnly: true, run() { throw new Error("找不到 <b>城市</b>"); } }`, {
+      files: { "demo/evals/evals.json": { skill_name: "demo", evals: [{ id: 1, prompt, expect_tools: ["look"] }] } },
+    });
+    const turn = [
+      { calls: [{ name: "load_skill", args: { name: "demo" } }] },
+      { calls: [{ name: "look" }] },
+      "查不到。",
+    ];
+    const endpoint = await startEndpoint([...turn, ...turn]);
+    onTestFinished(endpoint.close);
+    const skillgate = (...args) => cli(["--skills", folder, ...args], { env: endpoint.env });
+    await skillgate("run", prompt);
+
+    for (const [command, table] of [
+      ["stats", "Skills"],
+      ["eval", "Pass rate by skill"],
+    ]) {
+      const file = join(tempFolder(), "报告.html");
+      await skillgate(command, "--html", file);
+      const { part, rows } = await open(file);
+      expect((await rows(table)).map(([skill]) => skill)).toEqual(["demo"]);
+      const failures = await part("Failures").innerText();
+      for (const text of [prompt, "找不到 <b>城市</b>", "查不到。"]) expect(failures).toContain(text);
+    }
+  });
 
   test("the eval page pools runs by skill and kind, and shows mistakes, regressions and failures", async () => {
     const wrong = caseRun({

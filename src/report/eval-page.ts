@@ -1,10 +1,10 @@
 import { html } from "hono/html";
+import { passRateOf } from "../evals/pass-rate.js";
 import type { CaseKind, CaseResult, EvalReport, PassRate } from "../evals/result.js";
 import { histogram, meter } from "./charts.js";
 import { failingCase, verdictTag } from "./failing-case.js";
 import { compact, count, duration, moment, percent } from "./format.js";
 import { firstFew, type Markup, page, pair, section, table, tag, tiles } from "./page.js";
-import { passRateOf } from "./pass-rate.js";
 
 const kinds: CaseKind[] = ["standard", "boundary", "failure", "distractor"];
 
