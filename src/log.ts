@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
@@ -63,7 +64,7 @@ export async function appendToLog(home: string, limits: Settings["log"], events:
   try {
     if ((await stat(path)).size < limits.megabytes * 2 ** 20) return;
     const time = new Date().toISOString().replace(/[-:.]/g, "");
-    await rename(path, join(home, "logs", `events-${time}-${process.pid}.jsonl`));
+    await rename(path, join(home, "logs", `events-${time}-${randomUUID().slice(0, 8)}.jsonl`));
   } catch (error) {
     // Another process has just rotated it, or a reader holds it on Windows and the next batch tries again.
     if (["ENOENT", "EBUSY", "EPERM"].includes((error as NodeJS.ErrnoException).code ?? "")) return;

@@ -1,4 +1,5 @@
 import type { AgentEvent, EventBody } from "./events.js";
+import { redacted, redactShapes } from "./secret-shapes.js";
 import { isSecretName, type Secrets } from "./secrets.js";
 
 const longestText = 1000;
@@ -8,7 +9,8 @@ const textFields = ["args", "result", "error", "message", "request", "query"];
 
 /** Stamps an event, and redacts and caps what people, models and tools wrote. Tool lists and texts come last, where `stats` stops reading. */
 export function sealEvent(body: EventBody, trace: string, thread: string, secrets: Secrets): AgentEvent {
-  const clean = (text: string): string => cut(secrets.redact(text.slice(0, redactedText)), longestText);
+  const clean = (text: string): string =>
+    cut(redactShapes(secrets.redact(text.slice(0, redactedText)).slice(0, 2 * longestText)), longestText);
   const {
     figures: { tools, ...figures },
     texts,
@@ -16,7 +18,7 @@ export function sealEvent(body: EventBody, trace: string, thread: string, secret
   const cleaned = Object.entries(texts).map(([name, value]) => {
     if (typeof value === "string") return [name, clean(value)];
     const json = JSON.stringify(value ?? null, (key, part) =>
-      typeof part !== "string" ? part : isSecretName(key) ? "[redacted]" : clean(part),
+      typeof part !== "string" ? part : isSecretName(key) ? redacted : clean(part),
     );
     return [name, json.length > 2 * longestText ? cut(json, 2 * longestText) : JSON.parse(json)];
   });

@@ -1,6 +1,5 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { createSkillAgent } from "skillgate";
 import { call, scenario, scriptedModel } from "skillgate/testing";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -133,9 +132,11 @@ test.skipIf(noSandbox)("a command is logged with its skill and its peak memory",
 
 test("writers that share a log rotate it without losing an event, and old files go", async () => {
   const talk = async (home, files) => {
-    const chat = await scenario({ home, skills: [tempFolder()], log: { megabytes: 0.002, files } });
-    for (let turn = 0; turn < 20; turn++) await chat.say("hello", () => setTimeout(5, "Hi."));
-    await chat.close();
+    for (let turn = 0; turn < 20; turn++) {
+      const chat = await scenario({ home, skills: [tempFolder()], log: { megabytes: 0.002, files } });
+      await chat.say("hello", "Hi.");
+      await chat.close();
+    }
   };
   const home = tempFolder();
   await Promise.all([talk(home, 100), talk(home, 100), talk(home, 100)]);

@@ -9,12 +9,13 @@ import { SkillgateError, UsageError } from "../errors.js";
 import type { Emit } from "../events.js";
 import { ModelSource } from "../models/model-source.js";
 import { isInside } from "../paths.js";
+import { redacted } from "../secret-shapes.js";
 import { Toolbox } from "../tools/toolbox.js";
 import { askForWording } from "./ask-model.js";
 import { type Turn, turnsOf } from "./conversation.js";
 import { readFinishedThread } from "./read-thread.js";
 import { evalsFile, mostCaseTurns, skillFile } from "./skill-files.js";
-import { redacted, ThreadSecrets } from "./thread-secrets.js";
+import { ThreadSecrets } from "./thread-secrets.js";
 import { usedTools } from "./used-tools.js";
 
 export interface Draft {

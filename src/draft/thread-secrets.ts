@@ -1,35 +1,12 @@
+import { labelledSecrets, namesASecret, redacted, redactShapes } from "../secret-shapes.js";
 import { Secrets } from "../secrets.js";
 
-export const redacted = "[redacted]";
-
-const name = `(?:pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd|pass|pin)|secret|token|credentials?|cookie|(?:api|access|secret|private|app|licen[cs]e)[ _-]?key|密码|密碼|口令|密钥|秘钥|密鑰|金鑰|令牌|验证码|授权码)`;
-const link = String.raw`(?:\\?["'*]{0,2} ?[:=：＝]|(?: (?:for|of|to|on) [^\n:=]{1,40}?)?(?: (?:is|was)\b:?|:)| ?(?:就?是|[改设]?[为為]|改成)[:：]?)`;
-const word = "[!#-&(-[\\]-_a-~]";
-const notASecret = String.raw`(?!(?:required|needed|stored|valid|missing|wrong|incorrect|invalid|expired|not|no|the|an?|in|set|null|true|false|string)(?:[\s.,;}]|$)|[{[]|\$\{|\*+\s)`;
-
-/** In each, the one group is the secret. These are then hidden wherever else they stand, too. */
-const labelled = [
-  String.raw`${name}${link}\s{0,3}\\?["'\x60“‘「]([^\n"\x60”’」]{1,200}?)\\?["'\x60”’」](?!\w)`,
-  String.raw`${name}${link}[\s*]{0,4}${notASecret}(${word}{1,500})`,
-  String.raw`(?:密码|密碼|口令)(?:是|[:：]) ?(?!什么|多少|错|不|否|必|正确)(\p{Script=Han}[^\s，。；！？,]{1,30})`,
-  // With a weaker label, or none of the links above, the value must not look like a word.
-  String.raw`(?:${name}|(?<![a-z])key)(?:${link})?[ "']{0,2}(?=${word}{0,40}\d)(?<=[^\w-])(${word}{6,500})`,
-  `--(?:password|token|secret|api-key) (${word}{1,500})`,
-  String.raw`\b(?:Bearer|Authorization["']?: ?["']?(?:Basic|Token)) (?![a-z]{1,15}\b(?![-._]))([\w.~+/=-]{6,})`,
-  String.raw`://[^\s/:@]{0,100}:(?!\d+/)([^\s"]{1,200})@`,
-  String.raw`[?&](?:key|ak|sk|sig|signature|auth)=([^\s&"']{1,500})`,
-  String.raw`\b(?:mysql\w*[^\n]{0,200}? -p|curl[^\n]{0,200}? (?:-u|--user) ["']?[^\s:]{1,100}:)(${word}{1,200})`,
-].map((source) => new RegExp(source, "giu"));
-
-const privateKey = /-----BEGIN [A-Z ]*PRIVATE KEY[\s\S]*?(?:-----END [A-Z ]*-----|$)/g;
-const webToken = /(?<![\w-])eyJ[\w-]{8,}\.[\w-]+\.[\w-]*/g;
 const base64Key = /(?<![\w/+])(?=\S{0,39}\d)(?=(?:[^\sA-Z]{0,9}[A-Z]){8})[A-Za-z\d/+]{40,}={0,2}/g;
-const keyPrefix = /^(?:(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|hf)[-_].{12}|(?:AKIA|ASIA|LTAI|AIza).{12})/;
 const uuid = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/i;
 
 function isKeyShaped(token: string): boolean {
   const isRandom = (run: string): boolean => run.length >= 16 && /\d[a-z]/i.test(run) && /[a-z]\d/i.test(run);
-  return keyPrefix.test(token) || uuid.test(token) || token.split(/[_-]/).some(isRandom);
+  return uuid.test(token) || token.split(/[_-]/).some(isRandom);
 }
 
 /** Hides the keys that the process holds, and what looks like a secret in a conversation. It would rather hide too much. */
@@ -42,27 +19,15 @@ export class ThreadSecrets {
 
   /** @param question What was said just before: one word in answer to "Your password?" has no label of its own. */
   learn(text: string, question = ""): void {
-    const isAnswer = /^[!-~]+$/.test(text.trim()) && new RegExp(name, "i").test(question);
-    const found = labelled.flatMap((pattern) => [...text.matchAll(pattern)].map((match) => match[1] ?? ""));
-    for (const value of isAnswer ? [text.trim()] : found) {
+    const isAnswer = /^[!-~]+$/.test(text.trim()) && namesASecret(question);
+    for (const value of isAnswer ? [text.trim()] : labelledSecrets(text)) {
       // Where it ends is not certain.
       for (const key of [value.replace(/[.,;:!?)}*]+$/, ""), value.split(/[&;,]/)[0]]) this.#secrets.addNamed({ key });
     }
   }
 
   redact(text: string): string {
-    // A label's value may be too short to be hidden everywhere.
-    const unlabelled = labelled.reduce(
-      (rest, pattern) =>
-        rest.replace(pattern, (match, value: string) => {
-          const start = match.lastIndexOf(value);
-          return value.startsWith("[redacted")
-            ? match
-            : match.slice(0, start) + redacted + match.slice(start + value.length);
-        }),
-      this.#secrets.redact(text.replace(privateKey, redacted).replace(webToken, redacted)),
-    );
-    return unlabelled
+    return redactShapes(this.#secrets.redact(text))
       .replace(base64Key, redacted)
       .replace(/[\w-]{15,}/g, (token) => (isKeyShaped(token) ? redacted : token));
   }
