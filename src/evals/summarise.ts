@@ -30,6 +30,7 @@ export function caseResult({ skill, id, test, attempts, controls }: Trial, basel
   ];
   const has = (verdict: Verdict): boolean => runs.some((run) => run.verdict === verdict);
   const before = baseline?.cases.find((saved) => saved.skill === skill && saved.id === id)?.passRate;
+  if (baseline && !before) notes.push(`${baseline.name} does not have this case.`);
   const rate = passRateOf(runs);
   return {
     skill,

@@ -13,7 +13,8 @@ export function pathInSkill(folder: string, written: string): string {
   // Some published files give paths from evals/.
   const candidates = [resolve(folder, path), resolve(folder, "evals", path)].filter((file) => isInside(folder, file));
   const found = candidates.find((file) => existsSync(file));
-  if (!found && candidates.length) throw new SkillgateError(`There is no file ${written} in the skill's folder.`);
+  if (!found && isInside(folder, resolve(folder, path)))
+    throw new SkillgateError(`There is no file ${written} in the skill's folder.`);
   if (found && isInside(realpathSync(folder), realpathSync(found))) return realpathSync(found);
   throw new SkillgateError(`${written} is outside the skill's folder.`);
 }

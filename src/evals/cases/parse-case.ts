@@ -25,6 +25,7 @@ export function parseCase(written: unknown, id: string): EvalCase {
       isObject(turn) ? inOurWords(turn, Object.keys(turnSchema.shape), notes) : { prompt: turn },
     );
   }
+  if (typeof fields.kind === "string") fields.kind = fields.kind.trim().toLowerCase();
   if (typeof fields.kind === "string" && !nearMiss(fields.kind, kinds)) {
     notes.push(`The kind "${fields.kind}" is none of ${kinds.join(", ")}, so it counts as standard.`);
     delete fields.kind;
@@ -39,7 +40,11 @@ export function parseCase(written: unknown, id: string): EvalCase {
 
 /** The one of our keys that this may be a slip for. */
 export function nearMiss(key: string, ours: readonly string[]): string | undefined {
-  const bare = (word: string): string => word.toLowerCase().replace(/[\s_-]/g, "");
+  const bare = (word: string): string =>
+    word
+      .normalize("NFKC")
+      .toLowerCase()
+      .replace(/[\s_-]/g, "");
   return ours.find((own) => distance(bare(key), bare(own)) <= (own.length > 6 ? 2 : own.length > 2 ? 1 : 0));
 }
 

@@ -16,6 +16,8 @@ export interface Evals {
   problems: { id: string; file: string; message: string }[];
 }
 
+const caseFiles = ["evals/evals.json", "test_cases/*.{json,yaml,yml}"];
+
 /** Reads a skill's evals/evals.json and test_cases/. One broken case does not hide the others. */
 export function readEvals(folder: string): Evals {
   const evals: Evals = { cases: [], standIns: [], problems: [] };
@@ -26,7 +28,7 @@ export function readEvals(folder: string): Evals {
       evals.problems.push({ id, file, message: messageOf(error) });
     }
   };
-  for (const file of globSync(["evals/evals.json", "test_cases/*.{json,yaml,yml}"], { cwd: folder }).sort()) {
+  for (const file of globSync(caseFiles, { cwd: folder, caseSensitiveMatch: false }).sort()) {
     attempt(file, file, () => {
       const data = readData(folder, file);
       const list = casesIn(data);
@@ -50,7 +52,7 @@ export function readEvals(folder: string): Evals {
 export function readData(folder: string, file: string): unknown {
   const text = decodeText(readInSkill(folder, file));
   // Aliases can make a cycle, which JSON refuses here and not in the middle of a run.
-  return JSON.parse(file.endsWith(".json") ? text : JSON.stringify(parseYaml(text, { logLevel: "error" })));
+  return JSON.parse(/\.json$/i.test(file) ? text : JSON.stringify(parseYaml(text, { logLevel: "error" })));
 }
 
 function casesIn(data: unknown): unknown[] | undefined {

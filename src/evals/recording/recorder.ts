@@ -1,4 +1,4 @@
-import { homedir, tmpdir } from "node:os";
+import { homedir } from "node:os";
 import { raceWithSignal } from "@langchain/core/runnables";
 import { marksOf } from "../../agent/marks.js";
 import type { Skill } from "../../catalog/skill.js";
@@ -84,17 +84,17 @@ export function repliesOf({ replies, stopped }: PlayedTurn): RecordedRun["replie
 
 /** A copy in which the folders of this machine, and the given ones, have names in place of their paths. */
 export function withoutPaths<Data>(data: Data, folders: [name: string, path: string][]): Data {
-  const machine = Object.entries({ skillgate: packageRoot, cwd: process.cwd(), home: homedir(), temp: tmpdir() });
+  const machine = Object.entries({ skillgate: packageRoot, cwd: process.cwd(), home: homedir() });
   const patterns = [...folders, ...machine]
     .map(([name, path]) => ({ name, parts: path.split(/[\\/]/).filter(Boolean) }))
     .filter(({ parts }) => parts.some((part) => !part.endsWith(":")))
     .sort((a, b) => b.parts.length - a.parts.length)
     .map(({ name, parts }) => {
       const escaped = parts.map((part) => part.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("[\\\\/]+");
-      return {
-        name,
-        pattern: new RegExp(`(?<![\\w.>-])${parts[0]?.endsWith(":") ? "" : "/"}${escaped}(?![\\w-])`, "g"),
-      };
+      const root = parts[0]?.endsWith(":") ? "" : "/";
+      // A short path, such as /app, may also be a piece of a URL.
+      const start = parts.length > 1 ? "" : "(?<![\\w.>-])";
+      return { name, pattern: new RegExp(`${start}${root}${escaped}(?![\\w-])`, "g") };
     });
   const clean = (text: string): string =>
     patterns.reduce((rest, { name, pattern }) => rest.replace(pattern, () => `<${name}>`), text);
