@@ -5,8 +5,10 @@ import { testEvals } from "skillgate/testing";
 import { expect, test, vi } from "vitest";
 import { loadConfig } from "../src/config.js";
 import { runEvals } from "../src/evals/run-evals.js";
+import { sandboxStatus } from "../src/sandbox/sandbox.js";
 import { doing, load, reasonsOf, shop, standInModel } from "./support/eval-skills.js";
 import { tempFolder } from "./support/files.js";
+import { lacks } from "./support/programs.js";
 
 const secret = "sk-shop-1234567890";
 const cases = [
@@ -111,4 +113,15 @@ test("testEvals defines a test for each case, which fails as the case does", asy
   await expect(defined.get("shop: cut")()).rejects.toThrow("Takes at most 2");
   appendFileSync(join(root, "shop/SKILL.md"), "More.");
   await expect(defined.get("shop: quote")()).rejects.toThrow("The recording is stale");
+});
+
+test.skipIf(lacks("a sandbox", (await sandboxStatus()).ok))("a command is recorded, and replayed", async () => {
+  await standInModel();
+  const prompt = doing(load("shop"), ["run_command", { command: "echo 42 > out.txt" }]);
+  const { run } = shop([{ prompt, expect_tools: ["run_command"], expect_files: ["out.txt"] }], {
+    "shop/scripts/a.sh": "",
+  });
+  expect(reasonsOf(await run())[1]).toContain("rejected");
+  expect(reasonsOf(await run({ record: true, yes: true }))).toEqual({ 1: "" });
+  expect(reasonsOf(await run({ replay: true }))).toEqual({ 1: "" });
 });

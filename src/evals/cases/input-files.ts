@@ -8,7 +8,7 @@ import type { EvalCase } from "./schema.js";
 const largestFileMegabytes = 64;
 
 /** The real path of a file or folder of the skill. No path or link may lead out. */
-export function pathInSkill(folder: string, written: string): string {
+function pathInSkill(folder: string, written: string): string {
   const path = written.replaceAll("\\", "/");
   // Some published files give paths from evals/.
   const candidates = [resolve(folder, path), resolve(folder, "evals", path)].filter((file) => isInside(folder, file));
