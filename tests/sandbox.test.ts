@@ -124,12 +124,16 @@ describe.skipIf(noSandbox)("a command in the sandbox", () => {
     const folder = tempFolder({
       ...Object.fromEntries(Array.from({ length: count }, (_, index) => [`f${index}`, ""])),
       ...{ "mcp.json": secret, ".env": secret, ".git/config": secret, "scripts/.env": secret },
+      ...{ "evals/a.json": secret, "test_cases/a.json": secret },
       "scripts/go.sh": "echo ran",
     });
     symlinkSync(".env", join(folder, "alias"));
-    const { output } = await run("cd skills/demo; sh scripts/go.sh; cat mcp.json .env .git/config scripts/.env alias", {
-      skills: [{ name: "demo", folder }],
-    });
+    const { output } = await run(
+      "cd skills/demo; sh scripts/go.sh; cat mcp.json .env .git/config scripts/.env alias */a.json",
+      {
+        skills: [{ name: "demo", folder }],
+      },
+    );
     expect(output).toMatch(/^ran\n/);
     expect(output).not.toContain(secret);
   });

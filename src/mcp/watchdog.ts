@@ -1,6 +1,7 @@
-import { type ChildProcess, spawn, spawnSync } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { join } from "node:path";
+import { atExit } from "../at-exit.js";
+import { killTree } from "../process-tree.js";
 
 // Waits for its input to end, asks the group to stop, and gives it a second to obey.
 const script = `read _
@@ -33,14 +34,12 @@ async function watchGroup({ pid }: ChildProcess): Promise<() => Promise<void>> {
 
 /** Windows finds a tree only through its living root, so this has to happen before we are gone. */
 async function watchOnWindows(server: ChildProcess): Promise<() => Promise<void>> {
-  const taskkill = join(process.env.SystemRoot ?? "", "System32", "taskkill.exe");
   const kill = (): void => {
-    if (server.exitCode !== null || server.signalCode !== null) return;
-    spawnSync(taskkill, ["/pid", String(server.pid), "/t", "/f"], { stdio: "ignore", windowsHide: true });
+    if (server.exitCode === null && server.signalCode === null) killTree(server.pid as number);
   };
-  process.setMaxListeners(process.getMaxListeners() && process.getMaxListeners() + 1).on("exit", kill);
+  const withdraw = atExit(kill);
   return async () => {
-    process.off("exit", kill).setMaxListeners(process.getMaxListeners() && process.getMaxListeners() - 1);
+    withdraw();
     kill();
   };
 }

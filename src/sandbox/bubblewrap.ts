@@ -1,7 +1,8 @@
 import { readlinkSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { isInside } from "../paths.js";
 import type { Command } from "./command.js";
-import { entriesOf, isWithin } from "./paths.js";
+import { entriesOf } from "./paths.js";
 import { hiddenPaths } from "./skill-folders.js";
 import type { HostView } from "./view.js";
 
@@ -27,7 +28,7 @@ export function bubblewrapArguments(command: Command, view: HostView, scratch: s
     ["--bind", workspace, workspace, "--tmpfs", skills],
     ...command.skills.map(({ name, folder }) => {
       const source = realpathSync(folder);
-      const ours = command.privatePaths.filter((path) => path !== source && isWithin(source, path));
+      const ours = command.privatePaths.filter((path) => path !== source && isInside(source, path));
       return mountWithout([...hiddenPaths(source), ...ours], source, join(skills, name));
     }),
     ...[skills, ...covers.map(({ path }) => path).filter((path) => path !== "/tmp"), "/"].map((path) => [
@@ -45,7 +46,7 @@ function cover(source: string, target: string): string[] {
 /** Hidden files are left out where that is cheap, since a covered one fails a script that copies its skill. */
 function mountWithout(hidden: string[], source: string, target: string): string[] {
   if (hidden.includes(source)) return [];
-  const inside = hidden.filter((path) => isWithin(source, path));
+  const inside = hidden.filter((path) => isInside(source, path));
   if (inside.length === 0) return ["--ro-bind", source, target];
   const entries = entriesOf(source);
   const isLarge = entries.length > mostMountsInFolder;
@@ -53,7 +54,7 @@ function mountWithout(hidden: string[], source: string, target: string): string[
     const [from, to] = [join(source, entry.name), join(target, entry.name)];
     if (entry.isSymbolicLink()) return isLarge || inside.includes(from) ? [] : ["--symlink", readlinkSync(from), to];
     if (!isLarge) return mountWithout(inside, from, to);
-    if (!inside.some((path) => isWithin(from, path))) return [];
+    if (!inside.some((path) => isInside(from, path))) return [];
     return [...cover(from, to), ...mountWithout(inside, from, to), "--remount-ro", to];
   });
   return [...(isLarge ? ["--ro-bind", source, target] : ["--dir", target]), ...parts];

@@ -4,7 +4,7 @@ import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { atExit } from "./at-exit.js";
+import { atExit } from "../at-exit.js";
 import { bubblewrapArguments } from "./bubblewrap.js";
 import type { Command, CommandResult } from "./command.js";
 import { cleanEnvironment, makeHome, searchPath } from "./environment.js";

@@ -1,10 +1,6 @@
 import { type Dirent, existsSync, lstatSync, readdirSync, readlinkSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve, sep } from "node:path";
 
-export function isWithin(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
-}
-
 /** Nothing for what is missing, closed to us or no folder: PATH is full of those. */
 export function entriesOf(folder: string): Dirent[] {
   try {

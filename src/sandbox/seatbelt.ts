@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { join } from "node:path";
+import { isInside } from "../paths.js";
 import type { Command } from "./command.js";
-import { isWithin } from "./paths.js";
 import { hiddenPaths } from "./skill-folders.js";
 import type { HostView } from "./view.js";
 
@@ -28,7 +28,7 @@ export function seatbeltArguments(command: Command, view: HostView, scratch: str
   const paths: string[] = [];
   const rule = (action: string, path: string): string => `(${action} (subpath (param "P${paths.push(path) - 1}")))`;
   const skills = command.skills.map(({ folder }) => realpathSync(folder));
-  const ours = command.privatePaths.filter((path) => skills.some((skill) => skill !== path && isWithin(skill, path)));
+  const ours = command.privatePaths.filter((path) => skills.some((skill) => skill !== path && isInside(skill, path)));
   const profile = [
     basics,
     command.network ? internet : "",

@@ -8,7 +8,7 @@ import { entriesOf } from "./paths.js";
 export function hiddenPaths(folder: string, isTop = true): string[] {
   return entriesOf(folder).flatMap((entry) => {
     const path = join(folder, entry.name);
-    const isSecret = /^(\..*|mcp\.json)$/is.test(entry.name) || (isTop && entry.name === "evals");
+    const isSecret = /^(\..*|mcp\.json)$/is.test(entry.name) || (isTop && /^(evals|test_cases)$/i.test(entry.name));
     if (isSecret || entry.isSocket() || entry.isFIFO()) return [path];
     // Installed packages need their .bin and .pnpm folders.
     return entry.isDirectory() && entry.name !== "node_modules" ? hiddenPaths(path, false) : [];

@@ -3,11 +3,11 @@ import { once } from "node:events";
 import { closeSync } from "node:fs";
 import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
+import { endGroup, killTree, killTreeAtOurDeath } from "../process-tree.js";
 import type { Command, CommandResult } from "./command.js";
 import { treeMegabytes } from "./memory.js";
 import { Output } from "./output.js";
 import { openOutputPipe } from "./output-pipe.js";
-import { endGroup, killTree, killTreeAtOurDeath } from "./process-tree.js";
 
 export const mostOutputMegabytes = 64;
 const memoryCheckMilliseconds = 200;

@@ -1,7 +1,8 @@
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { isInside } from "../paths.js";
 import { interpreterPaths } from "./interpreters.js";
-import { entriesOf, followLinks, isWithin } from "./paths.js";
+import { entriesOf, followLinks } from "./paths.js";
 import { privateSystemPaths, systemPaths } from "./system-paths.js";
 
 /** What a command sees of the host, apart from its workspace and skills. */
@@ -24,9 +25,9 @@ export function hostView(searchPath: readonly string[], privatePaths: readonly s
   // A PATH entry such as ".", "~" or "/" would open everything below it.
   const interpreters = realPaths(interpreterPaths(searchPath), links).filter(
     (path) =>
-      !personal.some((folder) => isWithin(path, folder)) &&
+      !personal.some((folder) => isInside(path, folder)) &&
       !/^\/(etc|var|run|proc|sys|dev)$/.test(path) &&
-      !ours.some((folder) => isWithin(folder, path) && !personal.includes(folder)),
+      !ours.some((folder) => isInside(folder, path) && !personal.includes(folder)),
   );
   const besidePrograms = searchPath.flatMap((folder) =>
     entriesOf(folder)

@@ -1,4 +1,4 @@
-import { messageOf } from "../errors.js";
+import { messageOf } from "./errors.js";
 
 const pending = new Set<() => void>();
 
@@ -7,7 +7,7 @@ function runPending(): void {
     try {
       cleanUp();
     } catch (error) {
-      console.error(`Could not clean up after a command: ${messageOf(error)}`);
+      console.error(`Could not clean up at exit: ${messageOf(error)}`);
     }
   }
 }
