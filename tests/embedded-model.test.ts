@@ -22,7 +22,6 @@ const OTHER_WAYS = /OPENAI_BASE_URL.*OPENAI_API_KEY.*SKILLGATE_MODEL.*Ollama.*\.
 afterEach(() => {
   vi.unstubAllEnvs();
   vi.restoreAllMocks();
-  vi.doUnmock("node-llama-cpp");
 });
 
 function open(options = {}) {
@@ -295,21 +294,27 @@ describe.skipIf(lacks("SKILLGATE_TEST_MODEL", Boolean(modelFile)))("a real model
     expect(answer.tool_calls).toMatchObject([{ name: "weather", args: { city: "Paris" } }]);
   });
 
-  test("in the default model's chat format, calls come in parallel", async () => {
-    vi.doMock("node-llama-cpp", async (original) => {
-      const runtime = await original();
-      const resolveChatWrapper = () => new runtime.QwenChatWrapper();
-      return { ...runtime, resolveChatWrapper };
-    });
+  test("a plain ChatML model gets the default model's call format, in which calls come in parallel", async () => {
     const messages = [
       ...example("Rome", "Oslo"),
       ...example("Lima", "Cairo"),
       ...example("Berlin", "Madrid"),
       new HumanMessage("Weather in Paris and Tokyo?"),
     ];
-    const answer = await open({ source: modelFile }).bindTools([weather]).invoke(messages, { maxTokens: 120 });
+    const answer = await model.bindTools([weather]).invoke(messages, { maxTokens: 120 });
     expect(answer.tool_calls.map(({ args }) => args.city)).toEqual(["Paris", "Tokyo"]);
     expect(new Set(answer.tool_calls.map(({ id }) => id)).size).toBe(2);
+  });
+
+  test("a call that is written as a list is a call", async () => {
+    const written = (city) => [
+      new HumanMessage(`Weather in ${city}?`),
+      new AIMessage(`<tool_call>[{"name": "weather", "arguments": {"city": "${city}", "days": 1}}]</tool_call>`),
+    ];
+    const messages = [...["Rome", "Oslo", "Lima"].flatMap(written), new HumanMessage("Weather in Paris?")];
+    const answer = await model.bindTools([weather]).invoke(messages, { maxTokens: 60 });
+    expect(answer.tool_calls[0]).toMatchObject({ name: "weather", args: { city: "Paris" } });
+    expect(answer.text).toBe("");
   });
 
   test("a cancelled call ends, and the next one works", async () => {

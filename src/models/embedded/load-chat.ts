@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
 import type { LlamaChat } from "node-llama-cpp";
 import { SkillgateError } from "../../errors.js";
+import { chatFormatOf } from "./chat-format.js";
 import { openLlama, type Runtime } from "./runtime.js";
 
 export const DEFAULT_CONTEXT_TOKENS = 16_384;
@@ -23,9 +24,7 @@ export async function loadChat(runtime: Runtime, modelPath: string, contextToken
       // The library starts at least four threads, which crawl on fewer cores.
       threads: Math.min(llama.cpuMathCores, availableParallelism()),
     });
-    const chatWrapper = runtime.resolveChatWrapper(model, {
-      customWrapperSettings: { qwen: { thoughts: "discourage" } },
-    });
+    const chatWrapper = chatFormatOf(runtime, model);
     const chat = new runtime.LlamaChat({ contextSequence: context.getSequence(), chatWrapper });
     return { chat, dispose: () => llama.dispose() };
   } catch (cause) {
