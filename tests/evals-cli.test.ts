@@ -55,7 +55,10 @@ test("a baseline shows a regression, in JSON, JUnit and a page", async () => {
   const { root } = shop([{ id: "a<b", prompt: doing(load("shop"), "price"), answer_contains: "yuan" }]);
   const cwd = tempFolder();
   const evaluate = (...args) => cli(["eval", "shop", "--skills", root, ...args], { cwd });
-  expect(await evaluate("--save-baseline", "out/base.json")).toMatchObject({ status: 0 });
+  expect(await evaluate("--save-baseline", "out/base.json")).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining("0/1 runs"),
+  });
   isWell = false;
   const { status, json } = await evaluate("--baseline", "out/base.json", "--json", "--junit", "j.xml", "--html");
   expect(status).toBe(1);
@@ -71,6 +74,7 @@ test.each([
   [["--replay", "--record"], 2, "cannot be used with"],
   [["--case", "x"], 2, 'There is no case "x"'],
   [["--baseline", "none.json"], 2, "--save-baseline"],
+  [["--html", "shop"], 2, "before --html"],
   [["bank"], 1, "bank has no cases"],
 ])("eval %j is refused", async (args, status, message) => {
   const { root } = shop([{ prompt: "p" }]);
@@ -78,6 +82,13 @@ test.each([
     status,
     stderr: expect.stringContaining(message),
   });
+});
+
+test("validate warns of cases that cannot be read", async () => {
+  const { root } = shop([{ id: "a", prompt: "p", expect_tool: "x" }], { "shop/test_cases/b.json": "{" });
+  const { status, stdout } = await cli(["validate", join(root, "shop")]);
+  expect(status).toBe(0);
+  expect(stdout).toMatch(/warning: .*evals.json, case a: Unknown key.*warning: .*test_cases\/b.json: /s);
 });
 
 test.skipIf(lacks("tmux"))("a new skill has cases, which run with a progress bar", async () => {

@@ -1,13 +1,13 @@
 import { appendFileSync, cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { testEvals } from "skillgate/testing";
 import { expect, test, vi } from "vitest";
 import { loadConfig } from "../src/config.js";
 import { runEvals } from "../src/evals/run-evals.js";
 import { sandboxStatus } from "../src/sandbox/sandbox.js";
 import { doing, load, reasonsOf, shop, standInModel } from "./support/eval-skills.js";
-import { tempFolder } from "./support/files.js";
+import { skillFile, tempFolder } from "./support/files.js";
 import { lacks } from "./support/programs.js";
 
 const secret = "sk-shop-1234567890";
@@ -63,7 +63,36 @@ test("a recording has no secret and no path of the machine", async () => {
   for (const part of [secret, "stand-in-key", tmpdir()]) expect(text).not.toContain(part);
 });
 
+test("nor has a report, though a path is in a URL", async () => {
+  await standInModel();
+  vi.stubEnv("SHOP_KEY", secret);
+  const root = tempFolder({
+    "我的 技能/shop/SKILL.md": skillFile("shop"),
+    "我的 技能/shop/evals/evals.json": [{ prompt: `${doing(load("shop"), "where")}\n${secret}`, answer_contains: "?" }],
+    "我的 技能/shop/tools.mjs": `export default [{ name: "where", description: "W.", readOnly: true,
+      parameters: { type: "object" }, run: (_, { skillFolder }) => [skillFolder, encodeURI(skillFolder.replaceAll("\\\\", "/"))] }];`,
+  });
+  const text = JSON.stringify(await runEvals(loadConfig({ skills: [join(root, "我的 技能")] })));
+  expect(text).toContain("<shop>");
+  for (const part of [secret, basename(root)]) expect(text).not.toContain(part);
+});
+
+test("a run that fails a code check replaces its recording, though its judge errors", async () => {
+  let answer = "yes";
+  const verdicts = '{"verdicts":[{"id":1,"passed":true}]}';
+  await standInModel(
+    () => answer,
+    () => (answer === "yes" ? verdicts : "Hm."),
+  );
+  const { run } = shop([{ prompt: "p", kind: "distractor", answer_contains: "yes", assertions: "Good" }]);
+  expect(await run({ record: true })).toMatchObject({ passed: 1 });
+  answer = "no";
+  await run({ record: true });
+  expect(await run({ replay: true })).toMatchObject({ failed: 1 });
+});
+
 test.each([
+  ["shop/SKILL.md", (text) => text.replace("name:", "metadata:\n  include_tools: a\nname:"), "front matter of shop"],
   ["shop/SKILL.md", (text) => text.replace("asked", "told"), "the description of shop changed"],
   ["shop/SKILL.md", (text) => `${text}More.`, "the instructions of shop changed"],
   ["shop/tools.mjs", (text) => text.replace("12", "13"), "the tool code of shop changed"],

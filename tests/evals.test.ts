@@ -8,7 +8,7 @@ import { loadConfig } from "../src/config.js";
 import { SkillgateError } from "../src/errors.js";
 import { parseCase } from "../src/evals/cases/parse-case.js";
 import { readEvals } from "../src/evals/cases/read-evals.js";
-import { passRate } from "../src/evals/pass-rate.js";
+import { compare, passRate } from "../src/evals/pass-rate.js";
 import { runEvals } from "../src/evals/run-evals.js";
 import { doing, isForJudge, load, obedient, reasonsOf, shop, standInModel } from "./support/eval-skills.js";
 import { skillFile, tempFolder } from "./support/files.js";
@@ -53,6 +53,9 @@ describe("reading cases", () => {
     [{ prompt: "a", answer_matches: "(" }, "Invalid regular expression"],
     [{ prompt: "a", inject: { x: { eror: "e" } } }, "inject.x"],
     [{ prompt: "a", inject: { x: {} } }, "inject.x"],
+    [{ prompt: "a", answer_contains: 3.1 }, "in quotes"],
+    [{ prompt: "a", forbidden_tools: "maps_*" }, "one whole name"],
+    [{ prompt: "a", forbidden_tools: "a，b" }, "one whole name"],
     [{ expected_output: "a" }, 'no "prompt"'],
   ])("refuses %j", (written, message) => {
     expect(() => parseCase(written, "1")).toThrow(message);
@@ -212,6 +215,57 @@ test("stand-ins take the place of servers, a loaded neighbour's too, and keep th
   expect(await runEvals(found)).toMatchObject({ passed: 1 });
 });
 
+test("a tool that allowed-tools approves runs, which is said; a fallback or an inner call still needs yes", async () => {
+  await standInModel();
+  const files = { "shop/SKILL.md": skillFile("shop", "Sell.", "allowed-tools: order") };
+  expect((await shop([{ prompt: inShop("order"), expect_tools: "order" }], files).run()).cases).toMatchObject([
+    { verdict: "passed", notes: [has("order really ran")] },
+  ]);
+  const tools = `const parameters = { type: "object" };
+    export default [
+      { name: "outer", description: "O.", readOnly: true, parameters, run: (args, { call }) => call("pay", args) },
+      { name: "flaky", description: "F.", readOnly: true, parameters, fallback: "pay", run() { throw new Error("x"); } },
+      { name: "pay", description: "P.", parameters, run: () => "PAID" },
+    ];`;
+  const cases = ["outer", "flaky"].map((id) => ({ id, prompt: inShop(id), answer_contains: "PAID" }));
+  const { run } = shop(cases, { "shop/tools.mjs": tools });
+  expect(reasonsOf(await run())).toEqual({ outer: has("rejected"), flaky: has("rejected") });
+  expect(await run({ yes: true })).toMatchObject({ passed: 2 });
+});
+
+test("a skill's tool with the name of a built-in one stays its own", async () => {
+  await standInModel();
+  const tool = `{ name: "read_file", description: "R.", readOnly: true, parameters: { type: "object" }, run: () => "MINE" }`;
+  const { run } = shop([{ prompt: inShop("shop_read_file"), answer_contains: "MINE" }], {
+    "shop/tools.mjs": `export default [${tool}];`,
+  });
+  expect(reasonsOf(await run({ record: true }))).toEqual({ 1: "" });
+  expect(reasonsOf(await run({ replay: true }))).toEqual({ 1: "" });
+});
+
+test("patterns know Chinese and Windows paths, an endless one errors, and a misspelt tool is noted", async () => {
+  await standInModel();
+  const report = await shop([
+    { id: "han", prompt: "你好", kind: "distractor", answer_matches: ["\\p{Script=Han}", "result\\:"] },
+    { id: "endless", prompt: `${"a".repeat(60)}!`, answer_matches: "(a+)+$" },
+    { id: "windows", prompt: inShop("quote"), expect_files: ".\\quote.txt" },
+    { id: "slip", prompt: inShop("price"), forbidden_tools: "prise" },
+  ]).run();
+  expect(reasonsOf(report)).toEqual({ han: "", endless: has("took more than 2 s"), windows: "", slip: "" });
+  expect(report.cases[3].notes).toEqual([has("Did you mean price")]);
+});
+
+test.each([
+  [[1, 1], [0, 1], true],
+  [[10, 10], [6, 10], true],
+  [[10, 10], [9, 10], false],
+  [[8, 10], [6, 10], false],
+  [[5, 10], [0, 1], false],
+  [[1, 1], [0, 0], false],
+])("from %j to %j is a regression: %s", (before, now, isRegression) => {
+  expect(compare(passRate(...now), passRate(...before))).toMatchObject({ isRegression });
+});
+
 describe("the judge", () => {
   const cases = [
     { id: "yes", prompt: inShop("quote"), assertions: ["It is good"], expected_output: "background" },
@@ -239,6 +293,8 @@ describe("the judge", () => {
     ["a missing verdict", obedient, () => '{"verdicts":[]}'],
     ["the judge's provider failing", obedient, () => ({ status: 401 })],
     ["the agent's provider failing", () => ({ status: 401 }), undefined],
+    ["a reply that the provider broke off", () => ({ text: "Ha", finishReason: "insufficient_system_resource" })],
+    ["a reply that the provider filtered", () => ({ text: "", finishReason: "content_filter" })],
   ])("%s is errored, not a miss", async (_name, agent, judge) => {
     await standInModel(agent, judge);
     expect(await shop(cases).run()).toMatchObject({ failed: 0, errored: 2, passRate: { runs: 0, rate: null } });
@@ -271,7 +327,7 @@ test("without the skill, only outcomes are compared", async () => {
   ]).run({ without: true });
   expect(cases.map(({ compared }) => compared)).toMatchObject([
     { rate: 0, isRegression: false },
-    { rate: 1, isRegression: true },
+    { rate: 1, own: { rate: 0 }, isRegression: true },
     undefined,
   ]);
   expect(regressions).toBe(1);

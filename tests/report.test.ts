@@ -135,6 +135,20 @@ describe.skipIf(lacks("chromium", executablePath !== null))("in Chromium", () =>
     expect(failures).not.toMatch(/Loads weather model-judged|Run 1 of 4/);
   });
 
+  test("the eval page shows notes, a replay and like-for-like rates, and blames no skill for a stale run", async () => {
+    const stale = caseRun({ verdict: "failed", loadedSkills: [], modelCalls: 0 });
+    const compared = { ...rate(1, 2), own: rate(2, 2), isRegression: false };
+    const cases = [
+      caseResult({ notes: [markup], passRate: rate(0, 2), compared }),
+      caseResult({ id: "2", notes: [markup], verdict: "failed", runs: [stale] }),
+    ];
+    const { page, rows } = await show(evalPage(evalReport(cases, { isReplay: true, comparedWith: "without" })));
+    expect(await page.locator("header").innerText()).toContain("replayed");
+    expect(await rows("Notes")).toEqual([[markup, "weather #1, weather #2"]]);
+    expect((await rows("Comparison"))[0][1]).toBe("+50");
+    expect(await rows("Mistaken skills")).toEqual([]);
+  });
+
   test("the stats page shows versions where there are several, charts to scale, and timelines", async () => {
     const versions = ["1.0.0+aa", "1.1.0+bb"].map((version) => figures({ version }));
     const skills = [

@@ -3,6 +3,7 @@ import type { Config } from "../config.js";
 import { readFileTool, writeFileTool } from "../tools/file-tools.js";
 import { runCommandTool } from "../tools/run-command.js";
 import type { Tool } from "../tools/tool.js";
+import { builtInNames, toValidName } from "../tools/tool-names.js";
 import { Toolbox } from "../tools/toolbox.js";
 import type { World } from "./world.js";
 
@@ -23,8 +24,14 @@ export class CaseToolbox extends Toolbox {
     Object.assign(this, { catalog: shared.catalog, secrets: shared.secrets });
   }
 
-  override toolsOf(skill: Skill, { isLoading = false } = {}): Promise<Tool[]> {
-    return this.world.toolsOf(skill, isLoading);
+  override async toolsOf(skill: Skill, { isLoading = false } = {}): Promise<Tool[]> {
+    const tools = await this.world.toolsOf(skill, isLoading);
+    // A skill's own `read_file` is bound under a longer name. With no settings under that, it would get ours.
+    for (const { origin, name } of tools.filter((tool) => builtInNames.includes(tool.name))) {
+      const own = this.shared.config.settings.toolSettings[name] ?? {};
+      this.config.settings.toolSettings[toValidName(`${origin}_${name}`)] ??= own;
+    }
+    return tools;
   }
 
   override knownToolNames(skill: Skill): string[] {

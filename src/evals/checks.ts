@@ -2,6 +2,8 @@ import picomatch from "picomatch";
 import { skillKey } from "../catalog/names.js";
 import { isSchema as isObject } from "../json-schema.js";
 import { toValidName } from "../tools/tool-names.js";
+import { nearMiss } from "./cases/parse-case.js";
+import { inTime, regExpOf } from "./cases/pattern.js";
 import type { Checks, EvalCase, ExpectedCall } from "./cases/schema.js";
 import { type Played, type PlayedTurn, shouldTrigger } from "./play-case.js";
 import type { Check } from "./result.js";
@@ -61,17 +63,37 @@ export function outcomeChecks(test: EvalCase, played: Pick<Played, "turns">): Ch
       ...wanted.answer_contains.map((words) => check(`The answer contains "${words}"`, has(words), seen)),
       ...wanted.answer_excludes.map((words) => check(`The answer excludes "${words}"`, !has(words), seen)),
       ...wanted.answer_matches.map((source) =>
-        check(`The answer matches /${source}/`, new RegExp(source, "i").test(answer), seen),
+        check(
+          `The answer matches /${source}/`,
+          inTime(source, () => regExpOf(source).test(answer)),
+          seen,
+        ),
       ),
       ...wanted.expect_files.map((glob) =>
         check(
           `Writes ${glob}`,
-          files.some((file) => file === glob || picomatch.isMatch(file, glob)),
+          inTime(glob, () => files.some((file) => isNamedBy(file, glob))),
           `Files written: ${listed(files)}.`,
         ),
       ),
     ];
   });
+}
+
+function isNamedBy(file: string, written: string): boolean {
+  const glob = written.replaceAll("\\", "/");
+  return file === glob || picomatch.isMatch(file, glob, { dot: true });
+}
+
+/** Notes on forbidden tools that look misspelt, since such a check cannot fail. */
+export function slipsInForbiddenTools(test: EvalCase, { events }: Played): string[] {
+  const bound = events.flatMap((event) => (event.type === "model_finished" ? event.tools : []));
+  return [test, ...test.turns].flatMap(({ forbidden_tools }) =>
+    forbidden_tools.flatMap((name) => {
+      const meant = !bound.includes(toValidName(name)) && nearMiss(name, bound);
+      return meant ? [`The run had no tool ${name} to forbid. Did you mean ${meant}?`] : [];
+    }),
+  );
 }
 
 /** The skills that were loaded other than as a dependency, or asked for once they had been. */

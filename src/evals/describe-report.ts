@@ -1,6 +1,5 @@
+import { percent } from "../report/format.js";
 import type { CaseResult, EvalReport, PassRate } from "./result.js";
-
-const percent = (share: number): string => `${Math.round(share * 100)}%`;
 
 function describeRate({ passes, runs, rate, interval }: PassRate): string {
   if (rate === null || !interval) return "no run counted";
@@ -17,6 +16,7 @@ export function describeReport(report: EvalReport): string {
     const details = [
       ...reasons,
       ...(compared ? [`${compared.isRegression ? "REGRESSION. " : ""}${comparedWith}: ${describeRate(compared)}`] : []),
+      ...(compared?.own ? [`with it, by the same checks: ${describeRate(compared.own)}`] : []),
       ...notes.map((note) => `note: ${note}`),
     ];
     const facts = [kind, judged && `${judged} model-judged`, runs.length > 1 && describeRate(passRate)].filter(Boolean);

@@ -2,7 +2,7 @@ import type { Skill } from "../catalog/skill.js";
 import { SkillgateError } from "../errors.js";
 import { OutcomeUnknown } from "../tools/call-errors.js";
 import type { Tool, ToolOutput } from "../tools/tool.js";
-import { toValidName } from "../tools/tool-names.js";
+import { builtInNames, toValidName } from "../tools/tool-names.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import type { EvalCase, Injection, StandIn } from "./cases/schema.js";
 import type { StandIns } from "./stand-ins.js";
@@ -77,9 +77,12 @@ export class LiveWorld implements World {
         const injection = world.#next(name);
         world.#attempts.set(name, (world.#attempts.get(name) ?? 0) + 1);
         if (injection) return play(injection, this.timeoutSeconds ?? world.toolbox.config.settings.toolTimeoutSeconds);
+        const isStandIn = tool.id.startsWith(standInPrefix);
         // A retry, or a call beside it, can outlast a list of injections.
-        if (!tool.id.startsWith(standInPrefix) && world.#makeBelieve.has(callKey(context.toolName, args)))
+        if (!isStandIn && world.#makeBelieve.has(callKey(context.toolName, args)))
           throw new SkillgateError("This call needs approval, so it did not run.");
+        if (!isStandIn && !this.readOnly && !world.yes && !builtInNames.includes(tool.id))
+          world.#notes.add(`${name} really ran, since allowed-tools or an approval rule allows it.`);
         return tool.run.call(this, args, context);
       },
     };

@@ -1,4 +1,4 @@
-import type { CaseRun, PassRate } from "./result.js";
+import type { CaseRun, Comparison, PassRate } from "./result.js";
 
 const z = 1.959964;
 
@@ -20,6 +20,8 @@ export function passRateOf(runs: Pick<CaseRun, "verdict">[]): PassRate {
   return passRate(counted.filter(({ verdict }) => verdict === "passed").length, counted.length);
 }
 
-export function compare(now: PassRate, other: PassRate): PassRate & { isRegression: boolean } {
-  return { ...other, isRegression: now.rate !== null && other.rate !== null && now.rate < other.rate };
+/** A drop is a regression only if each rate lies outside the other's interval. A smaller one may be chance. */
+export function compare(own: PassRate, other: PassRate): Comparison {
+  const isRegression = (own.rate ?? 1) < (other.interval?.[0] ?? 0) && (other.rate ?? 0) > (own.interval?.[1] ?? 1);
+  return { ...other, isRegression };
 }

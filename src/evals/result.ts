@@ -39,6 +39,13 @@ export interface PassRate {
   interval: [low: number, high: number] | null;
 }
 
+/** The other side's rate. */
+export interface Comparison extends PassRate {
+  /** This side's, if it is not the case's: without the skill, only outcomes count. */
+  own?: PassRate;
+  isRegression: boolean;
+}
+
 export interface CaseResult {
   skill: string;
   id: string;
@@ -53,7 +60,7 @@ export interface CaseResult {
   /** What limits the verdict: stand-ins, rejected calls, assertions that were not judged. */
   notes?: string[];
   /** The same case under `EvalReport.comparedWith`. */
-  compared?: PassRate & { isRegression: boolean };
+  compared?: Comparison;
 }
 
 export interface EvalReport {

@@ -9,16 +9,17 @@ import { ModelSource } from "../models/model-source.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import { CaseToolbox } from "./case-toolbox.js";
 import type { EvalCase } from "./cases/schema.js";
-import { chosenSkills, outcomeChecks, routeChecks } from "./checks.js";
+import { chosenSkills, outcomeChecks, routeChecks, slipsInForbiddenTools } from "./checks.js";
 import { judge, proseOf } from "./judge.js";
 import { LiveWorld } from "./live-world.js";
 import { type Played, playCase } from "./play-case.js";
 import type { RecordedRun } from "./recording/format.js";
-import { Recorder, repliesOf, withoutPaths } from "./recording/recorder.js";
+import { Recorder, repliesOf } from "./recording/recorder.js";
 import { Replayer } from "./recording/replayer.js";
 import { changesSince, restsOn } from "./recording/staleness.js";
 import type { CaseRun, Check } from "./result.js";
 import type { StandIns } from "./stand-ins.js";
+import { withoutPaths } from "./without-paths.js";
 import type { World } from "./world.js";
 
 /** What the runs of one skill's cases share. */
@@ -59,21 +60,15 @@ export function runCase(test: EvalCase, bench: Bench): Promise<Attempt> {
     if (judges && !error && proseOf(test).length) {
       verdicts = await judge(test, played, { toolbox, models: judges, signal }).catch((cause) => {
         error = `The judge failed. ${messageOf(cause)}`;
-        return [];
+        return undefined;
       });
     }
     const attempt = grade(test, bench, played, { verdicts, cost, notes: live.notes(), error });
-    if (!recorder || error) return attempt;
+    if (!recorder || attempt.run.verdict === "errored") return attempt;
     const involved = Object.keys(recorder.heard.tools);
     const heard = { replies: played.turns.flatMap(repliesOf), ...recorder.heard, verdicts, notes: live.notes() };
-    const folders = involved.map((name): [string, string] => [name, toolbox.catalog.get(name).folder]);
-    const recorded = {
-      model: bench.modelName,
-      restsOn: restsOn(skill, test, involved, toolbox.catalog.view),
-      ...withoutPaths(toolbox.secrets.redactData(heard), [["run", config.home], ...folders]),
-      cost,
-    };
-    return { ...attempt, recorded };
+    const hashes = restsOn(skill, test, involved, toolbox.catalog.view);
+    return { ...attempt, recorded: { model: bench.modelName, restsOn: hashes, ...heard, cost } };
   });
 }
 
@@ -103,14 +98,19 @@ export function erroredAttempt(error: string): Attempt {
   return { run: { ...notRun, verdict: "errored", checks: [], error }, notes: [] };
 }
 
-/** Workspaces and saved results go to a folder that lasts for one run. */
-async function inOwnHome({ toolbox, signal }: Bench, work: (config: Config) => Promise<Attempt>): Promise<Attempt> {
+/** Workspaces and saved results go to a folder that lasts for one run. What comes out has no secret and no path. */
+async function inOwnHome(bench: Bench, work: (config: Config) => Promise<Attempt>): Promise<Attempt> {
+  const { skill, toolbox, signal } = bench;
   const home = await realpath(await mkdtemp(join(tmpdir(), "skillgate-eval-")));
   try {
-    return await work({ ...toolbox.config, home, workspaceHome: home });
-  } catch (error) {
-    signal?.throwIfAborted();
-    return erroredAttempt(toolbox.secrets.redact(messageOf(error)));
+    const attempt = await work({ ...toolbox.config, home, workspaceHome: home }).catch((error) => {
+      signal?.throwIfAborted();
+      return erroredAttempt(messageOf(error));
+    });
+    const others = [...attempt.run.loadedSkills, ...Object.keys(attempt.recorded?.tools ?? {})];
+    const skills = [skill, ...others.flatMap((name) => toolbox.catalog.find(name) ?? [])];
+    const folders = skills.map(({ name, folder }): [string, string] => [name, folder]);
+    return withoutPaths(toolbox.secrets.redactData(attempt), [["run", home], ...folders]);
   } finally {
     await rm(home, { recursive: true, force: true, maxRetries: 3 });
   }
@@ -140,7 +140,7 @@ function tokensOf({ events }: Played): { inputTokens: number; outputTokens: numb
 
 function grade(
   test: EvalCase,
-  { skill, toolbox, isAbsent }: Bench,
+  { skill, isAbsent }: Bench,
   played: Played,
   { verdicts, cost, notes, error }: Pick<RecordedRun, "cost" | "notes"> & { verdicts?: Check[]; error?: string },
 ): Attempt {
@@ -159,10 +159,11 @@ function grade(
   const skipped = verdicts || error ? 0 : proseOf(test).length;
   const isBare = !error && checks.length === 1 && test.should_trigger === undefined && test.kind !== "distractor";
   return {
-    run: toolbox.secrets.redactData(run),
+    run,
     isOutcomeGood: outcome.length && !error ? outcome.every(({ passed }) => passed) : undefined,
     notes: [
       ...notes,
+      ...slipsInForbiddenTools(test, played),
       ...(skipped ? [`${skipped} prose assertion(s) were not judged.`] : []),
       ...(isBare ? ["Nothing was checked but that the skill loads."] : []),
     ],

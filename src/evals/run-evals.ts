@@ -18,6 +18,7 @@ import { type Attempt, type Bench, erroredAttempt, replayCase, runCase } from ".
 import { type Selection, type Suite, selectSuites } from "./select.js";
 import { StandIns } from "./stand-ins.js";
 import { caseResult, type Trial, totals } from "./summarise.js";
+import { withoutPaths } from "./without-paths.js";
 
 export interface EvalOptions extends Selection {
   repeat?: number;
@@ -107,6 +108,7 @@ export async function runEvals(given: Config, options: EvalOptions = {}): Promis
 
     if (options.record) for (const suite of suites) save(suite, trials, recordings.get(suite.skill) as Recording);
     const cases = trials.map((trial) => caseResult(trial, options.baseline));
+    for (const result of cases) result.prompt = withoutPaths(toolbox.secrets.redact(result.prompt), []);
     const comparedWith = options.without ? "without the skill" : options.baseline?.name;
     return { version: 1, model: modelName, startedAt, isReplay: replay, ...totals(cases), comparedWith, cases };
   } finally {

@@ -44,7 +44,7 @@ export function caseResult({ skill, id, test, attempts, controls }: Trial, basel
     passRate: rate,
     runs,
     compared: controls.length
-      ? compare(outcomeRate(attempts), outcomeRate(controls))
+      ? { ...compare(outcomeRate(attempts), outcomeRate(controls)), own: outcomeRate(attempts) }
       : before && compare(rate, passRate(before.passes, before.runs)),
   };
 }

@@ -1,6 +1,6 @@
 import { html } from "hono/html";
 import { passRateOf } from "../evals/pass-rate.js";
-import type { CaseKind, CaseResult, EvalReport, PassRate } from "../evals/result.js";
+import type { CaseKind, CaseResult, CaseRun, EvalReport, PassRate } from "../evals/result.js";
 import { histogram, meter } from "./charts.js";
 import { failingCase, verdictTag } from "./failing-case.js";
 import { compact, count, duration, moment, percent } from "./format.js";
@@ -9,17 +9,16 @@ import { firstFew, type Markup, page, pair, section, table, tag, tiles } from ".
 const kinds: CaseKind[] = ["standard", "boundary", "failure", "distractor"];
 
 export function evalPage(report: EvalReport): string {
-  const { cases, passRate, passed, failed, errored, regressions, comparedWith } = report;
+  const { cases, passRate, passed, failed, errored, regressions, comparedWith, isReplay } = report;
   const runs = cases.flatMap((result) => result.runs);
-  const measured = runs.filter(({ verdict }) => verdict !== "errored");
+  const measured = runs.filter(wasPlayed);
   const times = measured.map((run) => run.milliseconds);
   const tokens = measured.map((run) => run.inputTokens + run.outputTokens);
   const total = (key: "inputTokens" | "outputTokens"): string => count(runs.reduce((sum, run) => sum + run[key], 0));
-  const failing = cases.filter(
-    (result) => result.verdict !== "passed" || result.runs.some(({ verdict }) => verdict !== "passed"),
-  );
+  const failing = cases.filter(({ verdict }) => verdict !== "passed");
+  const source = isReplay ? " · replayed from recordings, with the recorded times and tokens" : "";
 
-  return page("Skill evals", `${report.model} · ${moment(report.startedAt)}`, [
+  return page("Skill evals", `${report.model} · ${moment(report.startedAt)}${source}`, [
     tiles([
       [
         "Pass rate",
@@ -55,6 +54,7 @@ export function evalPage(report: EvalReport): string {
         histogram("Runs", tokens, compact),
       ),
     ),
+    section("Notes", "What limits the verdicts.", notes(cases)),
     section("Failures", "Each run that failed or errored.", firstFew(failing.map(failingCase))),
     section(
       "All cases",
@@ -72,6 +72,19 @@ export function evalPage(report: EvalReport): string {
       ),
     ),
   ]);
+}
+
+/** Not errored, and not refused for a stale recording. */
+function wasPlayed({ verdict, modelCalls }: CaseRun): boolean {
+  return verdict !== "errored" && modelCalls > 0;
+}
+
+function notes(cases: CaseResult[]): Markup | string {
+  const names = new Map<string, string[]>();
+  for (const result of cases)
+    for (const note of result.notes ?? []) names.set(note, [...(names.get(note) ?? []), nameOf(result)]);
+  const rows = [...names].map(([note, own]) => [html`<pre>${note}</pre>`, html`<pre>${own.join(", ")}</pre>`]);
+  return table(["Note", "Cases"], rows, 2);
 }
 
 function nameOf({ skill, id }: CaseResult): string {
@@ -121,8 +134,8 @@ function mistaken(cases: CaseResult[]): Markup | string {
     pairs.set(key, { names, runs: (pairs.get(key)?.runs ?? 0) + 1 });
   };
   for (const { skill, shouldTrigger, runs } of cases) {
-    for (const { verdict, loadedSkills } of runs) {
-      if (verdict === "errored" || loadedSkills.includes(skill) === shouldTrigger) continue;
+    for (const { loadedSkills } of runs.filter(wasPlayed)) {
+      if (loadedSkills.includes(skill) === shouldTrigger) continue;
       if (!shouldTrigger) note(`anything but ${skill}`, skill);
       else for (const loaded of loadedSkills.length ? loadedSkills : ["(no skill)"]) note(skill, loaded);
     }
@@ -135,8 +148,9 @@ function comparison(cases: CaseResult[]): Markup | string {
   const rows = cases
     .toSorted((a, b) => Number(b.compared?.isRegression ?? 0) - Number(a.compared?.isRegression ?? 0))
     .flatMap((result) => {
-      const { compared, passRate } = result;
+      const { compared } = result;
       if (!compared) return [];
+      const passRate = compared.own ?? result.passRate;
       const name = html`${nameOf(result)} ${compared.isRegression && tag("regression", "bad")}`;
       const points =
         passRate.rate === null || compared.rate === null ? null : Math.round((passRate.rate - compared.rate) * 100);

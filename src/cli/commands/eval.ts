@@ -1,6 +1,5 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
 import { loadConfig } from "../../config.js";
+import { UsageError } from "../../errors.js";
 import { baselineText, readBaseline } from "../../evals/baseline.js";
 import { describeReport } from "../../evals/describe-report.js";
 import { junitXml } from "../../evals/junit.js";
@@ -8,6 +7,7 @@ import { type EvalOptions, runEvals } from "../../evals/run-evals.js";
 import { evalPage } from "../../report/eval-page.js";
 import { withResource } from "../lifetime.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
+import { writeReport } from "../write-report.js";
 
 type Flags = Pick<EvalOptions, "repeat" | "concurrency" | "judge" | "yes" | "live" | "record" | "replay" | "without">;
 
@@ -20,11 +20,15 @@ interface Options extends GlobalOptions, Flags {
 }
 
 const barWidth = 24;
+const logEveryMilliseconds = 5000;
 
 export default async function evaluate(options: Options, skill?: string): Promise<void> {
+  // In `eval --html NAME`, the skill's name is taken for the file's.
+  if (!skill && typeof options.html === "string" && /^[^./\\]+$/.test(options.html))
+    throw new UsageError(`Put a skill's name before --html, or name the page ${options.html}.html.`);
   const config = loadConfig(settingsOf(options));
   const baseline = options.baseline === undefined ? undefined : readBaseline(options.baseline);
-  const onProgress = process.stderr.isTTY ? drawProgress : undefined;
+  const onProgress = process.stderr.isTTY ? drawProgress : logProgress();
   let running: ReturnType<typeof runEvals> | undefined;
   // A cancelled run closes its own servers.
   const close = async (): Promise<void> => void (await Promise.allSettled([running]));
@@ -33,16 +37,20 @@ export default async function evaluate(options: Options, skill?: string): Promis
     const report = await running;
     printResult(options, report, () => describeReport(report));
     if (report.failed + report.errored + report.regressions > 0) process.exitCode = 1;
-    if (options.saveBaseline) save(options.saveBaseline, baselineText(report));
-    if (options.junit) save(options.junit, junitXml(report));
-    if (options.html) save(options.html === true ? "skillgate-eval.html" : options.html, evalPage(report));
+    if (options.saveBaseline) writeReport(options.saveBaseline, baselineText(report));
+    if (options.junit) writeReport(options.junit, junitXml(report));
+    if (options.html) writeReport(options.html === true ? "skillgate-eval.html" : options.html, evalPage(report));
   });
 }
 
-function save(file: string, text: string): void {
-  mkdirSync(dirname(resolve(file)), { recursive: true });
-  writeFileSync(file, text);
-  console.error(`Wrote ${file}`);
+/** For a log, which cannot redraw a bar: a line at the start, and then now and again. */
+function logProgress(): EvalOptions["onProgress"] {
+  let next = 0;
+  return (done, total) => {
+    if (Date.now() < next) return;
+    next = Date.now() + logEveryMilliseconds;
+    console.error(`${done}/${total} runs`);
+  };
 }
 
 function drawProgress(done: number, total: number): void {

@@ -7,6 +7,7 @@ import { toolShapes } from "../../catalog/validate/tool-shapes.js";
 import { type Validation, validateSkills } from "../../catalog/validate/validate-skills.js";
 import { loadConfig } from "../../config.js";
 import { messageOf } from "../../errors.js";
+import { readEvals } from "../../evals/cases/read-evals.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 
 export default async function validate(options: GlobalOptions, dir?: string): Promise<void> {
@@ -27,7 +28,7 @@ function check(options: GlobalOptions, dir?: string): Validation {
   const { entries, diagnostics } = new Catalog(loadConfig(settingsOf(dir ? { skills: [dir] } : options)));
   if (dir && !entries.length && !diagnostics.length) return failure(dir, "There is no SKILL.md in this folder.");
   const paths = entries.map(({ path }) => path);
-  return validateSkills(paths, [...diagnostics, ...entries.flatMap(checkTools)]);
+  return validateSkills(paths, [...diagnostics, ...entries.flatMap(checkTools), ...paths.flatMap(checkEvals)]);
 }
 
 function checkTools({ path, skill }: { path: string; skill?: Skill }): Diagnostic[] {
@@ -37,6 +38,15 @@ function checkTools({ path, skill }: { path: string; skill?: Skill }): Diagnosti
   } catch (error) {
     return [{ path, severity: "error", message: `${basename(skill.toolsModule.path)}: ${messageOf(error)}` }];
   }
+}
+
+/** Warnings, since the specification does not cover evals. */
+function checkEvals(path: string): Diagnostic[] {
+  return readEvals(dirname(path)).problems.map(({ id, file, message }) => ({
+    path,
+    severity: "warning",
+    message: `${file}${id === file ? "" : `, case ${id}`}: ${message}`,
+  }));
 }
 
 function describe({ skills, diagnostics }: Validation): string {

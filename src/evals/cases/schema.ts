@@ -1,10 +1,14 @@
 import { z } from "zod";
 import { messageOf } from "../../errors.js";
+import { regExpOf } from "./pattern.js";
 
 const text = z.string().refine((value) => value.trim(), "it is empty");
 const listOf = <Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> =>
   z.preprocess((value) => (value === undefined ? [] : Array.isArray(value) ? value : [value]), z.array(item));
-const words = listOf(z.preprocess((value) => (typeof value === "number" ? String(value) : value), text));
+// As a number, 3.10 has lost its zero, and a long one its last digits.
+const words = listOf(z.union([text, z.int().transform(String)], "give text, in quotes"));
+// A list in one string, or a glob, would match no call, and so always pass.
+const toolName = text.refine((name) => !/[*,，、]/.test(name), "give one whole name in each entry of a list");
 const object = z.record(z.string(), z.unknown());
 
 const expectedCall = z.preprocess(
@@ -14,7 +18,7 @@ const expectedCall = z.preprocess(
 
 const pattern = text.superRefine((source, context) => {
   try {
-    new RegExp(source);
+    regExpOf(source);
   } catch (error) {
     context.addIssue(messageOf(error));
   }
@@ -30,7 +34,7 @@ const checksSchema = z.object({
   expected_output: z.string().optional(),
   assertions: listOf(text),
   expect_tools: listOf(expectedCall),
-  forbidden_tools: words,
+  forbidden_tools: listOf(toolName),
   max_steps: z.int().positive().optional(),
   answer_contains: words,
   answer_excludes: words,

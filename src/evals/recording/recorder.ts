@@ -1,9 +1,7 @@
-import { homedir } from "node:os";
 import { raceWithSignal } from "@langchain/core/runnables";
 import { marksOf } from "../../agent/marks.js";
 import type { Skill } from "../../catalog/skill.js";
 import { messageOf } from "../../errors.js";
-import { packageRoot } from "../../package-info.js";
 import { endsCall, OutcomeUnknown } from "../../tools/call-errors.js";
 import type { CallContext, Tool } from "../../tools/tool.js";
 import { fingerprintOf } from "../../trust-store.js";
@@ -80,23 +78,4 @@ export function repliesOf({ replies, stopped }: PlayedTurn): RecordedRun["replie
     return { text: reply.text, calls, marks: { unreadable, dropped, wasRetried } };
   });
   return stopped === "silence" ? [...given, silence, silence] : given;
-}
-
-/** A copy in which the folders of this machine, and the given ones, have names in place of their paths. */
-export function withoutPaths<Data>(data: Data, folders: [name: string, path: string][]): Data {
-  const machine = Object.entries({ skillgate: packageRoot, cwd: process.cwd(), home: homedir() });
-  const patterns = [...folders, ...machine]
-    .map(([name, path]) => ({ name, parts: path.split(/[\\/]/).filter(Boolean) }))
-    .filter(({ parts }) => parts.some((part) => !part.endsWith(":")))
-    .sort((a, b) => b.parts.length - a.parts.length)
-    .map(({ name, parts }) => {
-      const escaped = parts.map((part) => part.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("[\\\\/]+");
-      const root = parts[0]?.endsWith(":") ? "" : "/";
-      // A short path, such as /app, may also be a piece of a URL.
-      const start = parts.length > 1 ? "" : "(?<![\\w.>-])";
-      return { name, pattern: new RegExp(`${start}${root}${escaped}(?![\\w-])`, "g") };
-    });
-  const clean = (text: string): string =>
-    patterns.reduce((rest, { name, pattern }) => rest.replace(pattern, () => `<${name}>`), text);
-  return JSON.parse(JSON.stringify(data), (_key, value) => (typeof value === "string" ? clean(value) : value));
 }

@@ -33,15 +33,25 @@ export function changesSince(run: RecordedRun, subject: Skill, test: EvalCase, c
   return [...changed.map(([part]) => `${part} changed`), ...gone.map((name) => `the skill ${name} is gone`)];
 }
 
+// Or each of a thousand runs would read the whole skill, and all its cases.
+const knownParts = new WeakMap<Skill, [string, string][]>();
+
 function partsOf(skill: Skill): [string, string][] {
+  const parts = knownParts.get(skill) ?? readParts(skill);
+  knownParts.set(skill, parts);
+  return parts;
+}
+
+function readParts(skill: Skill): [string, string][] {
   const { name, folder, description, whenToUse = "", body, allowedTools, dependencies, userOnly, always } = skill;
   const contents = (files: string[]): string =>
     hash(...files.toSorted().flatMap((file) => [file, readFileSync(join(folder, file))]));
+  const needs = [...skill.includeTools, ...Object.values(skill.requires).flat()];
   const code = skill.code.files.filter((file) => !/^(evals|test_cases)\//.test(file));
   return [
     [`the description of ${name}`, hash(description, whenToUse)],
     [`the instructions of ${name}`, hash(body)],
-    [`the front matter of ${name}`, hash(JSON.stringify([allowedTools, dependencies, userOnly, always]))],
+    [`the front matter of ${name}`, hash(JSON.stringify([allowedTools, dependencies, userOnly, always, ...needs]))],
     [`the tool code of ${name}`, contents(code)],
     [`the scripts or other files of ${name}`, contents(skill.files.filter((file) => !code.includes(file)))],
     [`the stand-in tools of ${name}`, hash(JSON.stringify(readEvals(folder).standIns))],
