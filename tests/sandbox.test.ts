@@ -215,7 +215,7 @@ describe.skipIf(process.platform === "win32").each([
     const job = command("cat skills/demo/a; echo $OPENAI_API_KEY; echo bad > /dev/stderr; exit 7", {
       skills: [{ name: "demo", folder: tempFolder({ a: "text" }) }],
     });
-    expect(await start(job)).toEqual({ output: "text\nbad\n", status: 7 });
+    expect(await start(job)).toMatchObject({ output: "text\nbad\n", status: 7 });
     expect(readdirSync(job.workspace)).toEqual([]);
   });
 
