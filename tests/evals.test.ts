@@ -61,6 +61,14 @@ describe("reading cases", () => {
     expect(() => parseCase(written, "1")).toThrow(message);
   });
 
+  test("refuses a file that would take long to read", () => {
+    const folder = tempFolder({
+      "test_cases/a.yaml": "- prompt: a\n".repeat(30_000),
+      "test_cases/b.json": " ".repeat(5e6),
+    });
+    expect(readEvals(folder).problems).toMatchObject([{ message: has("0.25 MB") }, { message: has("4 MB") }]);
+  });
+
   test("gives a case or a clear error for any JSON", () => {
     const keys = fc.constantFrom("prompt", "turns", "assertions", "files", "inject", "expect_tools", "kind", "id", "x");
     const property = fc.property(fc.dictionary(keys, fc.jsonValue({ maxDepth: 2 })), (fields) => {

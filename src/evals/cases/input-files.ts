@@ -5,8 +5,6 @@ import { SkillgateError } from "../../errors.js";
 import { isInside } from "../../paths.js";
 import type { EvalCase } from "./schema.js";
 
-const largestFileMegabytes = 64;
-
 /** The real path of a file or folder of the skill. No path or link may lead out. */
 function pathInSkill(folder: string, written: string): string {
   const path = written.replaceAll("\\", "/");
@@ -19,12 +17,11 @@ function pathInSkill(folder: string, written: string): string {
   throw new SkillgateError(`${written} is outside the skill's folder.`);
 }
 
-export function readInSkill(folder: string, written: string): Buffer {
+export function readInSkill(folder: string, written: string, mostMegabytes = 64): Buffer {
   const path = pathInSkill(folder, written);
   const stats = statSync(path);
   if (!stats.isFile()) throw new SkillgateError(`${written} is not a regular file.`);
-  if (stats.size > largestFileMegabytes * 2 ** 20)
-    throw new SkillgateError(`${written} is larger than ${largestFileMegabytes} MB.`);
+  if (stats.size > mostMegabytes * 2 ** 20) throw new SkillgateError(`${written} is larger than ${mostMegabytes} MB.`);
   return readFileSync(path);
 }
 

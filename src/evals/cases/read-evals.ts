@@ -17,10 +17,13 @@ export interface Evals {
 }
 
 const caseFiles = ["evals/evals.json", "test_cases/*.{json,yaml,yml}"];
+// YAML is far slower to parse.
+const mostMegabytes = { json: 4, yaml: 0.25 };
 
 /** Reads a skill's evals/evals.json and test_cases/. One broken case does not hide the others. */
 export function readEvals(folder: string): Evals {
   const evals: Evals = { cases: [], standIns: [], problems: [] };
+  const ids = new Set<string>();
   const attempt = (id: string, file: string, read: () => void): void => {
     try {
       read();
@@ -40,7 +43,8 @@ export function readEvals(folder: string): Evals {
         const given = isObject(written) ? written.id : undefined;
         attempt(typeof given === "string" || typeof given === "number" ? String(given) : place, file, () => {
           const parsed = parseCase(written, place);
-          if (evals.cases.some(({ id }) => id === parsed.id)) throw new SkillgateError("Another case has this id.");
+          if (ids.has(parsed.id)) throw new SkillgateError("Another case has this id.");
+          ids.add(parsed.id);
           evals.cases.push(parsed);
         });
       }
@@ -49,10 +53,11 @@ export function readEvals(folder: string): Evals {
   return evals;
 }
 
-export function readData(folder: string, file: string): unknown {
-  const text = decodeText(readInSkill(folder, file));
+function readData(folder: string, file: string): unknown {
+  const isJson = /\.json$/i.test(file);
+  const text = decodeText(readInSkill(folder, file, isJson ? mostMegabytes.json : mostMegabytes.yaml));
   // Aliases can make a cycle, which JSON refuses here and not in the middle of a run.
-  return JSON.parse(/\.json$/i.test(file) ? text : JSON.stringify(parseYaml(text, { logLevel: "error" })));
+  return JSON.parse(isJson ? text : JSON.stringify(parseYaml(text, { logLevel: "error" })));
 }
 
 function casesIn(data: unknown): unknown[] | undefined {

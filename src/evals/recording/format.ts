@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { z } from "zod";
 import { messageOf, SkillgateError } from "../../errors.js";
 import { toolPolicySchema } from "../../settings.js";
+import { decodeText } from "../../text.js";
 import { fingerprintOf } from "../../trust-store.js";
-import { readData } from "../cases/read-evals.js";
+import { readInSkill } from "../cases/input-files.js";
 
 const file = "evals/recording.json";
 const object = z.record(z.string(), z.unknown());
@@ -62,7 +63,7 @@ export const toolEntry = (given: object): ToolEntry => tool.parse(given);
 export function readRecording(folder: string): Recording {
   if (!existsSync(join(folder, file))) return new Map();
   try {
-    const { toolLists, cases } = recordingSchema.parse(readData(folder, file));
+    const { toolLists, cases } = recordingSchema.parse(JSON.parse(decodeText(readInSkill(folder, file))));
     const unpack = (run: z.output<typeof runSchema>): RecordedRun => ({
       ...run,
       tools: mapValues(run.tools, (given) => ("error" in given ? given.error : (toolLists[given.list] ?? []))),
