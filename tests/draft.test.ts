@@ -149,6 +149,14 @@ test.each([
   ["密码§然后登录", "abc12345"],
   ["我的高德key是§。", "a1b2c3d4"],
   ['{"body":"{\\"db_password\\":\\"§\\"}"}', "tigerlily"],
+  ['{"api_keys":["§"]}', "tigerlily"],
+  ['{"authorization":"§"}', "tigerlily"],
+  ["Cookie: §\nHost: a", "a=1; session=tigerlily"],
+  ["密码\u3000§", "tiger123"],
+  ["setx OPENAI_API_KEY §", "tigerlily"],
+  ["AMAP_KEY=§ ok", "tigerlily"],
+  ["<password>§</password>", "tigerlily"],
+  ["sshpass -p § ssh", "tigerlily"],
   ["DB_PASS=§ npm start", "a&b;c"],
   ["Authorization: Bearer § ok", "abc.def-ghi"],
   ["redis://:§@cache:6379", "p@ss/word"],
@@ -166,12 +174,17 @@ test.each([
 
 test.each([
   "A password is required. The key is to pass the test.",
+  "Sort with sort_key=customer, as authorization: required says",
   "密码是什么？明天 G1234 次 08:00 从北京出发",
   "Sum quarterly_report_2024_final.xlsx with maps_direction_transit_integrated",
   '{"key":"city","max_tokens":100,"location":"116.397428,39.90923"}',
   "https://example.com:8080/docs/getting-started/installation/windows/2024?user=a@b.cn",
 ])("leaves %j alone", (text) => {
   expect(hide(text)).toBe(text);
+});
+
+test("each of a list of keys is hidden wherever it comes again", () => {
+  expect(hide('passwords: ["tigerlily", "swordfish"], so swordfish')).not.toMatch(/tigerlily|swordfish/);
 });
 
 test("a labelled password is hidden wherever it comes again", () => {

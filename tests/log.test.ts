@@ -1,17 +1,22 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { MemorySaver } from "@langchain/langgraph";
 import { createSkillAgent } from "skillgate";
 import { call, scenario, scriptedModel } from "skillgate/testing";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { credentialsKey } from "../src/caller.js";
 import { sandboxStatus } from "../src/sandbox/sandbox.js";
 import { adapters, load } from "./support/adapters.js";
-import { cli } from "./support/cli.js";
+import { cli, startCli } from "./support/cli.js";
 import { demoSkill, lookTool, payTool } from "./support/demo-skill.js";
 import { startEndpoint } from "./support/endpoint.js";
-import { skillFile, tempFolder } from "./support/files.js";
+import { repository, skillFile, tempFolder } from "./support/files.js";
 import { lacks } from "./support/programs.js";
 
 const noSandbox = process.platform !== "linux" || lacks("A sandbox", (await sandboxStatus()).ok);
+const testingUrl = pathToFileURL(join(repository, "dist", "testing", "index.js")).href;
 const echoTool = `{ name: "echo", readOnly: true, parameters: { type: "object" }, run: (args) => args }`;
 const flakyTool = `{ name: "flaky", readOnly: true, retries: 1, run() { if (note("flaky") < 2) throw new Error("busy"); return "fine"; } }`;
 const logText = (home) =>
@@ -53,6 +58,40 @@ describe.each(adapters)("the log of $name", ({ start }) => {
     expect(bound).toEqual([false, false, true, true, true, true, false]);
     expect(ofType(events, "turn_finished").map(({ hasSkill }) => hasSkill)).toEqual([true, false]);
   });
+
+  test("has each call of a composite tool once, through a pause", async () => {
+    const home = tempFolder();
+    const both = `{ name: "both", readOnly: true, async run(_, { call }) { await call("look", {}); return call("pay", { to: "Ann" }); } }`;
+    const chat = await start({ home, skills: demoSkill([lookTool, payTool, both]).skills });
+    await chat.say("/demo go", call("both"));
+    await chat.decide([{ type: "approve" }], "Paid.");
+    await chat.close();
+    const calls = ofType(logged(home), "tool_finished").map(({ tool, outcome }) => `${tool} ${outcome}`);
+    expect(calls).toEqual(["look ok", "pay ok", "both ok"]);
+  });
+
+  test("has a call as rejected, in its own turn, when a new message takes the place of a decision", async () => {
+    const home = tempFolder();
+    const chat = await start({ home, skills: demoSkill([payTool]).skills });
+    await chat.say("/demo go", call("pay", { to: "Ann" }));
+    await chat.say("never mind", "Fine.");
+    await chat.close();
+    const events = logged(home);
+    expect(ofType(events, "tool_finished")).toMatchObject([
+      { tool: "pay", skill: "demo", outcome: "rejected", trace: events[0].trace },
+    ]);
+  });
+
+  test("has one load of a skill that parallel calls both bring", async () => {
+    const home = tempFolder();
+    const needy = (name) => [`${name}/SKILL.md`, skillFile(name, undefined, "dependencies: [demo]")];
+    const { skills } = demoSkill([lookTool], { files: Object.fromEntries(["a", "b"].map(needy)) });
+    const chat = await start({ home, skills });
+    await chat.say("go", { calls: ["a", "b", "a"].map((name) => ({ name: "load_skill", args: { name } })) }, "Done.");
+    await chat.close();
+    const loads = ofType(logged(home), "skill_loaded").map(({ skill }) => skill);
+    expect(loads.sort()).toEqual(["a", "b", "demo"]);
+  });
 });
 
 test("clients get the same events on the custom stream", async () => {
@@ -90,11 +129,14 @@ test("secrets are redacted wherever they stand, and long texts are capped", asyn
   await chat.say(`/demo ${key}`, ...calls.map((args) => call("echo", args)), `It is ${key}.`);
   await chat.say(
     "my key is sk-proj-Ab3dEf6hIj9kLm2nOp5qRs8t, 密码：hunter2-x9",
-    call("echo", { password: "open sesame" }),
+    call("echo", { password: "open sesame", pin: 73917391, 数据库密码: "sesame", api_keys: ["sesame"], [key]: 1 }),
+    call("echo", { max_tokens: 12345 }),
+    call(key + "x".repeat(9000)),
     "Ok.",
   );
   await chat.close();
-  expect(logText(home)).not.toMatch(/canar|Ab3dEf6h|hunter2|sesame/);
+  expect(logText(home)).not.toMatch(/canar|Ab3dEf6h|hunter2|sesame|73917391/);
+  expect(logText(home)).toContain('"args":{"max_tokens":12345}');
   expect(
     Math.max(
       ...logText(home)
@@ -161,4 +203,75 @@ test("a log that cannot be written costs one warning, and one that is off writes
   const home = tempFolder({ "skillgate.yaml": "log: { enabled: false }" });
   await cli(["run", "hello"], { env: { ...endpoint.env, SKILLGATE_HOME: home } });
   expect(existsSync(join(home, "logs"))).toBe(false);
+});
+
+test.skipIf(process.platform === "win32").each([
+  ["model_finished", { fault: "silence" }, { ok: false, isCancelled: true, retries: 0 }],
+  ["tool_finished", { calls: [{ name: "slow" }] }, { outcome: "cancelled" }],
+])("Ctrl-C leaves one %s, which is no failure", async (type, reply, expected) => {
+  const demo = demoSkill(`{ name: "slow", readOnly: true, run: () => new Promise(() => note("slow")) }`);
+  const endpoint = await startEndpoint([reply]);
+  onTestFinished(() => endpoint.close());
+  const env = { ...endpoint.env, SKILLGATE_HOME: tempFolder(), SKILLGATE_SKILLS: demo.folder };
+  const { child, finished } = startCli(["run", "/demo go"], { env });
+  child.stdin.end();
+  await vi.waitFor(() => expect(reply.calls ? demo.runs() : endpoint.requests).toHaveLength(1), 20_000);
+  child.kill("SIGINT");
+  await finished;
+  expect(ofType(logged(env.SKILLGATE_HOME), type)).toMatchObject([expected]);
+  expect((await cli(["stats", "--json"], { env })).json.failedTraces).toEqual([]);
+});
+
+test("a program that exits at once loses no event, and a listener that rejects costs one warning", () => {
+  const home = tempFolder();
+  const options = JSON.stringify({ home, skills: demoSkill([lookTool]).skills });
+  const program = `import { scenario } from "${testingUrl}";
+    const onEvent = async ({ type }) => { if (type === "turn_finished") process.exit(0); throw new Error("mine"); };
+    const chat = await scenario({ ...${options}, onEvent });
+    await chat.say("/demo go", { calls: Array(15).fill({ name: "look" }) }, "Seen.");`;
+  const path = join(tempFolder({ "main.mjs": program }), "main.mjs");
+  const { status, stderr } = spawnSync(process.execPath, [path], { encoding: "utf8" });
+  expect([status, stderr.match(/Warning: .*/g)]).toEqual([0, ["Warning: skillgate's onEvent failed: mine"]]);
+  expect(logged(home)).toHaveLength(20);
+});
+
+test("events start on a line of their own after a torn one", async () => {
+  const home = tempFolder({ "logs/events.jsonl": '{"v":1,"args":{"a' });
+  const chat = await scenario({ home, skills: [tempFolder()] });
+  await chat.say("hello", "Hi.");
+  await chat.close();
+  expect(JSON.parse(logText(home).split("\n")[1])).toMatchObject({ type: "turn_started" });
+});
+
+test("an API user's own credential is redacted, wherever it stands", async () => {
+  const home = tempFolder();
+  const agent = await createSkillAgent({ home, model: scriptedModel(["It is tigerlily."]), skills: [tempFolder()] });
+  const configurable = { langgraph_auth_user: { identity: "ann" }, [credentialsKey]: () => ({ crm: "tigerlily" }) };
+  await agent.invoke({ messages: [{ role: "user", content: "use tigerlily" }] }, { configurable });
+  await agent.close();
+  expect(ofType(logged(home), "turn_started")).toMatchObject([{ request: "use [redacted]" }]);
+  expect(logText(home)).not.toContain("tigerlily");
+});
+
+test("a skill that is dropped to fit the window is logged as unloaded", async () => {
+  const home = tempFolder();
+  const folder = tempFolder({ "big/SKILL.md": skillFile("big") + "Many more words here. ".repeat(1500) });
+  vi.stubEnv("SKILLGATE_CONTEXT_TOKENS", "4000");
+  const chat = await scenario({ home, skills: [folder] });
+  await chat.say("/big go", "Without it.");
+  await chat.close();
+  expect(ofType(logged(home), "skill_unloaded")).toMatchObject([{ skill: "big" }]);
+});
+
+test("a call that another process may have run is cancelled, not invalid", async () => {
+  const home = tempFolder();
+  const { skills } = demoSkill([payTool]);
+  const shared = { home, skills, checkpointer: new MemorySaver(), approval: { allow: ["pay"] } };
+  const configurable = { thread_id: "t" };
+  const first = await createSkillAgent({ ...shared, model: scriptedModel([call("pay", { to: "Ann" })]) });
+  await first.invoke({ messages: [{ role: "user", content: "/demo" }] }, { configurable, interruptBefore: ["tools"] });
+  const second = await createSkillAgent({ ...shared, model: scriptedModel(["Unsure."]) });
+  await second.invoke(null, { configurable });
+  await Promise.all([first.close(), second.close()]);
+  expect(ofType(logged(home), "tool_finished")).toMatchObject([{ tool: "pay", outcome: "cancelled" }]);
 });

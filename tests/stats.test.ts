@@ -70,10 +70,36 @@ test("stats gives each skill's figures and the three lists", async () => {
   expect(stdout).toContain("2× 写一首诗");
 });
 
+test("stats of one skill lists only its own failures", async () => {
+  expect((await run(["stats", "DEMO", "--json"])).json.failedTraces).toHaveLength(1);
+  expect((await run(["stats", "decoy", "--json"])).json.failedTraces).toEqual([]);
+});
+
+test("a dependency's tool is a use, a failed or undone load is a match, and trace says that a turn has no end", async () => {
+  const env = { SKILLGATE_HOME: tempFolder() };
+  const { skills } = demoSkill([lookTool, payTool], {
+    files: {
+      "tour/SKILL.md": skillFile("tour", undefined, "dependencies: [demo]"),
+      "tour/tools.ts": `export default [{ name: "plan", readOnly: true, run: () => 1 }];`,
+      "wreck/SKILL.md": skillFile("wreck"),
+      "wreck/tools.ts": 'throw new Error("broken");',
+    },
+  });
+  const chat = await scenario({ home: env.SKILLGATE_HOME, skills });
+  await chat.say("fails", load("wreck"), "Sorry.");
+  await chat.say("tidy", load("demo"), call("look"), call("unload_skill", { name: "demo" }), "Seen.");
+  await chat.say("tour", load("tour"), call("look"), call("pay", { to: "Ann" }));
+  await chat.close();
+  const { json } = await run(["stats", "--json"], env);
+  expect(json).toMatchObject({ turns: 3, unmatched: [], loadedNotUsed: [], mistaken: [] });
+  expect((await run(["trace"], env)).stdout).toMatch(/s +load_skill[\s\S]+load tour[\s\S]+no end .*approval/);
+});
+
 test("--since takes a span or a date, and refuses anything else", async () => {
   expect((await run(["stats", "--json", "--since", "1h"])).json.turns).toBe(6);
   expect((await run(["stats", "--json", "--since", "2999/1/1"])).json).toMatchObject({ turns: 0, skills: [] });
   expect(await run(["stats", "--since", "7"])).toMatchObject({ status: 2, stderr: expect.stringContaining("7d") });
+  expect((await run(["stats", "--since", "2027-02-31"])).status).toBe(2);
 });
 
 test("trace shows a turn by its id, by its thread, or the latest", async () => {
@@ -105,7 +131,10 @@ test("a torn line or Windows line ends change nothing else, and a newer format i
   const text = readFileSync(path, "utf8");
   writeFileSync(path, `\ufeff${text.slice(0, 70)}${text.replaceAll("\n", "\r\n")}\nnull\n${text.slice(0, 50)}`);
   const stats = (env) => run(["stats", "--json"], env);
-  expect((await stats({ SKILLGATE_HOME: copy })).json).toEqual((await stats()).json);
+  writeFileSync(join(copy, "logs", "events - Copy.jsonl"), text);
+  const [torn, whole] = [await stats({ SKILLGATE_HOME: copy }), await stats()];
+  expect(torn.json).toEqual(whole.json);
+  expect([torn.stderr, whole.stderr]).toEqual([expect.stringContaining(path), ""]);
   appendFileSync(path, `\n${text.replaceAll('"v":1', '"v":2')}`);
   expect((await stats({ SKILLGATE_HOME: copy })).stderr).toContain("newer skillgate");
 });

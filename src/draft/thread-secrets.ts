@@ -22,7 +22,9 @@ export class ThreadSecrets {
     const isAnswer = /^[!-~]+$/.test(text.trim()) && namesASecret(question);
     for (const value of isAnswer ? [text.trim()] : labelledSecrets(text)) {
       // Where it ends is not certain.
-      for (const key of [value.replace(/[.,;:!?)}*]+$/, ""), value.split(/[&;,]/)[0]]) this.#secrets.addNamed({ key });
+      const ends = [value.replace(/[.,;:!?)}*]+$/, ""), value.split(/[&;,]/)[0]];
+      const listed = value.split(/\\?["'],\s*\\?["']/);
+      for (const key of [...ends, ...listed]) this.#secrets.addNamed({ key });
     }
   }
 
