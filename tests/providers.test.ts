@@ -227,6 +227,7 @@ describe.each(ways)("$name, streamed: $streamed", ({ create, streamed }) => {
     ["a reply that breaks", { text: "半", fault: "break" }],
     ["a reply that ends early", { text: "半", fault: "end" }],
     ["a reply that stalls", { text: "半", fault: "stall" }, { modelStallSeconds: 0.2, modelTimeoutSeconds: 1 }],
+    ["a reply that the provider broke off", { text: "半", finishReason: "insufficient_system_resource" }],
     ["silence", { fault: "silence" }, { modelTimeoutSeconds: 1 }],
     ["an error inside a 200", { text: "半", error: { message: "Overloaded", type: "server_error" } }],
   ])("after %s, the fallback model answers", async (_name, reply, settings) => {
@@ -276,6 +277,11 @@ describe.each(ways)("$name, streamed: $streamed", ({ create, streamed }) => {
       expect(message).not.toMatch(new RegExp(`\n|${apiKey}`));
     }
     expect([requests.length, fallback.requests.length]).toEqual([cases.length, 0]);
+  });
+
+  test.each(["content_filter", "sensitive"])("half an answer that ends with %s is an error", async (finishReason) => {
+    const { say } = await talk([{ text: "半", finishReason }]);
+    await expect(say()).rejects.toThrow(/content filter/);
   });
 
   test("each provider's words for too long a request lead to a summary", async () => {

@@ -3,7 +3,6 @@ import { AIMessage, mergeMessageRuns } from "@langchain/core/messages";
 import { messageOf } from "../errors.js";
 import { watchCompletions } from "../models/chat-completions.js";
 import type { ModelSource } from "../models/model-source.js";
-import { withRetries } from "../models/retry.js";
 import { takesAddedTools, withAddedTools } from "./added-tools.js";
 import { currentBinding } from "./binding.js";
 import { type Ask, latestSummary, withSummary } from "./compaction.js";
@@ -39,17 +38,9 @@ export async function modelNode(
     );
   }
 
-  const retrying = {
-    model,
-    fallback: () => models.fallback(),
-    retries: settings.modelRetries,
-    secrets: toolbox.secrets,
-    emit,
-    signal: config.signal,
-  };
   const call = (request: ModelRequest, via: SendRequest): Promise<AIMessage> =>
     reportModelCall(step, request.tools.length ? state.boundTools : [], (onAttempt) =>
-      withRetries(retrying, async (chosen) => {
+      models.retrying(model, { secrets: toolbox.secrets, emit, signal: config.signal }, async (chosen) => {
         onAttempt(chosen);
         const takesImages = settings.modelTakesImages ?? chosen.profile?.imageInputs;
         const messages = (takesImages ? await withImages(request.messages, step.workspace) : request.messages).map(

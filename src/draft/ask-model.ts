@@ -2,9 +2,8 @@ import { HumanMessage, SystemMessage } from "@langchain/core/messages";
 import { z } from "zod";
 import { SkillgateError } from "../errors.js";
 import type { Emit } from "../events.js";
-import { watchCompletions } from "../models/chat-completions.js";
 import type { ModelSource } from "../models/model-source.js";
-import { ContextTooLong, withRetries } from "../models/retry.js";
+import { ContextTooLong } from "../models/retry.js";
 import { headOf } from "../tokens.js";
 import { jsonOrText } from "../tools/json-or-text.js";
 import type { Toolbox } from "../tools/toolbox.js";
@@ -47,26 +46,12 @@ export async function askForWording(
   turns: Turn[],
   { toolbox, models, secrets, emit, signal }: Asking,
 ): Promise<Wording> {
-  const { settings } = toolbox.config;
-  const model = await models.get();
-  const retrying = {
-    model,
-    fallback: () => models.fallback(),
-    retries: settings.modelRetries,
-    secrets: toolbox.secrets,
-    emit,
-    signal,
-  };
-  let tokens = Math.min(mostTranscriptTokens, models.windowOf(model) / 2);
+  let tokens = Math.min(mostTranscriptTokens, models.windowOf(await models.get()) / 2);
   const ask = async (complaint: string): Promise<string> => {
     const question = `<conversation>\n${transcriptOf(turns, tokens)}\n</conversation>\n\n${complaint}${request}`;
     const messages = [new SystemMessage(system), new HumanMessage(question.toWellFormed())];
     try {
-      return (
-        await withRetries(retrying, (chosen) =>
-          watchCompletions(chosen, messages, settings).model.invoke(messages, { signal }),
-        )
-      ).text;
+      return await models.ask(messages, { secrets: toolbox.secrets, emit, signal });
     } catch (error) {
       tokens /= 2;
       if (!(error instanceof ContextTooLong) || tokens < fewestTranscriptTokens) throw error;

@@ -3,9 +3,7 @@ import { buffer } from "node:stream/consumers";
 import { HumanMessage, SystemMessage } from "@langchain/core/messages";
 import { z } from "zod";
 import { SkillgateError } from "../errors.js";
-import { watchCompletions } from "../models/chat-completions.js";
 import type { ModelSource } from "../models/model-source.js";
-import { withRetries } from "../models/retry.js";
 import { jsonOrText } from "../tools/json-or-text.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import type { Checks, EvalCase } from "./cases/schema.js";
@@ -37,14 +35,11 @@ export async function judge(
   played: Played,
   { toolbox, models, signal }: { toolbox: Toolbox; models: ModelSource; signal?: AbortSignal },
 ): Promise<Check[]> {
-  const { secrets, config } = toolbox;
+  const { secrets } = toolbox;
   const assertions = proseOf(test).map((text, index) => ({ id: index + 1, text }));
   const question = { assertions, expected_output: test.expected_output, ...(await evidenceOf(played)) };
   const messages = [new SystemMessage(instructions), new HumanMessage(JSON.stringify(secrets.redactData(question)))];
-  const retrying = { model: await models.get(), retries: config.settings.modelRetries, secrets, signal };
-  const { text } = await withRetries({ ...retrying, fallback: async () => undefined, emit: () => {} }, (model) =>
-    watchCompletions(model, messages, config.settings).model.invoke(messages, { signal }),
-  );
+  const text = await models.ask(messages, { secrets, signal, emit: () => {} });
   // Models put thoughts or a code fence around the JSON.
   const json = /\{.*\}/s.exec(text.replace(/^.*<\/think>/s, ""))?.[0] ?? "";
   const verdicts = replySchema.safeParse(jsonOrText(json)).data?.verdicts;

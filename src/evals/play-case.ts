@@ -1,6 +1,4 @@
-import type { CallbackHandlerMethods } from "@langchain/core/callbacks/base";
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
-import type { LLMResult } from "@langchain/core/outputs";
 import { MemorySaver } from "@langchain/langgraph";
 import { marksOf } from "../agent/marks.js";
 import { assembleAgent } from "../agent/skill-agent.js";
@@ -46,8 +44,6 @@ interface Stage {
 }
 
 const thread = "eval";
-// How providers say, within an HTTP 200, that they broke off a reply.
-const brokenOff = /^(content_filter|sensitive|insufficient_system_resource|(network_)?error)$/;
 
 /** Sends a case's messages through the agent, and gives what happened. It checks nothing. */
 export async function playCase(
@@ -56,12 +52,6 @@ export async function playCase(
   { toolbox, models, world, signal }: Stage,
 ): Promise<Played> {
   const agent = assembleAgent(toolbox, models, { checkpointer: new MemorySaver() });
-  // An empty reply is not kept in the messages, so its reason is only to be had here.
-  let finishReason = "";
-  const handleLLMEnd = ({ generations }: LLMResult): void => {
-    finishReason = generations[0]?.[0]?.generationInfo?.finish_reason ?? "";
-  };
-  agent.config = { ...agent.config, callbacks: [{ handleLLMEnd, awaitHandlers: true } as CallbackHandlerMethods] };
   const workspace = agent.workspace(thread);
   const played: Played = { turns: [], events: [], workspace };
   const inputs = inputFiles(skill.folder, test);
@@ -91,7 +81,6 @@ export async function playCase(
       signal?.throwIfAborted();
       played.error = messageOf(error);
     });
-    if (brokenOff.test(finishReason)) played.error ??= `The provider broke off its reply: ${finishReason}.`;
     const all: BaseMessage[] = (await agent.getState({ configurable: { thread_id: thread } })).values.messages ?? [];
     const messages = all.slice(seen);
     seen = all.length;

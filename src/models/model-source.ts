@@ -1,8 +1,13 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
+import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import type { Config } from "../config.js";
 import { SkillgateError } from "../errors.js";
+import { watchCompletions } from "./chat-completions.js";
 import type { EmbeddedChatModel } from "./embedded/embedded-model.js";
 import { endpointFrom, endpointModel } from "./endpoint.js";
+import { type RetryOptions, withRetries } from "./retry.js";
+
+type CallContext = Pick<RetryOptions, "secrets" | "emit" | "signal">;
 
 /** The host's model, else the environment's endpoint, else the embedded model. Nothing is imported until needed. */
 export class ModelSource {
@@ -25,7 +30,25 @@ export class ModelSource {
     return this.#model;
   }
 
-  async fallback(): Promise<BaseChatModel | undefined> {
+  /** Makes a call with the operator's retries and fallback model. */
+  retrying(
+    model: BaseChatModel,
+    context: CallContext,
+    call: (chosen: BaseChatModel) => Promise<AIMessage>,
+  ): Promise<AIMessage> {
+    const retries = this.config.settings.modelRetries;
+    return withRetries({ ...context, model, retries, fallback: () => this.#fallbackModel() }, call);
+  }
+
+  /** One question, with no tools and outside any thread. */
+  async ask(messages: BaseMessage[], context: CallContext): Promise<string> {
+    const reply = await this.retrying(await this.get(), context, (chosen) =>
+      watchCompletions(chosen, messages, this.config.settings).model.invoke(messages, { signal: context.signal }),
+    );
+    return reply.text;
+  }
+
+  async #fallbackModel(): Promise<BaseChatModel | undefined> {
     const { env, settings } = this.config;
     const wanted = settings.fallbackModel;
     if (!wanted || "invoke" in wanted) return wanted;
