@@ -2,7 +2,7 @@ import type { BaseChatModel } from "@langchain/core/language_models/chat_models"
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import { raceWithSignal } from "@langchain/core/runnables";
 import type { Settings } from "../settings.js";
-import { BrokenReply } from "./provider-errors.js";
+import { BrokenReply, checkEnding } from "./provider-errors.js";
 
 interface WireCall {
   index?: number;
@@ -59,7 +59,8 @@ export function watchCompletions(
       settings.modelTimeoutSeconds,
     );
     if (request.stream) return watchStream(response as AsyncIterable<WireReply>, raw, watchdog, settings);
-    const message = (response as WireReply).choices?.[0]?.message;
+    const { message, finish_reason } = (response as WireReply).choices?.[0] ?? {};
+    checkEnding(finish_reason);
     if (!message) throw new BrokenReply(`The reply has no message: ${JSON.stringify(response)}`);
     record(raw, message, false);
     // LangChain prints advice to upgrade when it cannot parse a call. `raw` keeps what was sent.
@@ -117,6 +118,7 @@ async function* watchStream(
       });
     if (next.done) break;
     const { delta, finish_reason }: NonNullable<WireReply["choices"]>[number] = next.value.choices?.[0] ?? {};
+    checkEnding(finish_reason);
     // Some gateways give no finish_reason, but end with a chunk that holds only the usage.
     isFinished ||= Boolean(finish_reason || (!delta && next.value.usage));
     hasBegun ||= Boolean(delta?.content || delta?.reasoning_content || delta?.tool_calls);

@@ -3,6 +3,14 @@ import { causesOf } from "../errors.js";
 /** The reply broke off or never came. Asking again is safe. */
 export class BrokenReply extends Error {}
 
+/** Providers also say within an HTTP 200 that they filtered a reply or broke it off. */
+export function checkEnding(reason: string | null | undefined): void {
+  if (reason === "content_filter" || reason === "sensitive")
+    throw Object.assign(new Error("The content filter ended the reply."), { status: 400 });
+  if (/^(insufficient_system_resource|(network_)?error)$/.test(reason ?? ""))
+    throw new BrokenReply(`The provider broke off its reply: ${reason}`);
+}
+
 export interface Fault {
   kind: "key" | "balance" | "overflow" | "transient" | "refused" | "other";
   /** One line, which may be long and may quote the key. */

@@ -5,7 +5,7 @@ import { isGraphBubbleUp } from "@langchain/langgraph";
 import { SkillgateError } from "../errors.js";
 import type { Emit } from "../events.js";
 import type { Secrets } from "../secrets.js";
-import { BrokenReply, classify, type Fault } from "./provider-errors.js";
+import { classify, type Fault } from "./provider-errors.js";
 
 const firstBackOffSeconds = 0.5;
 const longestWaitSeconds = 120;
@@ -18,7 +18,7 @@ export class ContextTooLong extends SkillgateError {}
 export class ContentRefused extends SkillgateError {}
 
 const contentFilter =
-  /data_?inspection|inappropriate content|content[_ ](filter|policy|management|exists risk)|high risk|: sensitive|敏感/i;
+  /data_?inspection|inappropriate content|content[_ ](filter|policy|management|exists risk)|high risk|敏感/i;
 
 export interface RetryOptions {
   model: BaseChatModel;
@@ -37,7 +37,7 @@ export async function withRetries(
   const { model, retries, secrets, emit, signal } = options;
   for (let attempt = 0; ; attempt++) {
     try {
-      return whole(await call(model));
+      return await call(model);
     } catch (error) {
       if (signal?.aborted || isGraphBubbleUp(error) || error instanceof SkillgateError) throw error;
       const fault = classify(error);
@@ -61,15 +61,6 @@ export async function withRetries(
       return withRetries({ ...options, model: fallback, fallback: async () => undefined }, call);
     }
   }
-}
-
-/** Providers also say within an HTTP 200 that they filtered a reply or broke it off. */
-function whole(reply: AIMessage): AIMessage {
-  const reason = String(reply.response_metadata.finish_reason);
-  if (/^(content_filter|sensitive)$/.test(reason)) throw refusal("refused", `finish_reason: ${reason}`);
-  if (/^(insufficient_system_resource|(network_)?error)$/.test(reason))
-    throw new BrokenReply(`The provider broke off its reply: ${reason}`);
-  return reply;
 }
 
 // No `cause`: the provider's own error may quote the key.
