@@ -4,7 +4,7 @@ export interface SkillVersion {
   version: string;
 }
 
-/** `stale`: it failed, and a saved result was given. `invalid`: not bound, wrong arguments or out of order. `denied` by the operator, or `rejected` by a person. */
+/** `stale`: it failed, and a saved result was given. `invalid`: not bound, wrong arguments or out of order. `denied` by the operator, or `rejected` by a person. `cancelled` also by a crash. */
 export type ToolOutcome = "ok" | "stale" | "failed" | "invalid" | "denied" | "rejected" | "cancelled";
 
 export type LoadCause = "model" | "user" | "always" | "preload" | "dependency";
@@ -17,6 +17,8 @@ export type EventBody =
       type: "skill_loaded";
       by: LoadCause;
       tools: string[];
+      /** The skills that it brings along, if any. */
+      dependencies?: string[];
       /** It has tools or scripts, so whether it was used can be told. */
       isCallable: boolean;
       milliseconds: number;
@@ -42,6 +44,7 @@ export type EventBody =
       type: "model_finished";
       model: string;
       ok: boolean;
+      isCancelled?: true;
       milliseconds: number;
       retries: number;
       inputTokens: number;

@@ -1,21 +1,30 @@
 import { randomUUID } from "node:crypto";
-import { mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
+import { appendFileSync, mkdirSync } from "node:fs";
+import { type FileHandle, mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { atExit } from "./at-exit.js";
 import { messageOf } from "./errors.js";
 import type { AgentEvent } from "./events.js";
 import type { Settings } from "./settings.js";
 
 const mostWaiting = 50_000;
 const currentName = "events.jsonl";
+// Not a person's copy, such as "events - Copy.jsonl", which would be counted twice and then deleted.
+const ownName = /^events(-\d{8}T\d{9}Z-[\da-f]{8})?\.jsonl$/;
 
 /** Writes events in batches, behind the turn. A failure costs events and one warning, never a turn. */
 export class EventLog {
   #waiting: AgentEvent[] = [];
+  /** Taken from those waiting, but not yet with the operating system. */
+  #batch: AgentEvent[] = [];
   #writing: Promise<void> | undefined;
   #isFailing = false;
 
-  constructor(private readonly write: (events: AgentEvent[]) => Promise<void>) {}
+  constructor(
+    private readonly write: (events: AgentEvent[], onHandedOver: () => void) => Promise<void>,
+    private readonly writeAtExit?: (events: AgentEvent[]) => void,
+  ) {}
 
   add(event: AgentEvent): void {
     // A call is logged once, when it ends.
@@ -35,12 +44,30 @@ export class EventLog {
   }
 
   async #drain(): Promise<void> {
+    const withdraw = atExit(() => this.writeAtExit?.([...this.#batch, ...this.#waiting]));
+    const forgetBatch = (): void => {
+      this.#batch = [];
+    };
     do {
       await setImmediate();
-      await this.write(this.#waiting.splice(0, 500)).catch((error) => this.warn(error));
+      this.#batch = this.#waiting.splice(0, 500);
+      await this.write(this.#batch, forgetBatch).catch((error) => this.warn(error));
+      forgetBatch();
     } while (this.#waiting.length > 0);
+    withdraw();
     this.#writing = undefined;
   }
+}
+
+export function fileLog(home: string, limits: Settings["log"]): EventLog {
+  if (!limits.enabled) return new EventLog(async () => {});
+  return new EventLog(
+    (events, onHandedOver) => appendToLog(home, limits, events, onHandedOver),
+    (events) => {
+      mkdirSync(join(home, "logs"), { recursive: true, mode: 0o700 });
+      appendFileSync(join(home, "logs", currentName), linesOf(events), { mode: 0o600 });
+    },
+  );
 }
 
 /** The log's files, oldest first. */
@@ -48,19 +75,30 @@ export async function logFiles(home: string): Promise<string[]> {
   const folder = join(home, "logs");
   const names = await readdir(folder).catch((error) => (error.code === "ENOENT" ? [] : Promise.reject(error)));
   // "events-TIME" sorts before "events.jsonl".
-  return names.flatMap((name) => (/^events.*\.jsonl$/.test(name) ? [join(folder, name)] : [])).sort();
+  return names.flatMap((name) => (ownName.test(name) ? [join(folder, name)] : [])).sort();
 }
 
 /**
  * Any number of processes share the file, which the rotating-stream libraries do not allow: so each batch opens it
  * anew, and a full file is renamed to a name that no other process can take.
  */
-export async function appendToLog(home: string, limits: Settings["log"], events: AgentEvent[]): Promise<void> {
+export async function appendToLog(
+  home: string,
+  limits: Settings["log"],
+  events: AgentEvent[],
+  onHandedOver?: () => void,
+): Promise<void> {
   const path = join(home, "logs", currentName);
   await mkdir(join(home, "logs"), { recursive: true, mode: 0o700 });
-  const file = await open(path, "a", 0o600);
-  // One write: `appendFile` splits a long text, and another process could come in between.
-  await file.write(events.map((event) => `${JSON.stringify(event)}\n`).join("")).finally(() => file.close());
+  const file = await open(path, "a+", 0o600);
+  try {
+    const start = (await endsMidLine(file)) ? "\n" : "";
+    onHandedOver?.();
+    // One write: `appendFile` splits a long text, and another process could come in between.
+    await file.write(start + linesOf(events));
+  } finally {
+    await file.close();
+  }
   try {
     if ((await stat(path)).size < limits.megabytes * 2 ** 20) return;
     const time = new Date().toISOString().replace(/[-:.]/g, "");
@@ -72,4 +110,14 @@ export async function appendToLog(home: string, limits: Settings["log"], events:
   }
   const rotated = (await logFiles(home)).filter((file) => file !== path);
   for (const file of rotated.slice(0, 1 - limits.files)) await rm(file, { force: true });
+}
+
+function linesOf(events: AgentEvent[]): string {
+  return events.map((event) => `${JSON.stringify(event)}\n`).join("");
+}
+
+/** As after a crash or a full disk. */
+async function endsMidLine(file: FileHandle): Promise<boolean> {
+  const { size } = await file.stat();
+  return size > 0 && (await file.read(Buffer.alloc(1), 0, 1, size - 1)).buffer.toString() !== "\n";
 }

@@ -1,28 +1,27 @@
 import type { AgentEvent, EventBody } from "./events.js";
-import { redacted, redactShapes } from "./secret-shapes.js";
+import { isSecretField, redacted, redactShapes } from "./secret-shapes.js";
 import { isSecretName, type Secrets } from "./secrets.js";
 
 const longestText = 1000;
+const longestData = 2000;
+const longestName = 200;
 // Far enough past the cut that no secret straddles both.
 const redactedText = 20 * longestText;
 const textFields = ["args", "result", "error", "message", "request", "query"];
 
 /** Stamps an event, and redacts and caps what people, models and tools wrote. Tool lists and texts come last, where `stats` stops reading. */
 export function sealEvent(body: EventBody, trace: string, thread: string, secrets: Secrets): AgentEvent {
-  const clean = (text: string): string =>
-    cut(redactShapes(secrets.redact(text.slice(0, redactedText)).slice(0, 2 * longestText)), longestText);
+  const time = new Date().toISOString();
   const {
     figures: { tools, ...figures },
     texts,
   } = splitEvent(body);
-  const cleaned = Object.entries(texts).map(([name, value]) => {
-    if (typeof value === "string") return [name, clean(value)];
-    const json = JSON.stringify(value ?? null, (key, part) =>
-      typeof part !== "string" ? part : isSecretName(key) ? redacted : clean(part),
-    );
-    return [name, json.length > 2 * longestText ? cut(json, 2 * longestText) : JSON.parse(json)];
-  });
-  const time = new Date().toISOString();
+  // A model can call a tool by any name.
+  if (typeof figures.tool === "string") figures.tool = cut(secrets.redact(figures.tool), longestName);
+  const cleaned = Object.entries(texts).map(([name, value]) => [
+    name,
+    typeof value === "string" ? cleanText(value, secrets) : cleanData(value, secrets),
+  ]);
   return {
     v: 1,
     time,
@@ -40,6 +39,34 @@ export function splitEvent(event: EventBody): Record<"figures" | "texts", Record
   for (const [name, value] of Object.entries(event))
     parts[textFields.includes(name) ? "texts" : "figures"][name] = value;
   return parts;
+}
+
+function cleanText(text: string, secrets: Secrets): string {
+  return cut(redactShapes(secrets.redact(text.slice(0, redactedText)).slice(0, 2 * longestText)), longestText);
+}
+
+/** Reads no further than the cut, so that huge arguments do not hold up the turn. */
+function cleanData(data: unknown, secrets: Secrets): unknown {
+  let room = longestData;
+  const text = (given: string): string => {
+    const cleaned = cleanText(given, secrets);
+    room -= cleaned.length;
+    return cleaned;
+  };
+  const visit = (value: unknown): unknown => {
+    room--;
+    if (typeof value === "string") return text(value);
+    if (!value || typeof value !== "object") return value;
+    const entries: [string, unknown][] = [];
+    for (const [key, part] of Object.entries(Array.isArray(value) ? value.slice(0, longestData) : value)) {
+      if (room < 0) break;
+      const isSecret = isSecretField(key) ? typeof part !== "boolean" : typeof part === "string" && isSecretName(key);
+      entries.push([Array.isArray(value) ? key : text(key), visit(isSecret ? redacted : part)]);
+    }
+    return Array.isArray(value) ? entries.map(([, part]) => part) : Object.fromEntries(entries);
+  };
+  const json = JSON.stringify(visit(data) ?? null);
+  return json.length > longestData ? cut(json, longestData) : JSON.parse(json);
 }
 
 function cut(text: string, length: number): string {

@@ -9,17 +9,23 @@ const notASecret = String.raw`(?!(?:required|needed|stored|valid|missing|wrong|i
 
 /** In each, the one group is the secret. */
 const labelled = [
+  String.raw`cookie: (\w[^\n"']{0,200}?=[^\n"']{1,1000})`,
   String.raw`${name}${link}\s{0,3}\\?["'\x60“‘「]([^\n"\x60”’」]{1,200}?)\\?["'\x60”’」](?!\w)`,
+  String.raw`${name}(?:(?<!token)s)?${link}\s{0,3}\[\s{0,20}\\?["']([^\]]{1,1000}?)\\?["']\s{0,20}\]`,
   String.raw`${name}${link}[\s*]{0,4}${notASecret}(${word}{1,500})`,
   String.raw`(?:密码|密碼|口令)(?:是|[:：]) ?(?!什么|多少|错|不|否|必|正确)(\p{Script=Han}[^\s，。；！？,]{1,30})`,
   // With a weaker label, or none of the links above, the value must not look like a word.
-  String.raw`(?:${name}|(?<![a-z])key)(?:${link})?[ "']{0,2}(?=${word}{0,40}\d)(?<=[^\w-])(${word}{6,500})`,
-  `--(?:password|token|secret|api-key) (${word}{1,500})`,
+  String.raw`(?:${name}|(?<![a-z])key)(?:${link})?[ \u3000"']{0,2}(?=${word}{0,40}\d)(?<=[^\w-])(${word}{6,500})`,
+  String.raw`(?:--(?:password|token|secret|api-key)|sshpass -p|setx \w{0,40}(?:_key|${name})) "?(${word}{1,500})`,
+  String.raw`<\w{0,40}${name}>([^<\n]{1,500})</`,
+  String.raw`authorization\\?["']?: ?\\?["']?(?!(?:Bearer|Basic|Token) )${notASecret}(${word}{6,500})`,
   String.raw`\b(?:Bearer|Authorization["']?: ?["']?(?:Basic|Token)) (?![a-z]{1,15}\b(?![-._]))([\w.~+/=-]{6,})`,
   String.raw`://[^\s/:@]{0,100}:(?!\d+/)([^\s"]{1,200})@`,
   String.raw`[?&](?:key|ak|sk|sig|signature|auth)=([^\s&"']{1,500})`,
   String.raw`\b(?:mysql\w*[^\n]{0,200}? -p|curl[^\n]{0,200}? (?:-u|--user) ["']?[^\s:]{1,100}:)(${word}{1,200})`,
 ].map((source) => new RegExp(source, "giu"));
+// A variable, and not `sort_key=name`.
+labelled.push(new RegExp(`[A-Z]_KEY ?= ?["']?${notASecret}(${word}{1,500})`, "gu"));
 
 const privateKey = /-----BEGIN [A-Z ]*PRIVATE KEY[\s\S]*?(?:-----END [A-Z ]*-----|$)/g;
 const webToken = /(?<![\w-])eyJ[\w-]{8,}\.[\w-]+\.[\w-]*/g;
@@ -27,6 +33,13 @@ const knownKey = /(?<![\w-])(?:(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|h
 
 export function namesASecret(text: string): boolean {
   return new RegExp(name, "i").test(text);
+}
+
+const secretField = new RegExp(`${name}s?$`, "i");
+
+/** `db_pin` and `数据库密码` hold one; `max_tokens` and `password_hint` do not. */
+export function isSecretField(field: string): boolean {
+  return secretField.test(field) && !/tokens$/i.test(field);
 }
 
 export function labelledSecrets(text: string): string[] {

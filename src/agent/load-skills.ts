@@ -70,11 +70,13 @@ export async function loadSkill(step: Step, skill: Skill, by: LoadCause): Promis
     if (missing.length) result.warnings.push(`"${member.name}" lacks: ${missing.join(", ")}.`);
     if (hasOwnTools(member) && !toolbox.catalog.isTrusted(member)) result.warnings.push(untrustedWarning(member));
     result.load.push(member.name);
-    if (state.loadedSkills.includes(member.name)) continue;
+    if (state.loadedSkills.includes(member.name) || (by === "model" && !isFirstReport(step, member))) continue;
+    const dependencies = catalog.loadOrder(member).flatMap((other) => (other === member ? [] : other.name));
     emit({
       type: "skill_loaded",
       ...versionOf(member),
       by: member === skill ? by : "dependency",
+      ...(dependencies.length > 0 && { dependencies }),
       tools,
       isCallable: tools.length + member.includeTools.length > 0 || wantsShell(member),
       milliseconds: elapsed(),
@@ -82,6 +84,16 @@ export async function loadSkill(step: Step, skill: Skill, by: LoadCause): Promis
   }
   for (const message of result.warnings) emit({ type: "notice", message });
   return result;
+}
+
+const reportedByReply = new WeakMap<object, Set<string>>();
+
+/** The parallel calls of one reply may load the same skill, most often as a dependency of both. */
+function isFirstReport({ state, thread }: Step, { name }: Skill): boolean {
+  const reply = state.messages.findLast(({ type }) => type === "ai") ?? state;
+  const reported = reportedByReply.get(reply) ?? new Set();
+  reportedByReply.set(reply, reported);
+  return reported.size < reported.add(`${thread}/${name}`).size;
 }
 
 export function untrustedWarning({ name }: Skill): string {

@@ -5,6 +5,7 @@ import { versionOf } from "../catalog/version.js";
 import { messageOf } from "../errors.js";
 import type { LoadCause } from "../events.js";
 import { boundState, mostTools } from "../tools/tool-names.js";
+import { reportAbandonedCalls } from "./abandoned-calls.js";
 import { abandonWaiting } from "./approvals.js";
 import { loadSkill } from "./load-skills.js";
 import { marksOf, withMarks } from "./marks.js";
@@ -18,6 +19,7 @@ export async function skillsNode(step: Step): Promise<ThreadUpdate> {
   const { toolbox, state, emit } = step;
   toolbox.catalog.refresh();
   const { catalog } = step;
+  await reportAbandonedCalls(step);
   const { loaded, notes } = await loadWithoutModel(step);
   const wanted = changeSkills(state.loadedSkills, { unload: droppedSkills(state.messages), load: loaded });
   for (const name of wanted.filter((name) => !catalog.find(name))) {

@@ -3,6 +3,7 @@ import { allowedSkills, type Caller, callerOf } from "../caller.js";
 import type { CatalogView } from "../catalog/view.js";
 import type { EventBody } from "../events.js";
 import { sealEvent } from "../seal-event.js";
+import { Secrets } from "../secrets.js";
 import { Workspace } from "../store/workspace.js";
 import type { Tool } from "../tools/tool.js";
 import type { Toolbox } from "../tools/toolbox.js";
@@ -47,6 +48,8 @@ export function createStep(
   // From the user's message, so that a turn keeps its id through a pause, a restart or a change of replica.
   const asked = messages.findLastIndex(({ type }) => type === "human");
   const trace = fingerprintOf(thread, messages[asked]?.id ?? String(asked)).slice(0, 16);
+  const secrets = new Secrets(toolbox.secrets);
+  for (const token of Object.values(caller?.credentials ?? {})) secrets.addNamed({ token });
   return {
     caller,
     get catalog() {
@@ -61,10 +64,10 @@ export function createStep(
     workspace: new Workspace(toolbox.config.workspaceHome, thread),
     emit(body, options) {
       try {
-        const event = sealEvent(body, trace, thread, toolbox.secrets);
+        const event = sealEvent(body, trace, thread, secrets);
         toolbox.log.add(event);
+        toolbox.notify(event);
         if (!options?.isPrivate) config.writer?.(event);
-        toolbox.onEvent?.(event);
       } catch (error) {
         toolbox.log.warn(error);
       }

@@ -1,4 +1,5 @@
 import type { AIMessage } from "@langchain/core/messages";
+import { versionOf } from "../catalog/version.js";
 import { ContentRefused, ContextTooLong } from "../models/retry.js";
 import { type Ask, latestSummary, summarise } from "./compaction.js";
 import { type Marks, withMarks } from "./marks.js";
@@ -13,7 +14,7 @@ const mostOverflows = 6;
 
 /** Sends the request, first making it fit the window, by our count or by the provider's word. */
 export async function withinWindow(
-  { state, emit }: Step,
+  { state, emit, catalog }: Step,
   assembly: RequestAssembly,
   statedWindow: number,
   ask: Ask,
@@ -25,6 +26,8 @@ export async function withinWindow(
     const dropped = assembly.dropLargestSkill();
     if (!dropped) return false;
     marks.dropped = [...(marks.dropped ?? []), dropped.name];
+    const skill = catalog.find(dropped.name);
+    if (skill) emit({ type: "skill_unloaded", ...versionOf(skill) });
     emit({ type: "notice", message: `${dropped.note} If the window is larger, set SKILLGATE_CONTEXT_TOKENS.` });
     return true;
   };

@@ -47,7 +47,8 @@ export async function readDatabase(
 async function connect(connectionString: string): Promise<import("pg").Client> {
   try {
     const client = new (await import("pg")).default.Client({ connectionString, connectionTimeoutMillis: 10_000 });
-    await client.connect();
+    // A lost connection also fails the query in hand, which reports it.
+    await client.on("error", () => {}).connect();
     return client;
   } catch (error) {
     const { message, code } = causesOf(error).at(-1) as NodeJS.ErrnoException;

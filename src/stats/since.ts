@@ -10,7 +10,9 @@ export function parseSince(text: string): string {
   const time = amount
     ? new Date(Date.now() - Number(amount) * 1000 * (unitSeconds[unit.toLowerCase()] as number))
     : new Date(year ? `${year}-${month.padStart(2, "0")}-${day.padStart(2, "0")}T${clock}` : Number.NaN);
-  if (!(time.getTime() >= 0))
+  // `Date` takes 31 February for a day in March.
+  const isPastMonth = Number(day) > new Date(Number(year), Number(month), 0).getDate();
+  if (!(time.getTime() >= 0) || isPastMonth)
     throw new UsageError(`--since takes a span such as 30m, 24h or 7d, or a date such as 2027-01-31, not "${text}".`);
   return time.toISOString();
 }

@@ -4,7 +4,7 @@ import type { AgentEvent } from "../events.js";
 export interface Figures {
   loads: number;
   failedLoads: number;
-  /** Loads after which the thread called none of the skill's tools or scripts. */
+  /** Loads after which the thread called none of the tools or scripts of the skill and its dependencies. */
   unusedLoads: number;
   toolCalls: number;
   successRate: number | null;
@@ -36,7 +36,14 @@ export interface Stats {
   /** Turns in which one skill was loaded and left unused, and another was used. */
   mistaken: { loaded: string; used: string; count: number }[];
   /** By UTC day, oldest first. The percentiles are of model calls. */
-  days: { day: string; turns: number; inputTokens: number; outputTokens: number; p50: number | null; p95: number | null }[];
+  days: {
+    day: string;
+    turns: number;
+    inputTokens: number;
+    outputTokens: number;
+    p50: number | null;
+    p95: number | null;
+  }[];
   /** The latest turns in which something failed, newest first. */
   failedTraces: string[];
 }

@@ -6,7 +6,7 @@ import { isFailure } from "./timeline.js";
 type Event<Type> = Extract<AgentEvent, { type: Type }>;
 type Day = { turns: number; inputTokens: number; outputTokens: number; milliseconds: number[] };
 /** A load that no call has followed yet. `instead` is the skill that its turn went on to use. */
-type Unused = { skill: string; trace: string; counts: Counts; instead?: string };
+type Unused = { skill: string; dependencies?: string[]; trace: string; counts: Counts; instead?: string };
 
 const listed = 50;
 const mostRequests = 10_000;
@@ -20,17 +20,22 @@ export class Tally {
   readonly #unusedByThread = new Map<string, Unused[]>();
   readonly #unmatched = new Map<string, number>();
   readonly #failedTraces: string[] = [];
+  /** Unfinished turns that have matched a skill, although they may end without it. */
+  readonly #matched = new Set<string>();
+
+  /** @param keepsFailure Chooses the failures whose turns are listed. */
+  constructor(private readonly keepsFailure: (event: AgentEvent) => boolean = () => true) {}
 
   add(event: AgentEvent): void {
     this.#events++;
-    if (isFailure(event) && !this.#failedTraces.includes(event.trace) && this.#failedTraces.push(event.trace) > listed)
-      this.#failedTraces.shift();
+    if (isFailure(event) && this.keepsFailure(event)) this.#addFailure(event);
+    if (event.type === "skill_failed" || event.type === "skill_unloaded") this.#matched.add(event.trace);
     if (event.type === "tool_finished") this.#addCall(event);
     else if (event.type === "model_finished") this.#addModelCall(event);
     else if (event.type === "skill_loaded") this.#addLoad(event);
     else if (event.type === "skill_failed") this.#countsOf(event).failedLoads++;
     else if (event.type === "turn_started") this.#dayOf(event).turns++;
-    else if (event.type === "turn_finished" && !event.hasSkill) this.#addUnmatched(event.request);
+    else if (event.type === "turn_finished") this.#addTurnEnd(event);
     else if (event.type === "search" && event.by === "model" && !event.found.length) this.#addUnmatched(event.query);
   }
 
@@ -64,13 +69,21 @@ export class Tally {
     };
   }
 
+  #addFailure({ trace }: AgentEvent): void {
+    if (!this.#failedTraces.includes(trace) && this.#failedTraces.push(trace) > listed) this.#failedTraces.shift();
+  }
+
+  #addTurnEnd({ trace, hasSkill, request }: Event<"turn_finished">): void {
+    if (!this.#matched.delete(trace) && !hasSkill) this.#addUnmatched(request);
+  }
+
   #addLoad(event: Event<"skill_loaded">): void {
-    const { skill, trace, thread, isCallable, by } = event;
+    const { skill, dependencies, trace, thread, isCallable, by } = event;
     const counts = this.#countsOf(event);
     counts.loads++;
     if (!isCallable || by === "dependency" || by === "always") return;
     counts.unusedLoads++;
-    entryOf(this.#unusedByThread, thread, () => []).push({ skill, trace, counts });
+    entryOf(this.#unusedByThread, thread, () => []).push({ skill, dependencies, trace, counts });
   }
 
   #addCall(event: Event<"tool_finished">): void {
@@ -85,11 +98,12 @@ export class Tally {
 
     const loads = this.#unusedByThread.get(thread);
     if (!loads) return;
+    const isUsed = (load: Unused): boolean => load.skill === skill || load.dependencies?.includes(skill) === true;
     for (const load of loads) {
-      if (load.skill === skill) load.counts.unusedLoads--;
+      if (isUsed(load)) load.counts.unusedLoads--;
       else if (load.trace === event.trace) load.instead ??= skill;
     }
-    const left = loads.filter((load) => load.skill !== skill);
+    const left = loads.filter((load) => !isUsed(load));
     if (left.length) this.#unusedByThread.set(thread, left);
     else this.#unusedByThread.delete(thread);
   }

@@ -12,19 +12,49 @@ type Description = [what: string, ...details: (string | false | 0 | undefined)[]
 
 /** One row for each event of a turn, in the order that they began. A detail may have several lines. */
 export function timelineRows(events: AgentEvent[]): TimelineRow[] {
-  const timed = events
-    .map((event) => ({ event, began: Date.parse(event.time) - ("milliseconds" in event ? event.milliseconds : 0) }))
-    .sort((a, b) => a.began - b.began);
-  return timed.flatMap(({ event, began }) => {
+  const timed = events.map((event) => ({
+    event,
+    began: Date.parse(event.time) - ("milliseconds" in event ? event.milliseconds : 0),
+  }));
+  // Times are rounded, so what a call did first can seem to begin just before the call.
+  for (const inner of timed.toReversed()) {
+    const outer = timed.find(({ event, began }) => Math.abs(began - inner.began) < 5 && holds(event, inner.event));
+    if (outer) inner.began = Math.max(inner.began, outer.began + 0.1);
+  }
+  timed.sort((a, b) => a.began - b.began);
+  const rows = timed.flatMap(({ event, began }) => {
     const [what, ...details] = describe(event) ?? [];
     const at = `+${((began - (timed[0]?.began ?? began)) / 1000).toFixed(2)}s`;
     return what ? [{ at, what, detail: details.filter(Boolean).join("\n"), ok: !isFailure(event) }] : [];
   });
+  const detail = "The turn is running or waiting for approval, or its process died.";
+  return isUnfinished(events) ? [...rows, { at: "", what: "no end", detail, ok: true }] : rows;
+}
+
+function holds(outer: AgentEvent, inner: AgentEvent): boolean {
+  if (outer.type !== "tool_finished") return false;
+  if (inner.type === "tool_finished") return inner.parent === outer.id;
+  const tools: Partial<Record<AgentEvent["type"], string>> = {
+    skill_loaded: "load_skill",
+    skill_failed: "load_skill",
+    skill_unloaded: "unload_skill",
+    search: "search_skills",
+  };
+  return tools[inner.type] === outer.tool && !("by" in inner && inner.by !== "model" && inner.by !== "dependency");
+}
+
+function isUnfinished(events: AgentEvent[]): boolean {
+  const last = events.at(-1);
+  if (last?.type === "model_finished" && !last.ok) return false;
+  if (last?.type === "tool_finished" && ["cancelled", "rejected"].includes(last.outcome)) return false;
+  const has = (wanted: AgentEvent["type"]): boolean => events.some(({ type }) => type === wanted);
+  return has("turn_started") && !has("turn_finished") && !has("turn_stopped");
 }
 
 export function isFailure(event: AgentEvent): boolean {
   if (event.type === "tool_finished") return ["stale", "failed", "invalid"].includes(event.outcome);
-  return event.type === "model_finished" ? !event.ok : event.type === "skill_failed" || event.type === "turn_stopped";
+  if (event.type === "model_finished") return !event.ok && !event.isCancelled;
+  return event.type === "skill_failed" || event.type === "turn_stopped";
 }
 
 function describe(event: AgentEvent): Description | undefined {
@@ -43,7 +73,8 @@ function describe(event: AgentEvent): Description | undefined {
     case "skill_unloaded":
       return [`unload ${event.skill}`];
     case "model_finished": {
-      const tokens = event.ok ? `${event.inputTokens} tokens in, ${event.outputTokens} out` : "failed";
+      const ending = event.isCancelled ? "cancelled" : "failed";
+      const tokens = event.ok ? `${event.inputTokens} tokens in, ${event.outputTokens} out` : ending;
       const bound = `bound: ${event.tools.join(", ") || "no tools"}`;
       return ["model", facts(event.model, tokens, took, retries), bound, event.result && `→ ${event.result}`];
     }

@@ -14,10 +14,10 @@ export function endsCall(error: unknown, scope?: CallScope): boolean {
   return error instanceof Paused || isGraphBubbleUp(error) || scope?.config.signal?.aborted === true;
 }
 
-/** The operator's rules deny the call, or a person has rejected it. */
+/** The operator's rules deny the call, a person has rejected it, or it was cut off earlier and must not run again. */
 export class Refused extends SkillgateError {
   constructor(
-    readonly outcome: "denied" | "rejected",
+    readonly outcome: "denied" | "rejected" | "cancelled",
     message: string,
   ) {
     super(message);

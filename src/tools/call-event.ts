@@ -8,6 +8,9 @@ import type { CallScope, Measures, ToolArguments, ToolCall } from "./tool.js";
 /** Reports one call's start and end. Time spent waiting for approval does not count. */
 export class CallEvent {
   readonly measures: Measures = { retries: 0 };
+  #isOver = false;
+  /** Its own, since Node warns of more than ten listeners on the turn's. */
+  #signal: AbortSignal | undefined;
   #started: { at: number; args: ToolArguments } | undefined;
 
   constructor(
@@ -22,11 +25,25 @@ export class CallEvent {
   start(args: ToolArguments): { at: number; args: ToolArguments } {
     this.scope.emit({ type: "tool_started", ...this.#identity, args });
     this.#started = { at: performance.now(), args };
+    const { signal } = this.scope.config;
+    this.#signal = signal && AbortSignal.any([signal]);
+    this.#signal?.addEventListener("abort", this.#cancel);
     return this.#started;
   }
 
+  /** Reports nothing more: the call has ended, or it has paused and will start again. */
+  close(): void {
+    this.#isOver = true;
+    this.#signal?.removeEventListener("abort", this.#cancel);
+  }
+
+  // At once, since Ctrl-C exits before the call has unwound.
+  readonly #cancel = (): void => this.finish("cancelled", "");
+
   finish(outcome: ToolOutcome, result: string): void {
+    if (this.#isOver) return;
     const { at, args } = this.#started ?? this.start(this.call.args);
+    this.close();
     const milliseconds = Math.round(performance.now() - at);
     const skill = skillOf(this.call, this.scope);
     this.scope.emit({

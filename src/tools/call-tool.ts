@@ -30,7 +30,7 @@ export async function callTool(
   try {
     const tool = admit(toolbox, call, scope);
     const args = await approve(toolbox, tool, call, scope);
-    if (scope.isReplay && !tool.readOnly && !tool.isFromHost) throw new SkillgateError(interruptedCall);
+    if (scope.isReplay && !tool.readOnly && !tool.isFromHost) throw new Refused("cancelled", interruptedCall);
     event.start(args);
     const output = await execute(toolbox, tool, { ...call, args }, scope, event.measures);
     const result = await finish({ ...output, ok: true });
@@ -40,6 +40,7 @@ export async function callTool(
   } catch (error) {
     if (endsCall(error, scope)) {
       if (scope.config.signal?.aborted) event.finish("cancelled", "");
+      event.close();
       throw error;
     }
     const text = `Error: ${messageOf(error)}`;

@@ -3,8 +3,8 @@ import { Catalog } from "../catalog/catalog.js";
 import type { Diagnostic, Skill } from "../catalog/skill.js";
 import type { Config } from "../config.js";
 import { messageOf } from "../errors.js";
-import type { OnEvent } from "../events.js";
-import { appendToLog, EventLog } from "../log.js";
+import type { AgentEvent, OnEvent } from "../events.js";
+import { type EventLog, fileLog } from "../log.js";
 import { isPersonal } from "../mcp/resolve-server.js";
 import type { SkillSearch } from "../search/skill-search.js";
 import { Secrets } from "../secrets.js";
@@ -30,18 +30,26 @@ export class Toolbox {
   readonly #failures = new WeakMap<Skill, { error: unknown; at: number }>();
   readonly #editFaults = new Map<string, Diagnostic>();
   #search: Promise<SkillSearch> | undefined;
+  #hasListenerFailed = false;
   #reported = new Set<string>();
 
   constructor(
     readonly config: Config,
-    readonly onEvent?: OnEvent,
+    private readonly onEvent?: OnEvent,
   ) {
-    const { log } = config.settings;
-    this.log = new EventLog(async (events) => (log.enabled ? appendToLog(config.home, log, events) : undefined));
+    this.log = fileLog(config.home, config.settings.log);
     this.catalog = new Catalog(config);
     this.trustGate = new TrustGate(this.catalog);
     this.secrets.addNamed(config.env);
     this.#tools = new SkillTools(config, this.secrets);
+  }
+
+  /** A listener that throws or rejects costs one warning, never a turn. */
+  notify(event: AgentEvent): void {
+    (async () => this.onEvent?.(event))().catch((error) => {
+      if (!this.#hasListenerFailed) process.emitWarning(`skillgate's onEvent failed: ${messageOf(error)}`);
+      this.#hasListenerFailed = true;
+    });
   }
 
   /** An untrusted skill gives none of its own. `isLoading` tries again at once after a failure. */

@@ -6,7 +6,8 @@ import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 import { formatTable } from "../terminal/table.js";
 
 export default async function traceCommand(options: GlobalOptions & { local?: boolean }, id?: string): Promise<void> {
-  const found = await findTrace(eventSource(loadConfig(settingsOf(options)), { isLocal: options.local }), id);
+  const source = eventSource(loadConfig(settingsOf(options)), { isLocal: options.local, warn: console.error });
+  const found = await findTrace(source, id);
   const { trace, thread, events, others } = found;
   const rows = timelineRows(events).flatMap(({ at, what, detail, ok }) =>
     detail
