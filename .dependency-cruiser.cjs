@@ -4,7 +4,7 @@ const layers = [
   [
     "server/",
     "evals/",
-    "stats/",
+    "mcp-server/",
     "report/",
     "draft/",
     "install/",
@@ -19,7 +19,7 @@ const layers = [
   ["agent/"],
   ["tools/"],
   ["search/"],
-  ["catalog/", "mcp/", "sandbox/", "models/", "store/"],
+  ["catalog/", "mcp/", "sandbox/", "models/", "store/", "stats/"],
 ];
 const inside = (names) => `^src/(${names.join("|")})`;
 const forbid = (name, from, to) => ({ name, severity: "error", from, to });

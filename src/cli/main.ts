@@ -72,6 +72,14 @@ command("stats [skill]", "show how the skills are used", () => import("./command
   .option("--local", "leave out the events in DATABASE_URL")
   .option("--html [file]", "write a page (default: skillgate-stats.html)");
 command("eval [skill]", "run the skills' eval cases", () => import("./commands/eval.js"))
+  .addOption(
+    new Option("--rollout", "compare the version being rolled out with the current one").conflicts([
+      "without",
+      "baseline",
+      "record",
+      "replay",
+    ]),
+  )
   .option("--case <id>", "only this case (repeatable)", collect)
   .option("--repeat <n>", "runs of each case (default: 1)", count)
   .option("--concurrency <n>", "runs at once (default: 4; always 1 with the embedded model)", count)
@@ -94,6 +102,9 @@ command("draft", "turn a finished thread into a skill", () => import("./commands
 command("serve", "serve the LangGraph API, on PostgreSQL", () => import("./commands/serve.js"))
   .option("--host <address>", "where to listen", "127.0.0.1")
   .option("--port <n>", "the port", "2024");
+command("mcp", "offer the skills to any MCP client", () => import("./commands/mcp.js"))
+  .option("--port <n>", "serve over HTTP on this port, in place of stdio")
+  .option("--host <address>", "where to listen", "127.0.0.1");
 command("doctor", "check the model, variables and servers", () => import("./commands/doctor.js"));
 
 // A reader such as `head` may leave before we finish.

@@ -1,0 +1,65 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { messageOf, SkillgateError } from "../errors.js";
+import { describeIssues } from "../settings.js";
+import { decodeText } from "../text.js";
+import { skillKey } from "./names.js";
+
+const formatVersion = 1;
+
+const releaseSchema = z.object({
+  /** A git URL or a folder. */
+  source: z.string(),
+  /** The branch or tag that updates follow. */
+  ref: z.string().optional(),
+  commit: z
+    .string()
+    .regex(/^[\da-f]{40,64}$/)
+    .optional(),
+  /** The skill's folder within the source, with forward slashes. */
+  path: z.string(),
+  /** SHA-256 of the skill's files. */
+  hash: z.string().regex(/^[\da-f]{64}$/),
+  /** As SKILL.md declares it. */
+  version: z.string().optional(),
+});
+
+const entrySchema = z.object({
+  current: releaseSchema,
+  /** What `rollback` goes back to, newest first. */
+  previous: z.array(releaseSchema).default([]),
+  rollout: z.object({ next: releaseSchema, percent: z.number().min(0).max(100) }).optional(),
+});
+
+// A name becomes a folder, and a lock file may be someone else's.
+const nameSchema = z.string().refine((name) => name !== "" && name === skillKey(name), "is not a skill's name");
+const lockSchema = z.object({ version: z.literal(formatVersion), skills: z.record(nameSchema, entrySchema) });
+
+export type Release = z.infer<typeof releaseSchema>;
+export type LockEntry = z.infer<typeof entrySchema>;
+export type Lock = z.infer<typeof lockSchema>;
+
+/** The one record of what is installed: replacing this file is what switches a version. */
+export function lockPath(home: string): string {
+  return join(home, "skills.lock.json");
+}
+
+/** Each version has a folder of its own, which still ends in the skill's name, as the specification asks. */
+export function releaseFolder(home: string, name: string, { hash }: Pick<Release, "hash">): string {
+  return join(home, "installed", name, hash.slice(0, 12), name);
+}
+
+export function readLock(path: string): Lock {
+  if (!existsSync(path)) return { version: formatVersion, skills: {} };
+  try {
+    const data = JSON.parse(decodeText(readFileSync(path)));
+    if (data?.version > formatVersion)
+      throw new Error(`A newer skillgate wrote it (format ${data.version}), so upgrade.`);
+    const lock = lockSchema.safeParse(data);
+    if (lock.error) throw new Error(describeIssues(lock.error));
+    return lock.data;
+  } catch (error) {
+    throw new SkillgateError(`${path}: ${messageOf(error)}`);
+  }
+}
