@@ -170,6 +170,11 @@ describe("skillgate eval", { timeout: 330_000 }, () => {
     expect([status, json.errored]).toEqual([1, 0]);
   });
 
+  test("a model that repeats the request passes nothing", async () => {
+    const { json } = await evaluate(({ messages }) => messages[1].content.split("\n")[0]);
+    expect([json.passed, json.failed]).toEqual([0, cases.length]);
+  });
+
   test.each([
     ["weather-query", "tools.ts", "/v1/forecast", "/v2/forecast", /weather_query failed.*404/],
     ["excel-analysis", "tools.ts", "resolvePath(request.path)", 'resolvePath("gone.csv")', /excel_analysis failed/],
