@@ -19,6 +19,10 @@ export interface Config {
   home: string;
   /** The folder that holds `workspaces`. */
   workspaceHome: string;
+  /** Gives every thread one side of each rollout. */
+  rolloutSide?: "current" | "next";
+  /** The database that holds the log, under `serve`. */
+  eventDatabase?: string;
   cacheFolder: string;
   trust: TrustStore;
   /** Settings in the working folder that do not count until a person trusts their file. */

@@ -112,7 +112,7 @@ function lockedNames(skills: readonly Skill[]): Set<string> {
 /** What is bound beside the skills' own tools: ours, and those of the host that no skill locks. */
 export function fixedTools(step: Step, skills: readonly Skill[]): Tool[] {
   const { toolbox, hostTools, workspace, catalog } = step;
-  const locked = lockedNames(toolbox.catalog.skills);
+  const locked = lockedNames(toolbox.catalog.viewFor(step.thread, step.state.skillVersions).skills);
   return [
     ...(catalog.skills.some((skill) => !skill.userOnly) ? [loadSkillTool(step)] : []),
     ...(listingOf(step).isPartial ? [searchSkillsTool(step)] : []),

@@ -28,6 +28,8 @@ export interface SkillAgentOptions extends SettingsInput {
   onEvent?: OnEvent;
   /** Where the folder of workspaces is, if not in the home folder. */
   workspaceHome?: string;
+  /** @internal */
+  eventDatabase?: string;
 }
 
 type Compiled = ReturnType<AgentGraph["compile"]>;
@@ -100,8 +102,8 @@ export class SkillAgent extends (CompiledStateGraph as unknown as new (fields: o
 }
 
 export async function createSkillAgent(options: SkillAgentOptions = {}): Promise<SkillAgent> {
-  const { model, tools = [], checkpointer, onEvent, workspaceHome, ...settings } = options;
-  const config = loadConfig(settings);
+  const { model, tools = [], checkpointer, onEvent, workspaceHome, eventDatabase, ...settings } = options;
+  const config = { ...loadConfig(settings), eventDatabase };
   config.workspaceHome = workspaceHome ?? config.home;
   const toolbox = new Toolbox(config, onEvent);
   const models = new ModelSource(config, model);

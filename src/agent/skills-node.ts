@@ -44,6 +44,14 @@ export async function skillsNode(step: Step): Promise<ThreadUpdate> {
   }
   const load = skills.map(({ name }) => name);
   if (!isDeepStrictEqual(load, state.loadedSkills)) update.loadedSkills = { unload: state.loadedSkills, load };
+  const unpinned = skills
+    .flatMap((skill) => toolbox.catalog.releaseOf(skill) ?? [])
+    .filter(({ name }) => !Object.hasOwn(state.skillVersions, name));
+  if (unpinned.length)
+    update.skillVersions = {
+      ...state.skillVersions,
+      ...Object.fromEntries(unpinned.map(({ name, hash }) => [name, hash])),
+    };
   return { ...update, ...boundState(tools) };
 }
 

@@ -21,6 +21,8 @@ export const skillFields = {
   ),
   boundTools: names.default(() => []),
   toolOwners: names.default(() => []),
+  /** The content hash of each installed skill as the thread first loaded it, which keeps it on one side of a rollout. */
+  skillVersions: z.record(z.string(), z.string()).default(() => ({})),
   /** Calls that are paused for a person, by id. Writing `null` removes one. */
   waiting: new ReducedValue(
     z.record(z.string(), z.custom<Progress>()).default(() => ({})),
@@ -47,6 +49,7 @@ export interface ThreadState {
   loadedSkills: string[];
   boundTools: string[];
   toolOwners: string[];
+  skillVersions: Record<string, string>;
   waiting: Record<string, Progress>;
 }
 
@@ -55,5 +58,6 @@ export type ThreadUpdate = {
   loadedSkills?: SkillChange;
   boundTools?: string[];
   toolOwners?: string[];
+  skillVersions?: Record<string, string>;
   waiting?: Record<string, Progress | null>;
 };

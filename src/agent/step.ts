@@ -36,6 +36,7 @@ export function createStep(
     loadedSkills = [],
     boundTools = [],
     toolOwners = [],
+    skillVersions = {},
     waiting = {},
   }: Partial<ThreadState> & Pick<ThreadState, "messages">,
   config: LangGraphRunnableConfig,
@@ -53,11 +54,12 @@ export function createStep(
   return {
     caller,
     get catalog() {
-      return allowed ? toolbox.catalog.view.only(allowed) : toolbox.catalog.view;
+      const view = toolbox.catalog.viewFor(thread, skillVersions);
+      return allowed ? view.only(allowed) : view;
     },
     toolbox,
     hostTools,
-    state: { messages, loadedSkills, boundTools, toolOwners, waiting },
+    state: { messages, loadedSkills, boundTools, toolOwners, skillVersions, waiting },
     config,
     thread,
     user: owner ? `user:${owner}` : `thread:${thread}`,

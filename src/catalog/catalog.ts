@@ -1,8 +1,12 @@
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import type { Config } from "../config.js";
+import { isInside } from "../paths.js";
 import { needsTrust, trustableOf } from "./code.js";
 import { FolderWalker } from "./folder-walker.js";
+import { type InstalledFolder, InstalledSkills, type Rollout, takesNext } from "./installed.js";
 import { skillKey } from "./names.js";
-import { type Place, skillPlaces } from "./places.js";
+import { skillPlaces } from "./places.js";
 import type { Diagnostic, Skill } from "./skill.js";
 import { type Reading, SkillReader } from "./skill-reader.js";
 import { nextSnapshot, type Snapshot } from "./snapshot.js";
@@ -14,7 +18,10 @@ const longestRestMilliseconds = 700;
 
 /** The skills that can be loaded, and what is wrong with those that cannot. */
 export class Catalog {
-  readonly #places: Place[];
+  readonly #cwd = process.cwd();
+  readonly #installed: InstalledSkills;
+  /** The next version of each skill that is being rolled out. */
+  #rollouts = new Map<Skill, Rollout>();
   readonly #walker = new FolderWalker();
   #readers = new Map<string, SkillReader>();
   #readings: Reading[] = [];
@@ -22,9 +29,11 @@ export class Catalog {
   #placeDiagnostics: Diagnostic[] = [];
   #stamps: Stamps | undefined;
   #restUntil = 0;
+  /** Rises whenever something on disk has changed. */
+  revision = 0;
 
   constructor(private readonly config: Config) {
-    this.#places = skillPlaces(config);
+    this.#installed = new InstalledSkills(config);
     this.refresh();
   }
 
@@ -42,7 +51,7 @@ export class Catalog {
     const { withheld } = this.config;
     const message = `${withheld?.keys.join(", ")} will not count until you run: skillgate trust skillgate.yaml`;
     const settings: Diagnostic[] = withheld ? [{ path: withheld.path, severity: "warning", message }] : [];
-    return [...settings, ...this.#placeDiagnostics, ...this.#snapshot.diagnostics];
+    return [...settings, ...this.#installed.diagnostics, ...this.#placeDiagnostics, ...this.#snapshot.diagnostics];
   }
 
   /** Takes in what has changed on disk. */
@@ -57,6 +66,28 @@ export class Catalog {
   /** The skills as they are now. A refresh does not change it. */
   get view(): CatalogView {
     return this.#snapshot.view;
+  }
+
+  /** The skills as one thread has them, with the next version of those in whose rollout it is. */
+  viewFor(thread: string, pins: Record<string, string>): CatalogView {
+    return this.view.replacing(
+      [...this.#rollouts].flatMap(([next, rollout]) => (takesNext(rollout, thread, pins) ? [next] : [])),
+    );
+  }
+
+  /** The version that is being rolled out to replace this one. */
+  nextOf({ folder }: Skill): Skill | undefined {
+    return [...this.#rollouts].find(([, { current }]) => current.folder === folder)?.[0];
+  }
+
+  /** The percentage of threads that get this next version. */
+  shareOf(next: Skill): number | undefined {
+    return this.#rollouts.get(next)?.percent;
+  }
+
+  /** The lock file's name and content hash for an installed skill. */
+  releaseOf(skill: Skill): InstalledFolder | undefined {
+    return this.#rollouts.get(skill)?.next ?? this.#installed.inUse.find(({ folder }) => folder === skill.folder);
   }
 
   find(name: string): Skill | undefined {
@@ -79,15 +110,36 @@ export class Catalog {
 
   #read(): void {
     const stamps = new Stamps();
-    const { folders, diagnostics } = this.#walker.walk(this.#places, stamps);
+    this.revision++;
+    this.#installed.refresh(stamps);
+    const { inUse, rollouts } = this.#installed;
+    const nextFolders = rollouts.map(({ next }) => next.folder);
+    const installed = [...inUse.map(({ folder }) => folder), ...nextFolders];
+    const { folders, diagnostics } = this.#walker.walk(skillPlaces(this.config, installed, this.#cwd), stamps);
+    for (const path of installed.filter((folder) => !existsSync(folder)))
+      diagnostics.push({
+        path,
+        severity: "error",
+        message: "It is in the lock file, but missing. Run: skillgate install",
+      });
     const readers = new Map<string, SkillReader>();
-    const readings = folders.map((found) => {
+    const all = folders.map((found) => {
       const reader = this.#readers.get(found.path) ?? new SkillReader();
       readers.set(found.path, reader);
       return reader.read(found, stamps);
     });
+    const readings = all.filter(({ path }) => !nextFolders.some((folder) => isInside(folder, path)));
     const isSame = readings.length === this.#readings.length && readings.every((now, at) => now === this.#readings[at]);
     if (!isSame || !this.#snapshot) this.#snapshot = nextSnapshot(readings, this.#snapshot, this.#isEnabled());
+    this.#rollouts = new Map();
+    for (const rollout of rollouts) {
+      const next = all.find(({ path }) => dirname(path) === rollout.next.folder);
+      const errors = next?.problems.filter(({ severity }) => severity === "error") ?? [];
+      diagnostics.push(...errors.map((problem) => ({ path: rollout.next.folder, ...problem })));
+      // A skill that is disabled, or shadowed by another place, stays so.
+      if (next?.skill && !next.skill.fault && this.find(next.skill.name)?.folder === rollout.current.folder)
+        this.#rollouts.set(next.skill, rollout);
+    }
     [this.#readers, this.#readings, this.#placeDiagnostics, this.#stamps] = [readers, readings, diagnostics, stamps];
   }
 

@@ -4,6 +4,8 @@ import { loadOrder } from "./dependencies.js";
 import { nearestNames, skillKey } from "./names.js";
 import type { Skill } from "./skill.js";
 
+const mostParts = 256;
+
 /** A fixed set of skills: the whole catalog at one moment, or the part of it that one user may use. */
 export class CatalogView {
   readonly #byKey: Map<string, Skill>;
@@ -32,6 +34,20 @@ export class CatalogView {
   /** The skill, after everything that it depends on. Throws if that cannot be had. */
   loadOrder(skill: Skill): Skill[] {
     return loadOrder(skill, (name) => this.find(name));
+  }
+
+  /** The same skills, with these versions of some. */
+  replacing(versions: Skill[]): CatalogView {
+    if (versions.length === 0) return this;
+    const key = versions.map(({ path }) => `\0${path}`).join();
+    const known = this.#parts.get(key);
+    if (!versions.every((skill) => known?.find(skill.name) === skill)) {
+      // Each set of rollouts that a thread is in has a view of its own.
+      if (this.#parts.size >= mostParts) this.#parts.clear();
+      const byKey = new Map(versions.map((skill) => [skillKey(skill.name), skill]));
+      this.#parts.set(key, new CatalogView(this.skills.map((skill) => byKey.get(skillKey(skill.name)) ?? skill)));
+    }
+    return this.#parts.get(key) as CatalogView;
   }
 
   /** The skills whose names match one of these names or globs. */

@@ -25,6 +25,8 @@ import type { World } from "./world.js";
 /** What the runs of one skill's cases share. */
 export interface Bench {
   skill: Skill;
+  /** The skill folder that holds the cases. */
+  casesFolder: string;
   toolbox: Toolbox;
   models: ModelSource;
   modelName: string;
@@ -118,7 +120,12 @@ async function inOwnHome(bench: Bench, work: (config: Config) => Promise<Attempt
 
 function play(test: EvalCase, bench: Bench, config: Config, world: World, models: ModelSource): Promise<Played> {
   const toolbox = new CaseToolbox(bench.toolbox, config, world);
-  return playCase(bench.skill, test, { toolbox, models, world, signal: bench.signal });
+  return playCase({ ...bench.skill, folder: bench.casesFolder }, test, {
+    toolbox,
+    models,
+    world,
+    signal: bench.signal,
+  });
 }
 
 /** Or else a load would tell the model that a server which is stood in for lacks its key. */

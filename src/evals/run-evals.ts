@@ -65,10 +65,10 @@ export async function runEvals(given: Config, options: EvalOptions = {}): Promis
     );
     const modelName = replay ? recordedModels([...recordings.values()]) : nameOf(await models.get(), config);
     const jobs: Job[] = [];
-    const trials = suites.flatMap(({ skill, cases, problems }): Trial[] => {
+    const trials = suites.flatMap(({ skill, folder, cases, problems }): Trial[] => {
       const benchOn = (box: Toolbox): Bench => ({
-        ...{ skill, toolbox: box, models, modelName, judges, signal },
-        standIns: options.live ? undefined : new StandIns(skill, box.catalog.view),
+        ...{ skill, casesFolder: folder, toolbox: box, models, modelName, judges, signal },
+        standIns: options.live ? undefined : new StandIns({ ...skill, folder }, box.catalog.view),
         yes: options.yes === true,
         isRecording: options.record === true && box === toolbox,
         isAbsent: box !== toolbox,
@@ -121,7 +121,7 @@ function evalConfig(config: Config, isReplay: boolean): Config {
   // A fallback would be graded under another model's name. A replay has no embeddings, and no model to summarise.
   const always = { log: { ...settings.log, enabled: false }, fallbackModel: undefined };
   const offline = isReplay ? { embeddings: false as const, contextTokens: 1e9 } : {};
-  return { ...config, settings: { ...settings, ...always, ...offline } };
+  return { rolloutSide: "current", ...config, settings: { ...settings, ...always, ...offline } };
 }
 
 function withoutSkill(config: Config, { name }: Skill): Config {

@@ -10,16 +10,20 @@ export interface Selection {
   skill?: string;
   /** Only the cases with these ids. */
   cases?: string[];
+  /** Takes the named skill's cases from another version of it. */
+  casesFolder?: string;
 }
 
 export interface Suite extends Pick<Evals, "cases" | "problems"> {
   skill: Skill;
+  /** The skill folder that holds the cases. */
+  folder: string;
   /** Of all its cases, chosen or not. */
   ids: string[];
 }
 
 /** The cases to run. To find none is an error, so that an empty run never passes. */
-export function selectSuites(catalog: Catalog, { skill: name, cases: wanted }: Selection): Suite[] {
+export function selectSuites(catalog: Catalog, { skill: name, cases: wanted, casesFolder }: Selection): Suite[] {
   const isNamed = (path: string): boolean => !name || skillKey(basename(dirname(path))) === skillKey(name);
   // A skill that an edit has broken must not drop out of the run unnoticed.
   for (const { path, skill } of name && catalog.find(name) ? [] : catalog.entries) {
@@ -30,9 +34,10 @@ export function selectSuites(catalog: Catalog, { skill: name, cases: wanted }: S
   const isWanted = ({ id, file }: { id: string; file?: string }): boolean =>
     !wanted || wanted.includes(id) || id === file;
   const suites = (name ? [catalog.get(name)] : catalog.skills).map((skill) => {
-    const { cases, problems } = readEvals(skill.folder);
+    const folder = casesFolder ?? skill.folder;
+    const { cases, problems } = readEvals(folder);
     const ids = [...cases, ...problems].map(({ id }) => id);
-    return { skill, ids, cases: cases.filter(isWanted), problems: problems.filter(isWanted) };
+    return { skill, folder, ids, cases: cases.filter(isWanted), problems: problems.filter(isWanted) };
   });
   const ids = suites.flatMap((suite) => suite.ids);
   if (ids.length === 0)

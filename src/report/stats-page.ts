@@ -85,7 +85,10 @@ function skillRows({ name, versions, ...figures }: SkillStats): (Markup | string
   const shown = versions.length > 1 ? versions : [];
   return [
     [html`<b>${name}</b>`, ...figureCells(figures)],
-    ...shown.map((one) => [html`<div class="version">${one.version}</div>`, ...figureCells(one)]),
+    ...shown.map((one) => [
+      html`<div class="version">${one.version}${one.side && ` (${one.side})`}</div>`,
+      ...figureCells(one),
+    ]),
   ];
 }
 

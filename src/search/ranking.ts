@@ -38,3 +38,17 @@ export function fuse(lexical: Float32Array, similarities: Float32Array): Float32
     return 1 + (similarity - least) / deviation + LEXICAL_WEIGHT * words;
   });
 }
+
+/** The best and the worst quality are this far apart, as a share of a score. */
+const QUALITY_WEIGHT = 0.05;
+const TIED_PLACES = 10;
+
+/** Lets quality decide among near-equals. It only reorders the first places, so it drops no skill from any list. */
+export function breakTies<Match extends { score: number }>(
+  matches: Match[],
+  qualityOf: (match: Match) => number,
+): Match[] {
+  const weighted = (match: Match): number => match.score * (1 + (QUALITY_WEIGHT * qualityOf(match)) / 100);
+  const first = matches.slice(0, TIED_PLACES).sort((a, b) => weighted(b) - weighted(a));
+  return matches.map((match, place) => ({ ...(first[place] ?? match), score: match.score }));
+}

@@ -3,9 +3,11 @@ import type { Skill } from "../catalog/skill.js";
 import type { Config } from "../config.js";
 import { UsageError } from "../errors.js";
 import type { Progress } from "../models/embeddings/embedder.js";
+import { qualityWithNoHistory } from "../stats/counts.js";
+import { RecentQuality } from "../stats/recent-quality.js";
 import { sureSkill } from "./confidence.js";
 import { LexicalIndex, type ToolNames } from "./lexical-index.js";
-import { bestPlaces, fuse } from "./ranking.js";
+import { bestPlaces, breakTies, fuse } from "./ranking.js";
 import { SemanticSearch } from "./semantic-search.js";
 import type { Meaning } from "./vector-index.js";
 import { wordScores } from "./word-scores.js";
@@ -27,6 +29,7 @@ export interface SearchOptions {
 export class SkillSearch {
   readonly #lexical: LexicalIndex;
   readonly #semantic: SemanticSearch;
+  readonly #quality: RecentQuality;
   #indexed?: { all: readonly Skill[]; visible: Skill[] };
 
   constructor(
@@ -35,6 +38,7 @@ export class SkillSearch {
     knownToolNames?: ToolNames,
   ) {
     this.#lexical = new LexicalIndex(knownToolNames);
+    this.#quality = new RecentQuality(config);
     this.#semantic = new SemanticSearch(config);
   }
 
@@ -72,7 +76,12 @@ export class SkillSearch {
     if (this.#indexed?.visible !== skills) return this.#matches(query, limit, meaningOf);
     const lexical = wordScores(this.#lexical, skills, text, meaning?.translations);
     const scores = meaning ? fuse(lexical, meaning.similarities) : lexical;
-    return bestPlaces(scores, limit).map((at) => ({ skill: skills[at] as Skill, score: scores[at] as number }));
+    const matches = bestPlaces(scores, limit).map((at) => ({
+      skill: skills[at] as Skill,
+      score: scores[at] as number,
+    }));
+    const quality = await this.#quality.scores();
+    return breakTies(matches, ({ skill }) => quality.get(skill.name) ?? qualityWithNoHistory);
   }
 
   #currentSkills(): Skill[] {

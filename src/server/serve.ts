@@ -82,6 +82,7 @@ export async function serve({
     checkpointer,
     onEvent,
     workspaceHome: folder,
+    eventDatabase: databaseUrl,
   });
   const signals = new Signals(databaseUrl);
   const files = new WorkspaceFiles(database, folder);

@@ -38,7 +38,9 @@ export function figuresOf(counts: Counts): Figures {
   };
 }
 
-/** Each share starts as if it had been 4 of 5, so that a few events move it little. With none, the score is 80. */
+export const qualityWithNoHistory = 80;
+
+/** Each share starts as if it had been 4 of 5, so that a few events move it little. */
 function qualityOf({
   loads,
   failedLoads,

@@ -13,7 +13,7 @@ export async function readDatabase(
   filter: EventFilter,
   visit: (event: AgentEvent) => void,
 ): Promise<void> {
-  const { since = "-infinity", ids, isBrief } = filter;
+  const { since = "-infinity", ids, isBrief, latest } = filter;
   const client = await connect(url);
   try {
     if (!(await client.query("SELECT to_regclass('skillgate.log') AS found")).rows[0].found) return;
@@ -24,9 +24,10 @@ export async function readDatabase(
       : texts;
     const isNamed =
       ids?.map((_id, at) => `starts_with(trace, $${at + 2}) OR thread = $${at + 2}`).join(" OR ") ?? "true";
+    const isLate = latest ? `id > (SELECT max(id) - ${latest.rows} FROM skillgate.log)` : "true";
     await client.query("BEGIN READ ONLY");
     await client.query(
-      `DECLARE events CURSOR FOR SELECT figures, ${wanted} FROM skillgate.log WHERE time >= $1 AND (${isNamed}) ORDER BY id`,
+      `DECLARE events CURSOR FOR SELECT figures, ${wanted} FROM skillgate.log WHERE time >= $1 AND (${isNamed}) AND ${isLate} ORDER BY id`,
       [since, ...(ids ?? [])],
     );
     const fetch = async (): Promise<Row[]> =>

@@ -10,6 +10,8 @@ export interface EventFilter {
   ids?: string[];
   /** Leaves out tool lists, arguments, results and matched requests, which are most of the bytes. */
   isBrief?: boolean;
+  /** Only the end of the files, or of the table. */
+  latest?: { bytes: number; rows: number };
 }
 
 /** Hands over the logged events, oldest first within each store, without holding them. */

@@ -12,7 +12,7 @@ export async function readLogFiles(
   filter: EventFilter,
   visit: (event: AgentEvent) => void,
 ): Promise<Set<string>> {
-  const { since = "", ids, isBrief } = filter;
+  const { since = "", ids, isBrief, latest } = filter;
   const isWanted = ({ time, trace, thread }: AgentEvent): boolean =>
     time >= since && (!ids || ids.some((id) => trace.startsWith(id) || thread === id));
   const asBytes = (id: string): string => Buffer.from(JSON.stringify(id).slice(1, -1)).toString("latin1");
@@ -23,10 +23,14 @@ export async function readLogFiles(
   const files = (await Promise.all(opened)).filter((file) => file !== undefined);
   const damaged = new Set<string>();
   try {
-    for (const { path, file } of files) {
-      if ((await file.stat()).mtime.toISOString() < since) continue;
+    const sized = await Promise.all(files.map(async (entry) => ({ ...entry, stats: await entry.file.stat() })));
+    let left = sized.reduce((sum, { stats }) => sum + stats.size, 0);
+    for (const { path, file, stats } of sized) {
+      const start = Math.max(0, left - (latest?.bytes ?? left));
+      left -= stats.size;
+      if (start >= stats.size || stats.mtime.toISOString() < since) continue;
       // Bytes stay undecoded until they are known to be wanted.
-      const chunks = file.createReadStream({ encoding: "latin1", highWaterMark: 100_000, autoClose: false });
+      const chunks = file.createReadStream({ start, encoding: "latin1", highWaterMark: 100_000, autoClose: false });
       for await (const lines of wholeLines(chunks)) {
         if (mention?.test(lines) === false) continue;
         for (const event of parse(lines, isBrief)) {

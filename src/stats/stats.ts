@@ -20,7 +20,7 @@ export interface Figures {
 export interface SkillStats extends Figures {
   name: string;
   /** Oldest first. */
-  versions: (Figures & { version: string })[];
+  versions: (Figures & { version: string /** In a rollout. */; side?: "current" | "next" })[];
 }
 
 export interface Stats {

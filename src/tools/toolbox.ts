@@ -30,6 +30,7 @@ export class Toolbox {
   readonly #failures = new WeakMap<Skill, { error: unknown; at: number }>();
   readonly #editFaults = new Map<string, Diagnostic>();
   #search: Promise<SkillSearch> | undefined;
+  #tidiedRevision = 0;
   #hasListenerFailed = false;
   #reported = new Set<string>();
 
@@ -57,6 +58,7 @@ export class Toolbox {
     skill: Skill,
     { isLoading = false, caller }: { isLoading?: boolean; caller?: Caller } = {},
   ): Promise<Tool[]> {
+    await this.#retireReplaced();
     const mayRun = await this.trustGate.allows(skill);
     const failure = this.#failures.get(skill);
     const isResting = failure && !isLoading && Date.now() - failure.at < retryAfterMilliseconds;
@@ -78,6 +80,12 @@ export class Toolbox {
       this.#editFaults.set(skill.path, { path: skill.path, severity: "error", message });
       return this.#start(earlier, true, caller);
     }
+  }
+
+  /** The tool as it will run: with the operator's settings for it, by the name that it was called by or its own. */
+  prepare(tool: Tool, name: string): Tool {
+    const { toolSettings } = this.config.settings;
+    return { ...tool, ...(toolSettings[name] ?? toolSettings[tool.name]) };
   }
 
   /** The names that the skill's tools had when it was last loaded in this process. */
@@ -108,6 +116,18 @@ export class Toolbox {
   async close(): Promise<void> {
     await Promise.all([this.#tools.close(), this.#search?.then((search) => search.close())]);
     await this.log.flush();
+  }
+
+  /** Ends the workers and servers of skills that have been deleted, or replaced by another installed version. */
+  async #retireReplaced(): Promise<void> {
+    if (this.#tidiedRevision === this.catalog.revision) return;
+    this.#tidiedRevision = this.catalog.revision;
+    for (const [path, { skill }] of this.#lastGood) {
+      const current = this.catalog.find(skill.name);
+      if (current && [current.path, this.catalog.nextOf(current)?.path].includes(path)) continue;
+      this.#lastGood.delete(path);
+      await this.#tools.retireOthers({ ...skill, code: { files: [], stamp: "(none)" } });
+    }
   }
 
   async #start(skill: Skill, mayRun: boolean, caller?: Caller): Promise<Tool[]> {

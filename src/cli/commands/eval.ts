@@ -1,6 +1,7 @@
 import { loadConfig } from "../../config.js";
 import { UsageError } from "../../errors.js";
 import { baselineText, readBaseline } from "../../evals/baseline.js";
+import { compareRollout } from "../../evals/compare-rollout.js";
 import { describeReport } from "../../evals/describe-report.js";
 import { junitXml } from "../../evals/junit.js";
 import { type EvalOptions, runEvals } from "../../evals/run-evals.js";
@@ -13,6 +14,7 @@ type Flags = Pick<EvalOptions, "repeat" | "concurrency" | "judge" | "yes" | "liv
 
 interface Options extends GlobalOptions, Flags {
   case?: string[];
+  rollout?: boolean;
   baseline?: string;
   saveBaseline?: string;
   junit?: string;
@@ -33,7 +35,14 @@ export default async function evaluate(options: Options, skill?: string): Promis
   // A cancelled run closes its own servers.
   const close = async (): Promise<void> => void (await Promise.allSettled([running]));
   await withResource({ close }, async (_resource, signal) => {
-    running = runEvals(config, { ...options, skill, cases: options.case, baseline, onProgress, signal });
+    running = (options.rollout ? compareRollout : runEvals)(config, {
+      ...options,
+      skill,
+      cases: options.case,
+      baseline,
+      onProgress,
+      signal,
+    });
     const report = await running;
     printResult(options, report, () => describeReport(report));
     if (report.failed + report.errored + report.regressions > 0) process.exitCode = 1;

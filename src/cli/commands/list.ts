@@ -3,6 +3,7 @@ import { hasOwnTools } from "../../catalog/code.js";
 import { directDependencies } from "../../catalog/dependencies.js";
 import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
+import { versionOf } from "../../catalog/version.js";
 import { loadConfig } from "../../config.js";
 import { Requirements } from "../../tools/requirements.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
@@ -20,6 +21,10 @@ export default async function list(options: GlobalOptions & { tag?: string[] }):
   const skills = catalog.skills.filter(hasTags);
   const { diagnostics } = catalog;
 
+  const rolloutOf = (skill: Skill): { version: string; percent?: number } | undefined => {
+    const next = catalog.nextOf(skill);
+    return next && { version: versionOf(next).version, percent: catalog.shareOf(next) };
+  };
   const summary = (skill: Skill): object => {
     const { name, description, path, version, tags, always, userOnly, allowedTools } = skill;
     return {
@@ -27,12 +32,16 @@ export default async function list(options: GlobalOptions & { tag?: string[] }):
       dependencies: dependenciesOf(skill).map((dependency) => dependency.name),
       missing: requirements.missing(skill),
       trusted: catalog.isTrusted(skill),
+      installed: catalog.releaseOf(skill) !== undefined,
+      rollout: rolloutOf(skill),
     };
   };
   const rowsOf = (skill: Skill): string[][] => {
     const missing = requirements.missing(skill);
+    const rollout = rolloutOf(skill);
     return [
       [[skill.name, skill.version].filter(Boolean).join(" "), skill.description],
+      ...(rollout ? [["", `Rolling out: ${rollout.version} to ${rollout.percent}% of threads`]] : []),
       ...(missing.length ? [["", `Missing: ${missing.join(", ")}`]] : []),
       ...(hasOwnTools(skill) && !catalog.isTrusted(skill)
         ? [["", `Not trusted: skillgate trust ${skillKey(skill.name)}`]]

@@ -1,8 +1,10 @@
 import { Catalog } from "../../catalog/catalog.js";
 import { skillKey } from "../../catalog/names.js";
+import { versionOf } from "../../catalog/version.js";
 import { loadConfig } from "../../config.js";
 import { eventSource } from "../../stats/event-source.js";
 import { parseSince } from "../../stats/since.js";
+import type { SkillStats } from "../../stats/stats.js";
 import { Tally } from "../../stats/tally.js";
 import { readTraces } from "../../stats/traces.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
@@ -20,6 +22,7 @@ export default async function statsCommand(options: StatsOptions, name?: string)
   await source({ since, isBrief: true }, (event) => tally.add(event));
   const catalog = new Catalog(config);
   const stats = { since, ...tally.stats(catalog.skills.map((skill) => skill.name)) };
+  for (const skill of stats.skills) markSides(skill, catalog);
   if (name !== undefined) {
     stats.skills = stats.skills.filter((skill) => isNamed(skill.name));
     // A skill that has been removed still has its figures; an unknown name is an error.
@@ -35,5 +38,15 @@ export default async function statsCommand(options: StatsOptions, name?: string)
     const { statsPage } = await import("../../report/stats-page.js");
     const failures = (await readTraces(source, stats.failedTraces)).reverse();
     writeReport(options.html === true ? "skillgate-stats.html" : options.html, statsPage(stats, failures));
+  }
+}
+
+function markSides({ name, versions }: SkillStats, catalog: Catalog): void {
+  const current = catalog.find(name);
+  const next = current && catalog.nextOf(current);
+  if (!next) return;
+  for (const own of versions) {
+    if (own.version === versionOf(current).version) own.side = "current";
+    else if (own.version === versionOf(next).version) own.side = "next";
   }
 }

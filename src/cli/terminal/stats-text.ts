@@ -9,7 +9,9 @@ export function describeStats(stats: Stats, withVersions: boolean): string {
   const { since, events, turns, skills, neverUsed, loadedNotUsed, mistaken, unmatched, failedTraces } = stats;
   const rows = skills.flatMap((skill) => [
     rowOf(skill.name, skill),
-    ...(withVersions ? skill.versions.map((own) => rowOf(`  ${own.version}`, own)) : []),
+    ...skill.versions.flatMap((own) =>
+      own.side || withVersions ? [rowOf(`  ${own.version}${own.side ? ` (${own.side})` : ""}`, own)] : [],
+    ),
   ]);
   const failedLoads = skills.flatMap(({ name, failedLoads }) => (failedLoads ? [`${name}: ${failedLoads}×`] : []));
   return [
