@@ -5,7 +5,8 @@ import { Command, type LangGraphRunnableConfig, StateSchema } from "@langchain/l
 import { type AgentMiddleware, createMiddleware } from "langchain";
 import { askNode, openQuestions } from "./agent/approvals.js";
 import { deriveBinding } from "./agent/binding.js";
-import { modelNode, type SendRequest } from "./agent/model-node.js";
+import type { SendRequest } from "./agent/model-call.js";
+import { modelNode } from "./agent/model-node.js";
 import { skillsNode } from "./agent/skills-node.js";
 import { skillFields } from "./agent/state.js";
 import { createStep } from "./agent/step.js";
@@ -24,7 +25,10 @@ const stateSchema = new StateSchema(skillFields);
 export type SkillsMiddleware = AgentMiddleware<typeof stateSchema> & { close(): Promise<void> };
 
 /** Skills for LangChain's `createAgent`: the same steps as the graph. The agent's `tools` are the host's. */
-export function skillsMiddleware({ onEvent, ...settings }: SettingsInput & { onEvent?: OnEvent } = {}): SkillsMiddleware {
+export function skillsMiddleware({
+  onEvent,
+  ...settings
+}: SettingsInput & { onEvent?: OnEvent } = {}): SkillsMiddleware {
   const toolbox = new Toolbox(loadConfig(settings), onEvent);
   const models = new ModelSource(toolbox.config);
   // Only wrapModelCall is shown all of the agent's tools, and a call may name one by an alias.
@@ -37,12 +41,8 @@ export function skillsMiddleware({ onEvent, ...settings }: SettingsInput & { onE
     beforeModel: {
       canJumpTo: ["tools"],
       async hook(state, runtime) {
-        const step = createStep(
-          toolbox,
-          [...seenTools.values()].map((tool) => hostTool(tool)),
-          state,
-          runtime as LangGraphRunnableConfig,
-        );
+        const hostTools = [...seenTools.values()].map((tool) => hostTool(tool));
+        const step = createStep(toolbox, hostTools, state, runtime as LangGraphRunnableConfig);
         const isPaused = openQuestions(step.state).length > 0 && state.messages.at(-1)?.type !== "human";
         return (isPaused ? { ...askNode(step), jumpTo: "tools" } : await skillsNode(step)) as never;
       },
@@ -52,13 +52,11 @@ export function skillsMiddleware({ onEvent, ...settings }: SettingsInput & { onE
       const own = request.tools.filter(isStructuredTool);
       for (const tool of own) seenTools.set(tool.name, tool);
       const state = { ...request.state, messages: request.messages };
-      const step = createStep(
-        toolbox,
-        own.map((tool) => hostTool(tool)),
-        state,
-        request.runtime as LangGraphRunnableConfig,
-      );
-      const bound = boundState((await deriveBinding(step)).tools);
+      const hostTools = own.map((tool) => hostTool(tool));
+      const step = createStep(toolbox, hostTools, state, request.runtime as LangGraphRunnableConfig);
+      // Not `currentBinding`: beforeModel bound only the host's tools that had been seen by then.
+      const binding = await deriveBinding(step);
+      const bound = boundState(binding.tools);
       let response: unknown;
       const send: SendRequest = async (model, { system, messages, tools }) => {
         const { systemMessage } = request;
@@ -71,12 +69,8 @@ export function skillsMiddleware({ onEvent, ...settings }: SettingsInput & { onE
         });
         return AIMessage.isInstance(response) ? response : new AIMessage("A structured response.");
       };
-      const reply = await modelNode(
-        { ...step, state: { ...step.state, ...bound } },
-        models,
-        request.model as BaseChatModel,
-        send,
-      );
+      const access = { models, model: request.model as BaseChatModel, send };
+      const reply = await modelNode({ ...step, state: { ...step.state, ...bound } }, binding, access);
       if (!AIMessage.isInstance(response)) return (response as AIMessage | undefined) ?? reply;
       if (bound.toolOwners.join() === step.state.toolOwners.join()) return reply;
       // Beside a returned Command, createAgent stores the handler's own message, so the repairs go into that.

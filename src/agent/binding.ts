@@ -33,7 +33,10 @@ export async function deriveBinding(step: Step): Promise<Binding> {
   return { skills, outages, toolsBySkill, tools: nameTools(tools, state) };
 }
 
-/** The binding, less any tool that the `skills` node did not bind for this model call. */
+/**
+ * The binding, less any tool that the `skills` node did not bind for this model call. Each node derives it anew: state
+ * holds only names, and the node may resume in another process, or after a role has been taken away.
+ */
 export async function currentBinding(step: Step): Promise<Binding> {
   const binding = await deriveBinding(step);
   const tools = new Map([...binding.tools].filter(([name]) => step.state.boundTools.includes(name)));

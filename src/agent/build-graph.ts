@@ -4,6 +4,8 @@ import type { ModelSource } from "../models/model-source.js";
 import type { Tool } from "../tools/tool.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import { askNode, openQuestions } from "./approvals.js";
+import { currentBinding } from "./binding.js";
+import type { SendRequest } from "./model-call.js";
 import { modelNode } from "./model-node.js";
 import { skillsNode } from "./skills-node.js";
 import type { AgentState, ThreadState, ThreadUpdate } from "./state.js";
@@ -29,11 +31,12 @@ export function buildGraph(
       run(createStep(toolbox, hostTools, state, config));
 
   const model = async (step: Step): Promise<ThreadUpdate> => {
-    const reply = await modelNode(step, models, await models.get(), async (chatModel, { system, messages, tools }) => {
+    const send: SendRequest = async (chatModel, { system, messages, tools }) => {
       const bound = (tools.length && chatModel.bindTools?.(tools)) || chatModel;
       return bound.invoke(system ? [new SystemMessage(system), ...messages] : messages, step.config);
-    });
-    return { messages: [reply] };
+    };
+    const access = { models, model: await models.get(), send };
+    return { messages: [await modelNode(step, await currentBinding(step), access)] };
   };
 
   const tools = async (step: Step): Promise<ThreadUpdate> =>

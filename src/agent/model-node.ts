@@ -1,93 +1,68 @@
-import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
-import { AIMessage, mergeMessageRuns } from "@langchain/core/messages";
-import { messageOf } from "../errors.js";
-import { watchCompletions } from "../models/chat-completions.js";
-import type { ModelSource } from "../models/model-source.js";
+import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import { takesAddedTools, withAddedTools } from "./added-tools.js";
-import { currentBinding } from "./binding.js";
+import type { Binding } from "./binding.js";
 import { type Ask, latestSummary, withSummary } from "./compaction.js";
-import { withImages } from "./images.js";
-import { marksOf, wellFormed, withMarks } from "./marks.js";
-import { reportModelCall } from "./model-event.js";
-import { isEmptyReply, repairReply } from "./reply.js";
+import { marksOf, withMarks } from "./marks.js";
+import { callModel, type ModelAccess, type SendRequest } from "./model-call.js";
+import { isEmptyReply } from "./reply.js";
 import { type ModelRequest, RequestAssembly } from "./request.js";
 import { chooseShortlist } from "./shortlist.js";
 import type { Step } from "./step.js";
 import { withinWindow } from "./within-window.js";
 
-/** How an adapter reaches a model. */
-export type SendRequest = (model: BaseChatModel, request: ModelRequest) => Promise<AIMessage>;
+/** Gives the model's next reply, with the binding's instructions and tools in the request. */
+export async function modelNode(step: Step, binding: Binding, access: ModelAccess): Promise<AIMessage> {
+  const { toolbox, state, emit } = step;
+  const { maxModelCalls } = toolbox.config.settings;
+  if (callsInTurn(state.messages) >= maxModelCalls)
+    return giveUp(step, `Stopped after ${maxModelCalls} model calls in one turn. Send another message to go on.`);
 
-export async function modelNode(
-  step: Step,
-  models: ModelSource,
-  model: BaseChatModel,
-  send: SendRequest,
-): Promise<AIMessage> {
-  const { toolbox, state, emit, config } = step;
-  const { settings } = toolbox.config;
-  const turn = state.messages.slice(state.messages.findLastIndex(({ type }) => type === "human") + 1);
-  const calls = turn.reduce(
-    (sum, message) => sum + (message.type !== "ai" ? 0 : marksOf(message).wasRetried ? 2 : 1),
-    0,
-  );
-  if (calls >= settings.maxModelCalls) {
-    return giveUp(
-      step,
-      `Stopped after ${settings.maxModelCalls} model calls in one turn. Send another message to go on.`,
-    );
-  }
-
-  const call = (request: ModelRequest, via: SendRequest): Promise<AIMessage> =>
-    reportModelCall(step, request.tools.length ? state.boundTools : [], (onAttempt) =>
-      models.retrying(model, { secrets: toolbox.secrets, emit, signal: config.signal }, async (chosen) => {
-        onAttempt(chosen);
-        const takesImages = settings.modelTakesImages ?? chosen.profile?.imageInputs;
-        const messages = (takesImages ? await withImages(request.messages, step.workspace) : request.messages).map(
-          wellFormed,
-        );
-        const { model: watched, seen } = watchCompletions(chosen, messages, settings);
-        const reply = await via(watched, { ...request, system: request.system.toWellFormed(), messages });
-        return repairReply(reply, seen.raw, state.messages);
-      }),
-    );
-  // `nostream` keeps a summary out of what clients show as the answer.
-  const ask: Ask = async (messages) =>
-    (
-      await call({ system: "", messages, tools: [] }, (chosen, request) =>
-        chosen.invoke(request.messages, { signal: config.signal, tags: ["nostream"] }),
-      )
-    ).text;
-
-  const binding = await currentBinding(step);
   const assembly = new RequestAssembly(step, binding);
   const shortlist = await chooseShortlist(step, withSummary(assembly.history, latestSummary(state.messages)));
   assembly.shortlist = shortlist;
-  const sendWithTools: SendRequest = (chosen, request) =>
-    send(chosen, takesAddedTools(chosen) ? withAddedTools(request, step, binding) : request).catch((error) => {
-      // Some chat templates refuse two user messages in a row, as follow a summary or a failed turn.
-      if (!/must alternate|successive user/i.test(messageOf(error))) throw error;
-      return send(chosen, { ...request, messages: mergeMessageRuns(request.messages) });
-    });
   // They name files of the operator's, and skills that a role may hide.
   for (const message of toolbox.takeReports())
     emit({ type: "notice", message }, { isPrivate: step.caller !== undefined });
-  const reply = await withinWindow(step, assembly, models.windowOf(model), ask, async (request) => {
-    const first = await call(request, sendWithTools);
-    const answer = isEmptyReply(first) ? withMarks(await call(request, sendWithTools), { wasRetried: true }) : first;
-    return isEmptyReply(answer)
-      ? giveUp(step, "The model gave an empty reply twice. Send another message to go on.")
-      : answer;
-  });
-  if (reply.response_metadata.finish_reason === "length" && !reply.tool_calls?.length) {
-    emit({ type: "notice", message: "The answer was cut off at the model's output limit." });
-  }
-  if (!reply.tool_calls?.length) {
-    const request = state.messages.findLast(({ type }) => type === "human")?.text ?? "";
-    emit({ type: "turn_finished", hasSkill: binding.skills.some((skill) => !skill.always), request });
-  }
-  toolbox.tickets.issue(step.thread, reply.tool_calls?.map(({ id }) => id as string) ?? []);
+
+  const send: SendRequest = (chosen, request) =>
+    access.send(chosen, takesAddedTools(chosen) ? withAddedTools(request, step, binding) : request);
+  const window = access.models.windowOf(access.model);
+  const reply = await withinWindow(step, assembly, window, askAside(step, access), (request) =>
+    nonEmptyReply(step, { ...access, send }, request),
+  );
+
+  const callIds = reply.tool_calls?.map(({ id }) => id as string) ?? [];
+  if (callIds.length === 0) reportAnswer(step, binding, reply);
+  toolbox.tickets.issue(step.thread, callIds);
   return shortlist ? withMarks(reply, { shortlist }) : reply;
+}
+
+function callsInTurn(messages: BaseMessage[]): number {
+  const turn = messages.slice(messages.findLastIndex(({ type }) => type === "human") + 1);
+  const replies = turn.filter(({ type }) => type === "ai");
+  return replies.length + replies.filter((reply) => marksOf(reply).wasRetried).length;
+}
+
+/** `nostream` keeps a summary out of what clients show as the answer. */
+function askAside(step: Step, access: ModelAccess): Ask {
+  const send: SendRequest = (chosen, { messages }) =>
+    chosen.invoke(messages, { signal: step.config.signal, tags: ["nostream"] });
+  return async (messages) => (await callModel(step, { ...access, send }, { system: "", messages, tools: [] })).text;
+}
+
+async function nonEmptyReply(step: Step, access: ModelAccess, request: ModelRequest): Promise<AIMessage> {
+  const first = await callModel(step, access, request);
+  if (!isEmptyReply(first)) return first;
+  const second = await callModel(step, access, request);
+  if (!isEmptyReply(second)) return withMarks(second, { wasRetried: true });
+  return giveUp(step, "The model gave an empty reply twice. Send another message to go on.");
+}
+
+function reportAnswer({ emit, state }: Step, { skills }: Binding, answer: AIMessage): void {
+  if (answer.response_metadata.finish_reason === "length")
+    emit({ type: "notice", message: "The answer was cut off at the model's output limit." });
+  const request = state.messages.findLast(({ type }) => type === "human")?.text ?? "";
+  emit({ type: "turn_finished", hasSkill: skills.some((skill) => !skill.always), request });
 }
 
 function giveUp({ emit }: Step, message: string): AIMessage {
