@@ -54,8 +54,7 @@ export async function callTool(
 function admit(toolbox: Toolbox, call: ToolCall, scope: CallScope): Tool {
   const bound = scope.tools.get(call.name);
   if (!bound) throw new SkillgateError(explainLocked(toolbox, call.name, scope));
-  const { toolSettings } = toolbox.config.settings;
-  const tool = { ...bound, ...(toolSettings[call.name] ?? toolSettings[bound.name]) };
+  const tool = toolbox.prepare(bound, call.name);
   checkPermission(toolbox, tool, call);
   if (call.unreadable !== undefined) {
     throw new SkillgateError(
