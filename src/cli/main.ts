@@ -29,6 +29,12 @@ function count(value: string): number {
   return Number(value);
 }
 
+function percent(value: string): number {
+  const share = Number(/^(\d+(\.\d+)?)%?$/.exec(value)?.[1]);
+  if (!(share <= 100)) throw new InvalidArgumentError("Give a number from 0 to 100.");
+  return share;
+}
+
 // Each command's code is imported only when it runs, which keeps start-up short.
 function command(usage: string, description: string, load: () => Promise<{ default: Action }>): Command {
   return program
@@ -61,6 +67,39 @@ command("search <query>", "search the skills", () => import("./commands/search.j
 command("validate [dir]", "check skills against the specification", () => import("./commands/validate.js"));
 command("new <name>", "write a new skill", () => import("./commands/new.js"));
 command("trust <name>", "let a skill's code run, or skillgate.yaml count in full", () => import("./commands/trust.js"));
+const refOption = ["--ref <ref>", "the branch, tag or commit to take, and to follow from then on"] as const;
+const trustOption = ["--yes", "trust the code without asking"] as const;
+const forceOption = ["--force", "go on despite local edits, of which a copy is kept"] as const;
+command("add <source>", "install skills from a git URL, owner/repo or a folder", () => import("./commands/add.js"))
+  .option("--skill <name>", "only this skill (repeatable)", collect)
+  .option(...refOption)
+  .option(...trustOption)
+  .option("--force", "replace a skill that has local edits or another source");
+command(
+  "update [name]",
+  "take an installed skill's newest version, or every skill's",
+  () => import("./commands/update.js"),
+)
+  .option(...refOption)
+  .option(...trustOption)
+  .option(...forceOption);
+command("rollout <name>", "send a share of threads to a skill's next version", () => import("./commands/rollout.js"))
+  .argument("<percent>", "from 0 to 100", percent)
+  .option(...refOption)
+  .option(...trustOption);
+command("promote <name>", "give every thread the version being rolled out", () => import("./commands/promote.js"))
+  .option(...trustOption)
+  .option(...forceOption);
+command("rollback <name>", "end a rollout, or else go back one version", () => import("./commands/rollback.js"))
+  .option(...trustOption)
+  .option("--force", "go on although a dependency breaks");
+command("remove <name>", "remove an installed skill", () => import("./commands/remove.js")).option(
+  "--force",
+  "go on although it has local edits or another skill needs it",
+);
+command("install [lockfile]", "make the installed skills match a lock file", () => import("./commands/install.js"))
+  .option(...trustOption)
+  .option(...forceOption);
 command("threads", "list the saved threads", () => import("./commands/threads.js"));
 command(
   "trace [id]",

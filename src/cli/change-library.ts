@@ -1,0 +1,64 @@
+import { createInterface } from "node:readline/promises";
+import { loadConfig } from "../config.js";
+import { Library } from "../install/library.js";
+import type { Outcome, Session } from "../install/review.js";
+import { type GlobalOptions, printResult, settingsOf } from "./options.js";
+import { outcomeLine, reviewText } from "./terminal/install-text.js";
+import { plain, plainLine } from "./terminal/plain.js";
+
+export interface InstallOptions extends GlobalOptions {
+  skill?: string[];
+  ref?: string;
+  yes?: boolean;
+  force?: boolean;
+}
+
+/** Runs a command that changes the installed skills, asking where there is a terminal, and reports what it did. */
+export async function changeLibrary(
+  options: InstallOptions,
+  work: (session: Session) => Promise<Outcome[]>,
+): Promise<void> {
+  const { json, yes = false, force = false } = options;
+  const canAsk = !yes && Boolean(process.stdin.isTTY && process.stderr.isTTY);
+  const tell = (text: string): void => console.error(plain(text));
+  const onWait = (): void => tell("Waiting for another command that is changing the skills…");
+  const { skills, library } = await Library.change(loadConfig(settingsOf(options)), onWait, async (library) => ({
+    library,
+    skills: await work({
+      library,
+      force,
+      show(outcome) {
+        const text = reviewText(outcome);
+        // What a person answers a question on must reach the terminal, wherever the result goes.
+        if (text && canAsk) tell(text);
+        else if (text && !json) console.log(plain(text));
+      },
+      grantsTrust: async (name) =>
+        yes || (canAsk && /^(y(es)?|是)$/i.test(await ask(`Trust ${name} to run this? [y/N] `))),
+      async choose(names) {
+        tell(`The source has ${names.length} skills: ${names.join(", ")}`);
+        const answer = canAsk ? await ask("Which? Give names, or press Enter for all: ") : "";
+        return answer ? answer.split(/[\s,，]+/).filter(Boolean) : names;
+      },
+    }),
+  }));
+
+  const failed = skills.filter(({ reason }) => reason);
+  const done = skills.filter(({ reason }) => !reason);
+  const warnings = [...library.warnings];
+  if (json || done.length > 0 || failed.length === 0)
+    printResult(options, { skills, warnings }, () => done.map(outcomeLine).join("\n") || "There is nothing to change.");
+  for (const warning of warnings) tell(`Warning: ${warning}`);
+  for (const { name, reason } of failed) tell(`skillgate: ${name}: ${reason}`);
+  if (failed.length > 0) process.exitCode = failed.some(({ status }) => status === "refused") ? 1 : 3;
+}
+
+async function ask(question: string): Promise<string> {
+  const lines = createInterface({ input: process.stdin, output: process.stderr });
+  // Ctrl-C or Ctrl-D. Nothing has been switched yet, and the next command clears what was staged.
+  const leave = (): never => process.exit(130);
+  lines.once("close", leave);
+  const answer = await lines.question(`${plainLine(question)} `);
+  lines.off("close", leave).close();
+  return answer.trim();
+}

@@ -1,0 +1,47 @@
+import type { Release } from "../../catalog/lock-file.js";
+import type { Outcome } from "../../install/review.js";
+import { plainLine } from "./plain.js";
+
+function label({ version, commit, hash }: Partial<Release>): string {
+  const pin = commit ? `commit ${commit.slice(0, 7)}` : `content ${hash?.slice(0, 7)}`;
+  return version ? `${version} (${pin})` : `(${pin})`;
+}
+
+/** What changed and what it would run, or nothing if there is neither. */
+export function reviewText(outcome: Outcome): string {
+  const { name, status, from, commits = [], files = [], diff = "", runs = [], newlyRuns = [] } = outcome;
+  if (!from && (runs.length === 0 || (status === "unchanged" && outcome.trusted))) return "";
+  const section = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? [`  ${title}:`, ...lines.map((line) => `    ${line}`)] : [];
+  return [
+    plainLine(`${name} ${from ? `${label(from)} → ` : ""}${label(outcome)}`),
+    ...section("Commits", commits),
+    ...section(
+      "Files",
+      files.map(({ path, change }) => `${change} ${path}`),
+    ),
+    ...section("Diff", diff.split("\n").slice(0, -1)),
+    ...section(
+      "Once trusted",
+      runs.map((line) => plainLine(`${newlyRuns.includes(line) ? "NEW " : ""}${line}`)),
+    ),
+  ].join("\n");
+}
+
+export function outcomeLine(outcome: Outcome): string {
+  const { name, status, source, commit, percent, trusted } = outcome;
+  const version = label(outcome);
+  const line = {
+    installed: `Installed ${name} ${version} from ${source}${commit ? "" : ", with its files as they are now"}.`,
+    updated: `Updated ${name} to ${version}.`,
+    unchanged: `${name} ${version} is up to date.`,
+    "rolling out": `Rolling out ${name} ${version} to ${percent}% of threads.`,
+    promoted: `Promoted ${name} ${version}: every thread uses it.`,
+    "rolled back": `Rolled ${name} back to ${version}.`,
+    removed: `Removed ${name} ${version}.`,
+  }[status as string];
+  const remedy = status === "rolling out" ? "skillgate install --yes" : `skillgate trust ${name}`;
+  return plainLine(
+    trusted === false ? `${line} It is untrusted, so its code will not run until: ${remedy}` : `${line}`,
+  );
+}

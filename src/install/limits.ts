@@ -1,0 +1,13 @@
+export const mebibyte = 2 ** 20;
+
+export const limits = {
+  skillFiles: 5000,
+  skillBytes: 100 * mebibyte,
+  sourceFiles: 200_000,
+  /** Of a download, and of all that one command takes from a source. */
+  sourceBytes: 500 * mebibyte,
+  gitSeconds: 300,
+  previousVersions: 3,
+  /** How long a folder outlives its use, so that turns under way can finish. */
+  graceMinutes: 60,
+};

@@ -1,0 +1,96 @@
+import { describeCode, needsTrust, trustableOf } from "../catalog/code.js";
+import type { Release } from "../catalog/lock-file.js";
+import type { Skill } from "../catalog/skill.js";
+import { type Changes, changesBetween } from "./changes.js";
+import type { Library } from "./library.js";
+
+/** What a command did with one skill, or would have done. */
+export interface Outcome extends Partial<Release>, Partial<Changes> {
+  name: string;
+  status:
+    | "installed"
+    | "updated"
+    | "unchanged"
+    | "rolling out"
+    | "promoted"
+    | "rolled back"
+    | "removed"
+    | "needs trust"
+    | "refused";
+  reason?: string;
+  folder?: string;
+  /** The version that this one follows. */
+  from?: Release;
+  percent?: number;
+  commits?: string[];
+  /** What trusting it allows, and the part of that which the earlier version lacked. */
+  runs?: string[];
+  newlyRuns?: string[];
+  trusted?: boolean;
+}
+
+export interface Session {
+  library: Library;
+  force: boolean;
+  /** Puts a version before the person, ahead of any question about it. */
+  show(outcome: Outcome): void;
+  grantsTrust(name: string): Promise<boolean>;
+  choose(names: string[]): Promise<string[]>;
+}
+
+export function faultOf(library: Library, name: string, release: Release): string | undefined {
+  const { skill, problems } = library.read(name, release);
+  return skill ? skill.fault : (problems[0]?.message ?? "It has no SKILL.md.");
+}
+
+/** Describes a version that has its folder, and settles trust in it. It "needs trust" if it would end a working one. */
+export async function review(session: Session, planned: Outcome, release: Release): Promise<Outcome> {
+  const { library } = session;
+  const { trust } = library.config;
+  const { name } = planned;
+  const current = library.entries.get(name)?.current;
+  const from = current?.hash === release.hash ? undefined : current;
+  const skill = library.read(name, release).skill as Skill;
+  const old = from && library.read(name, from).skill;
+  const isTrusted = (version: Skill): boolean => !needsTrust(version) || trust.has(trustableOf(version));
+
+  const outcome: Outcome = {
+    ...planned,
+    ...release,
+    folder: skill.folder,
+    from,
+    runs: describeCode(skill),
+    trusted: isTrusted(skill),
+  };
+  if (from) {
+    const ranBefore = old ? describeCode(old).map((line) => line.replace(old.folder, () => skill.folder)) : [];
+    outcome.newlyRuns = outcome.runs?.filter((line) => !ranBefore.includes(line));
+    const code = [...skill.code.files, ...(old?.code.files ?? [])];
+    Object.assign(outcome, changesBetween(library.folder(name, from), skill.folder, code));
+  }
+  session.show(outcome);
+
+  const wasWorking = old !== undefined && isTrusted(old);
+  if (!isTrusted(skill)) {
+    const isSameCode = wasWorking && trustableOf(old).fingerprint === trustableOf(skill).fingerprint;
+    if (isSameCode || (await session.grantsTrust(name))) trust.add(trustableOf(skill));
+  }
+  outcome.trusted = isTrusted(skill);
+  if (outcome.trusted || !wasWorking) return outcome;
+  const reason =
+    "Its code changed and is not trusted, so the old version stays in use. To trust it, repeat with --yes.";
+  return { ...outcome, status: "needs trust", reason };
+}
+
+/** Edits are never lost, but taking them out of use needs --force. */
+export function objectionToEdits({ library, force }: Session, name: string, releases: Release[]): string | undefined {
+  const edited = releases.find((release) => library.state(name, release) === "edited");
+  if (!edited) return undefined;
+  const folder = library.folder(name, edited);
+  return force ? undefined : `It has local edits, in ${folder}. --force goes on and keeps a copy of them.`;
+}
+
+export function warnOfEdits(library: Library, name: string, release: Release): void {
+  if (library.state(name, release) === "edited")
+    library.warnings.add(`${name} has local edits, which stay in ${library.folder(name, release)}.`);
+}
