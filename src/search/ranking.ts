@@ -41,9 +41,10 @@ export function fuse(lexical: Float32Array, similarities: Float32Array): Float32
 
 /** The best and the worst quality are this far apart, as a share of a score. */
 const QUALITY_WEIGHT = 0.05;
-const TIED_PLACES = 10;
+/** As many as `search_skills` shows. */
+export const TIED_PLACES = 8;
 
-/** Lets quality decide among near-equals. It only reorders the first places, so it drops no skill from any list. */
+/** Lets quality decide among near-equals. It only reorders the first places, so it hides no skill from the model. */
 export function breakTies<Match extends { score: number }>(
   matches: Match[],
   qualityOf: (match: Match) => number,

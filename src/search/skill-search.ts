@@ -7,7 +7,7 @@ import { qualityWithNoHistory } from "../stats/counts.js";
 import { RecentQuality } from "../stats/recent-quality.js";
 import { sureSkill } from "./confidence.js";
 import { LexicalIndex, type ToolNames } from "./lexical-index.js";
-import { bestPlaces, breakTies, fuse } from "./ranking.js";
+import { bestPlaces, breakTies, fuse, TIED_PLACES } from "./ranking.js";
 import { SemanticSearch } from "./semantic-search.js";
 import type { Meaning } from "./vector-index.js";
 import { wordScores } from "./word-scores.js";
@@ -76,12 +76,12 @@ export class SkillSearch {
     if (this.#indexed?.visible !== skills) return this.#matches(query, limit, meaningOf);
     const lexical = wordScores(this.#lexical, skills, text, meaning?.translations);
     const scores = meaning ? fuse(lexical, meaning.similarities) : lexical;
-    const matches = bestPlaces(scores, limit).map((at) => ({
+    const matches = bestPlaces(scores, Math.max(limit, TIED_PLACES)).map((at) => ({
       skill: skills[at] as Skill,
       score: scores[at] as number,
     }));
     const quality = await this.#quality.scores();
-    return breakTies(matches, ({ skill }) => quality.get(skill.name) ?? qualityWithNoHistory);
+    return breakTies(matches, ({ skill }) => quality.get(skill.name) ?? qualityWithNoHistory).slice(0, limit);
   }
 
   #currentSkills(): Skill[] {
