@@ -123,6 +123,7 @@ const settingsSchema = z.strictObject({
   maxModelCalls: z.int().positive().default(100),
 });
 
+export type RemoteModel = z.output<typeof remoteModel>;
 export type ServerConfig = z.output<typeof serverSchema>;
 export type ToolPolicy = z.output<typeof toolPolicySchema>;
 export type Settings = z.output<typeof settingsSchema>;

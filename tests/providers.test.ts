@@ -342,6 +342,20 @@ describe("the command", () => {
     expect(await run({ env }, tempFolder(), "hi")).toMatchObject({ status: 0, stdout: "备用\n" });
   });
 
+  test("gives the key to a fallback at the same address however that ends, and names an unset variable", async () => {
+    const endpoint = await provider(({ model }, _index, headers) =>
+      model === "spare" ? String(headers.authorization === "Bearer stand-in-key") : busy(503),
+    );
+    const runWith = (fallback) => {
+      const settings = { modelRetries: 0, fallbackModel: { model: "spare", ...fallback } };
+      const env = { ...endpoint.env, SKILLGATE_HOME: tempFolder({ "skillgate.yaml": settings }) };
+      return run({ env }, tempFolder(), "hi");
+    };
+    expect(await runWith({ baseUrl: `${endpoint.url}/` })).toMatchObject({ status: 0, stdout: "true\n" });
+    const unset = await runWith({ apiKeyVariable: "SPARE_KEY" });
+    expect(unset).toMatchObject({ status: 1, stderr: expect.stringContaining("SPARE_KEY is not set") });
+  });
+
   test("keeps the first key from a fallback elsewhere, and exits 1 when that loops past maxModelCalls", async () => {
     const keys = new Set();
     const first = await provider(() => busy(503));

@@ -1,10 +1,11 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import type { Environment } from "../config.js";
 import { causesOf, SkillgateError } from "../errors.js";
+import type { RemoteModel } from "../settings.js";
 
 export interface Endpoint {
   baseUrl: string;
-  apiKey: string;
+  apiKey?: string;
   model?: string;
 }
 
@@ -12,20 +13,36 @@ export interface Endpoint {
 export function endpointFrom(env: Environment): Endpoint | undefined {
   if (!env.OPENAI_BASE_URL && !env.OPENAI_API_KEY) return undefined;
   return {
-    baseUrl: (env.OPENAI_BASE_URL ?? "https://api.openai.com/v1").trim().replace(/\/(chat\/completions\/?)?$/, ""),
-    // Local servers need no key, but the client refuses to start without one.
-    apiKey: env.OPENAI_API_KEY?.trim() ?? "none",
+    baseUrl: baseOf(env.OPENAI_BASE_URL ?? "https://api.openai.com/v1"),
+    apiKey: env.OPENAI_API_KEY?.trim(),
     model: env.SKILLGATE_MODEL,
   };
 }
 
-export async function endpointModel(endpoint: Endpoint): Promise<BaseChatModel> {
-  const { ChatOpenAI } = await import("@langchain/openai");
-  const model = endpoint.model ?? (await onlyModel(endpoint));
-  return new ChatOpenAI({ model, apiKey: endpoint.apiKey, configuration: { baseURL: endpoint.baseUrl } });
+/** Where a model that the settings name is: by default, at the environment's endpoint. */
+export function endpointOf({ model, baseUrl: given, apiKeyVariable }: RemoteModel, env: Environment): Endpoint {
+  const primary = endpointFrom(env);
+  const baseUrl = given ? baseOf(given) : primary?.baseUrl;
+  if (!baseUrl) throw new SkillgateError(`The model ${model} needs a baseUrl, or OPENAI_BASE_URL.`);
+  if (apiKeyVariable && !env[apiKeyVariable])
+    throw new SkillgateError(`${apiKeyVariable} is not set, and the model ${model} needs it.`);
+  // The first provider's key never goes to another address.
+  const shared = baseUrl === primary?.baseUrl ? primary.apiKey : undefined;
+  return { baseUrl, model, apiKey: apiKeyVariable ? env[apiKeyVariable]?.trim() : shared };
 }
 
-async function onlyModel({ baseUrl, apiKey }: Endpoint): Promise<string> {
+function baseOf(url: string): string {
+  return url.trim().replace(/\/(chat\/completions\/?)?$/, "");
+}
+
+// Local servers need no key, but the client refuses to start without one.
+export async function endpointModel({ baseUrl, apiKey = "none", model }: Endpoint): Promise<BaseChatModel> {
+  const { ChatOpenAI } = await import("@langchain/openai");
+  model ??= await onlyModel(baseUrl, apiKey);
+  return new ChatOpenAI({ model, apiKey, configuration: { baseURL: baseUrl } });
+}
+
+async function onlyModel(baseUrl: string, apiKey: string): Promise<string> {
   let models: string[];
   try {
     const headers = { authorization: `Bearer ${apiKey}` };

@@ -1,10 +1,9 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import type { Config } from "../config.js";
-import { SkillgateError } from "../errors.js";
 import { watchCompletions } from "./chat-completions.js";
 import type { EmbeddedChatModel } from "./embedded/embedded-model.js";
-import { endpointFrom, endpointModel } from "./endpoint.js";
+import { endpointFrom, endpointModel, endpointOf } from "./endpoint.js";
 import { type RetryOptions, withRetries } from "./retry.js";
 
 type CallContext = Pick<RetryOptions, "secrets" | "emit" | "signal">;
@@ -52,12 +51,7 @@ export class ModelSource {
     const { env, settings } = this.config;
     const wanted = settings.fallbackModel;
     if (!wanted || "invoke" in wanted) return wanted;
-    const primary = endpointFrom(env);
-    const baseUrl = wanted.baseUrl ?? primary?.baseUrl;
-    if (!baseUrl) throw new SkillgateError("The fallback model needs a baseUrl, or OPENAI_BASE_URL.");
-    // The first provider's key never goes to another address.
-    const apiKey = wanted.apiKeyVariable ? env[wanted.apiKeyVariable] : baseUrl === primary?.baseUrl && primary.apiKey;
-    this.#fallback ??= endpointModel({ baseUrl, apiKey: apiKey || "none", model: wanted.model });
+    this.#fallback ??= endpointModel(endpointOf(wanted, env));
     return this.#fallback;
   }
 

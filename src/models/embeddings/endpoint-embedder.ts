@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { Config } from "../../config.js";
 import { causesOf, SkillgateError } from "../../errors.js";
-import type { Settings } from "../../settings.js";
-import { endpointFrom } from "../endpoint.js";
+import type { RemoteModel } from "../../settings.js";
+import { endpointOf } from "../endpoint.js";
 import type { Embedder } from "./embedder.js";
 
 const ANSWER_SECONDS = 60;
@@ -19,16 +19,12 @@ export class EndpointEmbedder implements Embedder {
   readonly #apiKey?: string;
   readonly #requests = new Set<AbortController>();
 
-  constructor({ model, baseUrl, apiKeyVariable }: Extract<Settings["embeddings"], object>, { env }: Config) {
-    const primary = endpointFrom(env);
-    const base = (baseUrl ?? primary?.baseUrl)?.replace(/\/$/, "");
-    if (!base) throw new SkillgateError(`the embeddings model ${model} needs a baseUrl, or OPENAI_BASE_URL`);
-    if (apiKeyVariable && !env[apiKeyVariable]) throw new SkillgateError(`${apiKeyVariable} is not set`);
-    // The chat provider's key never goes to another address.
-    this.#apiKey = apiKeyVariable ? env[apiKeyVariable] : base === primary?.baseUrl ? primary.apiKey : undefined;
-    this.#url = new URL(`${base}/embeddings`);
-    this.id = `${base} ${model}`;
-    this.model = model;
+  constructor(remote: RemoteModel, { env }: Config) {
+    const { baseUrl, apiKey } = endpointOf(remote, env);
+    this.#apiKey = apiKey;
+    this.#url = new URL(`${baseUrl}/embeddings`);
+    this.id = `${baseUrl} ${remote.model}`;
+    this.model = remote.model;
   }
 
   async embed(texts: string[]): Promise<Float32Array[]> {
