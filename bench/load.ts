@@ -1,17 +1,15 @@
 // Usage: npm run load [-- THREADS [TURNS]]
 // Two replicas, PostgreSQL and a stand-in model, all on loopback. First a short run when idle, then a load with faults.
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import pRetry from "p-retry";
-import { startCli } from "../tests/support/cli.js";
 import { demoSkill, payTool } from "../tests/support/demo-skill.js";
+import { startDevServer } from "../tests/support/dev-server.js";
 import { startEndpoint } from "../tests/support/endpoint.js";
-import { repository, tempFolder } from "../tests/support/files.js";
-import { freePort } from "../tests/support/ports.js";
+import { tempFolder } from "../tests/support/files.js";
 import { startPostgres } from "../tests/support/postgres.js";
 import { startReplica } from "../tests/support/replica.js";
 
@@ -75,27 +73,9 @@ function reply({ messages }: { messages: Message[] }): unknown {
   return messages.at(-1)?.role === "tool" ? `done ${turn}` : { calls: [{ name: "pay", args: { to: turn } }] };
 }
 
-/** On a copy of the project, which keeps its saved threads out of the checkout. */
-async function startDev(env: object): Promise<string> {
-  const cwd = tempFolder();
-  for (const name of ["langgraph.json", "package.json", "tsconfig.json", "src"])
-    cpSync(join(repository, name), join(cwd, name), { recursive: true });
-  symlinkSync(join(repository, "node_modules"), join(cwd, "node_modules"), "junction");
-  const program = join(repository, "node_modules", "@langchain", "langgraph-cli", "dist", "cli", "cli.mjs");
-  const port = await freePort();
-  const { child, finished } = startCli(["dev", "--no-browser", "--host", "127.0.0.1", "--port", `${port}`], {
-    env,
-    cwd,
-    program,
-  });
-  closers.push(() => child.kill() && finished);
-  const url = `http://127.0.0.1:${port}`;
-  await pRetry(() => fetch(`${url}/ok`), { retries: 90, factor: 1 });
-  return url;
-}
-
 async function measureIdle(serve: string, env: object): Promise<void> {
-  const dev = await startDev(env);
+  const { url: dev, close } = await startDevServer(env);
+  closers.push(close);
   const times = { serve: [] as number[], dev: [] as number[] };
   for (let round = -IDLE_WARM_UP; round < IDLE_SAMPLES; round++) {
     for (const [url, samples] of [

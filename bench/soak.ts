@@ -10,6 +10,7 @@ import { ChatOpenAI } from "@langchain/openai";
 import { createSkillAgent } from "../dist/index.js";
 import { startEndpoint } from "../tests/support/endpoint.js";
 import { readLog, startFaultyHttp } from "../tests/support/faulty-server.mjs";
+import { isRunning } from "../tests/support/processes.js";
 import { modelRetries, planTurn } from "./soak/plan.js";
 import { Player } from "./soak/player.js";
 import { writeSkills } from "./soak/skills.js";
@@ -34,14 +35,6 @@ async function memory(): Promise<{ heap: number; resident: number }> {
   for (let pass = 0; pass < 3; pass++) await sleep(100).then(collectGarbage);
   const { heapUsed, rss } = process.memoryUsage();
   return { heap: Math.round(heapUsed / 1e6), resident: Math.round(rss / 1e6) };
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
 }
 
 function tally(names: Iterable<string>, counts: Record<string, number> = {}): Record<string, number> {

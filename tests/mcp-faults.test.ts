@@ -10,7 +10,8 @@ import { Secrets } from "../src/secrets.js";
 import { adapters, load } from "./support/adapters.js";
 import { faultyServer, readLog, startFaultyHttp } from "./support/faulty-server.mjs";
 import { repository, skillFile, tempFolder, writeFiles } from "./support/files.js";
-import { isRunning, startEverything } from "./support/servers.js";
+import { isRunning } from "./support/processes.js";
+import { startEverything } from "./support/servers.js";
 import { serveHttp } from "./support/stand-ins/serve-http.js";
 
 const isWindows = process.platform === "win32";

@@ -6,7 +6,8 @@ import { describe, expect, test, vi } from "vitest";
 import { adapters, load } from "./support/adapters.js";
 import { skillFile, tempFolder, writeFiles } from "./support/files.js";
 import { freePort } from "./support/ports.js";
-import { everythingServer, filesystemServer, isRunning, startEverything } from "./support/servers.js";
+import { isRunning } from "./support/processes.js";
+import { everythingServer, filesystemServer, startEverything } from "./support/servers.js";
 
 const skillWith = (servers) => tempFolder({ "demo/SKILL.md": skillFile("demo"), "demo/mcp.json": servers });
 const transports = {

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { vi } from "vitest";
+import pRetry from "p-retry";
 import { repository, tempFolder } from "./files.js";
 import { freePort } from "./ports.js";
 
@@ -22,11 +22,9 @@ export async function startDevServer(env) {
   });
   const url = `http://127.0.0.1:${port}`;
   const close = async () => void (child.kill() && (await once(child, "exit")));
-  await vi
-    .waitFor(() => fetch(`${url}/ok`), { timeout: 90_000, interval: 200 })
-    .catch(async (error) => {
-      await close();
-      throw error;
-    });
+  await pRetry(() => fetch(`${url}/ok`), { retries: 450, minTimeout: 200, factor: 1 }).catch(async (error) => {
+    await close();
+    throw error;
+  });
   return { url, close };
 }

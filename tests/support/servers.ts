@@ -25,11 +25,3 @@ export async function startEverything(transport) {
   await vi.waitFor(() => fetch(`http://127.0.0.1:${port}`), { timeout: 30_000 });
   return `http://127.0.0.1:${port}/${transport === "sse" ? "sse" : "mcp"}`;
 }
-
-export function isRunning(pid) {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-}
