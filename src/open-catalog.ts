@@ -1,6 +1,6 @@
 import { Catalog } from "./catalog/catalog.js";
 import { type Config, loadConfig } from "./config.js";
-import { type SearchOptions, SkillSearch } from "./search/skill-search.js";
+import type { SearchOptions, SkillSearch } from "./search/skill-search.js";
 import type { SettingsInput } from "./settings.js";
 
 export interface SearchResult {
@@ -15,9 +15,9 @@ export interface SearchResult {
 class SearchableCatalog extends Catalog {
   readonly #search: SkillSearch;
 
-  constructor(config: Config) {
+  constructor(config: Config, Search: typeof SkillSearch) {
     super(config);
-    this.#search = new SkillSearch(this, config);
+    this.#search = new Search(this, config);
   }
 
   /** The best skills for a request, best first. The first search waits for the embedding model and the vectors. */
@@ -35,5 +35,7 @@ class SearchableCatalog extends Catalog {
 
 /** Reads the skills, with no chat model, server or thread store. */
 export async function openCatalog(options: SettingsInput = {}): Promise<SearchableCatalog> {
-  return new SearchableCatalog(loadConfig(options));
+  // Here, so that a host that only makes an agent loads no embedding code.
+  const { SkillSearch } = await import("./search/skill-search.js");
+  return new SearchableCatalog(loadConfig(options), SkillSearch);
 }
