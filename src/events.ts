@@ -56,7 +56,8 @@ export type EventBody =
       result: string;
     }
   | {
-      type: "turn_finished" /** Whether any skill is loaded, other than `always` ones. */;
+      type: "turn_finished";
+      /** Whether any skill is loaded, other than `always` ones. */
       hasSkill: boolean;
       request: string;
     }

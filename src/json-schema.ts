@@ -1,3 +1,4 @@
+import { isRecord } from "./json.js";
 export type JsonSchema = Record<string, unknown>;
 
 const knownTypes = ["string", "number", "integer", "boolean", "array", "object", "null"];
@@ -5,17 +6,13 @@ const schemaLists = ["anyOf", "oneOf", "allOf", "prefixItems", "items"];
 const singleSchemas = ["items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"];
 const schemaMaps = ["properties", "patternProperties", "$defs", "definitions"];
 
-export function isSchema(value: unknown): value is JsonSchema {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** A copy of the schema in which each schema directly beneath it has been through `change`. */
 export function mapSubschemas(schema: JsonSchema, change: (subschema: JsonSchema) => JsonSchema): JsonSchema {
-  const apply = (value: unknown): unknown => (isSchema(value) ? change(value) : value);
+  const apply = (value: unknown): unknown => (isRecord(value) ? change(value) : value);
   const entries = Object.entries(schema).map(([key, value]) => {
     if (Array.isArray(value)) return [key, schemaLists.includes(key) ? value.map(apply) : value];
     if (singleSchemas.includes(key)) return [key, apply(value)];
-    if (!schemaMaps.includes(key) || !isSchema(value)) return [key, value];
+    if (!schemaMaps.includes(key) || !isRecord(value)) return [key, value];
     return [key, Object.fromEntries(Object.entries(value).map(([name, subschema]) => [name, apply(subschema)]))];
   });
   return Object.fromEntries(entries);

@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
 import { unescape as decode } from "node:querystring";
+import escapeStringRegexp from "escape-string-regexp";
+import { redacted } from "./secret-shapes.js";
 
 const secretName =
   /(key|token|secret|passw(or)?d|passphrase|credentials?|authorization|cookie|signature|[_-](pwd|pass|pat|auth))$/i;
@@ -90,11 +92,11 @@ export class Secrets {
     this.#pattern ??= new RegExp(
       [...this.#values]
         .sort((a, b) => b.length - a.length)
-        .map((value) => value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"))
+        .map(escapeStringRegexp)
         .join("|"),
       "g",
     );
-    return text.replace(this.#pattern, "[redacted]");
+    return text.replace(this.#pattern, redacted);
   }
 
   /** Learns from the URLs and the `name=value` pairs within a value. Says whether it had a URL. */

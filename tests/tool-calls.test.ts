@@ -108,6 +108,12 @@ describe.each(adapters)("$name", ({ start, create }) => {
     expect(await rate("ann")).toMatch(/^Error/);
   });
 
+  test("a result that cannot be saved still reaches the model", async () => {
+    const { skills } = demoSkill([`{ name: "rate", readOnly: true, lastGoodSeconds: 60, run: () => 7 }`]);
+    const chat = await start({ skills, home: tempFolder({ results: "a file in the folder's place" }) });
+    expect((await chat.say("/demo", call("rate"), "ok")).toolCalls).toEqual([{ name: "rate", ok: true, result: "7" }]);
+  });
+
   test("a tool runs only after its step has succeeded, also inside a composite tool", async () => {
     const { skills, runs } = demoSkill([
       lookTool,

@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { AIMessage, type AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
-import { isSchema } from "../json-schema.js";
-import type { RawReply } from "../models/chat-completions.js";
-import { jsonOrText } from "../tools/json-or-text.js";
+import { isRecord, jsonOrText } from "../json.js";
+import type { RawReply } from "../models/wire-format.js";
 import type { Marks } from "./marks.js";
 
 const quotedCharacters = 200;
@@ -19,9 +18,9 @@ export function repairReply(reply: AIMessage, raw: RawReply | undefined, history
     const id = call.id && !ids.has(call.id) ? call.id : `call_${randomUUID().replaceAll("-", "").slice(0, 24)}`;
     ids.add(id);
     const args = jsonOrText(call.arguments.trim() || "{}");
-    if (!isSchema(args)) unreadable[id] = call.arguments.slice(0, quotedCharacters);
+    if (!isRecord(args)) unreadable[id] = call.arguments.slice(0, quotedCharacters);
     if (call.extra) extras[id] = call.extra;
-    return { type: "tool_call" as const, id, name: call.name || "unnamed", args: isSchema(args) ? args : {} };
+    return { type: "tool_call" as const, id, name: call.name || "unnamed", args: isRecord(args) ? args : {} };
   });
 
   const { tool_calls: _wireCalls, function_call: _legacyCall, ...additional_kwargs } = reply.additional_kwargs;

@@ -4,6 +4,7 @@ import { Command } from "@langchain/langgraph";
 import type { AgentEvent, OnEvent } from "../events.js";
 import type { Decision } from "../tools/journal.js";
 import type { ApprovalRequest } from "./approvals.js";
+import { withFileNames } from "./attached-files.js";
 import type { SkillAgent } from "./skill-agent.js";
 
 export interface TurnOptions {
@@ -45,17 +46,15 @@ export async function pendingRequest(agent: SkillAgent, thread: string): Promise
 
 /** Runs one user message through the agent, as the one user of this machine, and sums up what happened. */
 export async function runTurn(agent: SkillAgent, options: TurnOptions): Promise<TurnResult> {
-  const { thread, prompt, files = [], decisions, decide } = options;
+  const { thread, prompt = "", files = [], decisions, decide } = options;
   const workspace = agent.workspace(thread);
   const attached: string[] = [];
   for (const file of files) attached.push(await workspace.copyIn(file));
   const before = workspace.snapshot();
-  const content = [prompt, attached.length && `[Files in the workspace: ${attached.join(", ")}]`]
-    .filter(Boolean)
-    .join("\n\n");
+  const content = withFileNames(prompt, attached);
   const update = content ? { messages: [{ role: "user", content }] } : undefined;
 
-  const tally = new Tally(thread);
+  const tally = new TurnTally(thread);
   await tally.follow(agent, decisions ? new Command({ resume: { decisions }, update }) : update, options);
   while (tally.result.waiting) {
     const next = await decide?.(tally.result.waiting);
@@ -65,7 +64,7 @@ export async function runTurn(agent: SkillAgent, options: TurnOptions): Promise<
   return { ...tally.result, files: workspace.changedSince(before).map((file) => join(workspace.folder, file)) };
 }
 
-class Tally {
+class TurnTally {
   readonly result: Omit<TurnResult, "files">;
   /** In the order that they started. */
   readonly #calls = new Map<string, { name: string; ok: boolean }>();

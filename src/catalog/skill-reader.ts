@@ -5,11 +5,10 @@ import { decodeText } from "../text.js";
 import { codeFiles, hasOwnTools } from "./code.js";
 import type { SkillFolder } from "./folder-walker.js";
 import { largestSkillBytes, parseSkill } from "./parse/parse-skill.js";
+import type { Problem } from "./parse/problem.js";
 import { parseServers } from "./parse-servers.js";
-import type { Diagnostic, Skill } from "./skill.js";
+import type { Skill } from "./skill.js";
 import type { Stamps } from "./stamp.js";
-
-type Problem = Omit<Diagnostic, "path">;
 
 /** A skill folder as it is on disk now. */
 export interface Reading {

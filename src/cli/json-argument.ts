@@ -1,11 +1,11 @@
 import { messageOf, UsageError } from "../errors.js";
-import { isSchema } from "../json-schema.js";
+import { isRecord } from "../json.js";
 import type { ToolArguments } from "../tools/tool.js";
 
 export function parseArguments(json: string): ToolArguments {
   try {
     const args = JSON.parse(json);
-    if (!isSchema(args)) throw new Error("it is not an object");
+    if (!isRecord(args)) throw new Error("it is not an object");
     return args;
   } catch (error) {
     const hint = 'Your shell may have removed the quotes; in cmd.exe write "{\\"city\\": \\"Beijing\\"}".';

@@ -1,4 +1,5 @@
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
+import { splitFileNames } from "../agent/attached-files.js";
 import { slashName } from "../agent/slash-command.js";
 import type { CatalogView } from "../catalog/view.js";
 import { estimateTokens, headOf } from "../tokens.js";
@@ -15,7 +16,6 @@ export interface Turn {
   answer: string;
 }
 
-const attachments = /\s*\[Files in the workspace: (.+)\]$/;
 const argumentTokens = 150;
 const resultTokens = 200;
 const shortestLineTokens = 60;
@@ -42,12 +42,7 @@ export function turnsOf(
     for (const { id, args } of callsOf(message)) argumentsOf.set(id, args);
     if (message.type === "human") {
       const text = secrets.redact(withoutSlashName(message.text, catalog));
-      turns.push({
-        prompt: text.replace(attachments, "") || text,
-        files: attachments.exec(text)?.[1],
-        calls: [],
-        answer: "",
-      });
+      turns.push({ ...splitFileNames(text), calls: [], answer: "" });
     } else if (turn && message.type === "ai") turn.answer = secrets.redact(message.text);
     else if (turn && ToolMessage.isInstance(message) && !loadingTools.includes(message.name ?? "")) {
       const tool = names.get(message);
@@ -62,15 +57,9 @@ export function turnsOf(
 /** `/name` would load the old skill in place of the draft. */
 function withoutSlashName(text: string, catalog: CatalogView): string {
   const name = slashName(text, catalog);
-  return (
-    (name &&
-      catalog.find(name) &&
-      text
-        .trim()
-        .slice(name.length + 1)
-        .trim()) ||
-    text
-  );
+  if (!name || !catalog.find(name)) return text;
+  const rest = text.trim().slice(name.length + 1);
+  return rest.trim() || text;
 }
 
 /** The turns as text of at most about `tokens`: long lines are cut first, and then the middle is left out. */

@@ -1,6 +1,6 @@
 import picomatch from "picomatch";
 import { skillKey } from "../catalog/names.js";
-import { isSchema as isObject } from "../json-schema.js";
+import { isRecord } from "../json.js";
 import { toValidName } from "../tools/tool-names.js";
 import { nearMiss } from "./cases/parse-case.js";
 import { inTime, regExpOf } from "./cases/pattern.js";
@@ -108,7 +108,7 @@ export function chosenSkills({ events, turns }: Played): string[] {
 }
 
 function skillAskedFor({ name, args }: Call): string | undefined {
-  return name === "load_skill" && isObject(args) ? skillKey(String(args.name)) : undefined;
+  return name === "load_skill" && isRecord(args) ? skillKey(String(args.name)) : undefined;
 }
 
 function triggerCheck(skill: string, test: EvalCase, played: Played): Check {
@@ -157,8 +157,8 @@ function callsInOrder(expected: ExpectedCall[], calls: Call[]): Check {
 }
 
 function isSubset(part: unknown, whole: unknown): boolean {
-  if (isObject(part))
-    return isObject(whole) && Object.entries(part).every(([key, value]) => isSubset(value, whole[key]));
+  if (isRecord(part))
+    return isRecord(whole) && Object.entries(part).every(([key, value]) => isSubset(value, whole[key]));
   if (!Array.isArray(part)) return part === whole;
   return Array.isArray(whole) && part.length === whole.length && part.every((item, at) => isSubset(item, whole[at]));
 }

@@ -1,5 +1,6 @@
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import { MemorySaver } from "@langchain/langgraph";
+import { withFileNames } from "../agent/attached-files.js";
 import { marksOf } from "../agent/marks.js";
 import { assembleAgent } from "../agent/skill-agent.js";
 import { runTurn, type TurnOptions } from "../agent/turn.js";
@@ -105,8 +106,7 @@ export async function playCase(
 function opening(prompt: string, files: string[], skill: Skill | undefined, test: EvalCase): string {
   // The model cannot load such a skill, so its user would have named it.
   const isNamed = skill?.userOnly && shouldTrigger(test) && !prompt.startsWith("/");
-  const text = isNamed ? `/${skillKey(skill.name)} ${prompt}` : prompt;
-  return files.length ? `${text}\n\n[Files in the workspace: ${files.join(", ")}]` : text;
+  return withFileNames(isNamed ? `/${skillKey(skill.name)} ${prompt}` : prompt, files);
 }
 
 export function shouldTrigger({ should_trigger, kind }: EvalCase): boolean {

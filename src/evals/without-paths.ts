@@ -1,7 +1,6 @@
 import { homedir } from "node:os";
+import literal from "escape-string-regexp";
 import { packageRoot } from "../package-info.js";
-
-const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 /** A copy in which the folders of this machine, and the given ones, have names in place of their paths. */
 export function withoutPaths<Data>(data: Data, folders: [name: string, path: string][]): Data {

@@ -3,7 +3,8 @@ import { SkillgateError } from "../errors.js";
 
 export type Elicit = (request: ElicitRequestParams) => Promise<ElicitResult>;
 
-export interface Caller {
+/** Who waits for a call, and answers what the server asks during it. */
+export interface Requester {
   thread: string;
   signal: AbortSignal;
   elicit: Elicit;

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { SkillgateError } from "../errors.js";
 import type { Secrets } from "../secrets.js";
-import { type Caller, ConnectionLost } from "./call.js";
+import { ConnectionLost, type Requester } from "./call.js";
 import type { ListedTool } from "./list-tools.js";
 import type { ServerAddress } from "./resolve-server.js";
 import type { Session } from "./session.js";
@@ -51,13 +51,13 @@ export class Connection {
     return this.#tools ?? [];
   }
 
-  async call(tool: ListedTool, args: Record<string, unknown>, caller: Caller): Promise<CallToolResult> {
+  async call(tool: ListedTool, args: Record<string, unknown>, requester: Requester): Promise<CallToolResult> {
     try {
-      return await this.#callOnce(tool, args, caller);
+      return await this.#callOnce(tool, args, requester);
     } catch (error) {
-      if (!(error instanceof ConnectionLost) || (error.mayHaveRun && !caller.isRepeatable)) throw error;
+      if (!(error instanceof ConnectionLost) || (error.mayHaveRun && !requester.isRepeatable)) throw error;
       if (this.#closing.signal.aborted) throw error;
-      return this.#callOnce(tool, args, caller);
+      return this.#callOnce(tool, args, requester);
     }
   }
 
@@ -76,12 +76,12 @@ export class Connection {
     await Promise.allSettled([...this.#sessions.keys()].map((session) => session.close()));
   }
 
-  async #callOnce(tool: ListedTool, args: Record<string, unknown>, caller: Caller): Promise<CallToolResult> {
+  async #callOnce(tool: ListedTool, args: Record<string, unknown>, requester: Requester): Promise<CallToolResult> {
     const session = await this.#session();
-    caller.signal.throwIfAborted();
+    requester.signal.throwIfAborted();
     this.#count(session, 1);
     try {
-      const result = await session.call(tool, args, caller);
+      const result = await session.call(tool, args, requester);
       this.#isStale ||= session.mayAnnounceLate || result.isError === true;
       return result;
     } catch (error) {

@@ -14,7 +14,7 @@ import {
 import { causesOf, messageOf, SkillgateError } from "../errors.js";
 import { version } from "../package-info.js";
 import type { Secrets } from "../secrets.js";
-import { type Caller, ConnectionLost, type Elicit } from "./call.js";
+import { ConnectionLost, type Elicit, type Requester } from "./call.js";
 import { HttpTransport, streamBroke } from "./http-transport.js";
 import { type ListedTool, listTools } from "./list-tools.js";
 import type { ServerAddress } from "./resolve-server.js";
@@ -33,7 +33,7 @@ export class Session {
   #client!: Client;
   #transport: Transport | undefined;
   #strayReply = "";
-  readonly #callers = new Set<Caller>();
+  readonly #requesters = new Set<Requester>();
 
   constructor(
     private readonly address: ServerAddress,
@@ -63,14 +63,14 @@ export class Session {
     return listTools(this.#client, { signal, timeout });
   }
 
-  async call(tool: ListedTool, args: Record<string, unknown>, caller: Caller): Promise<CallToolResult> {
+  async call(tool: ListedTool, args: Record<string, unknown>, requester: Requester): Promise<CallToolResult> {
     const toolDefinition = { name: tool.name, inputSchema: tool.parameters as { type: "object" } };
-    const options = { signal: caller.signal, timeout, toolDefinition };
-    this.#callers.add(caller);
+    const options = { signal: requester.signal, timeout, toolDefinition };
+    this.#requesters.add(requester);
     try {
       return await this.#client.callTool({ name: tool.name, arguments: args }, options);
     } catch (error) {
-      if (caller.signal.aborted || (error instanceof ProtocolError && error.code !== streamBroke)) throw error;
+      if (requester.signal.aborted || (error instanceof ProtocolError && error.code !== streamBroke)) throw error;
       const status = statusOf(error) ?? 0;
       const message = this.#explain(error);
       // The specification gives 404 for an expired session, and many servers give 400.
@@ -79,7 +79,7 @@ export class Session {
       this.isUsable = false;
       throw new ConnectionLost(message, !isRefused && !wasNeverSent(error));
     } finally {
-      this.#callers.delete(caller);
+      this.#requesters.delete(requester);
     }
   }
 
@@ -156,11 +156,11 @@ export class Session {
 
   /** A request for input does not say which call it belongs to, and must never reach another thread. */
   async #elicit(request: Parameters<Elicit>[0]): ReturnType<Elicit> {
-    const [first, ...others] = this.#callers;
+    const [first, ...others] = this.#requesters;
     if (!first || others.some(({ thread }) => thread !== first.thread)) return { action: "cancel" };
-    this.#callers.delete(first);
+    this.#requesters.delete(first);
     const answer = await first.elicit(this.secrets.redactData(request));
-    this.#callers.add(first);
+    this.#requesters.add(first);
     return answer;
   }
 

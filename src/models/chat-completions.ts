@@ -1,38 +1,14 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
-import { AIMessage, type BaseMessage } from "@langchain/core/messages";
+import type { BaseMessage } from "@langchain/core/messages";
 import { raceWithSignal } from "@langchain/core/runnables";
 import type { Settings } from "../settings.js";
 import { BrokenReply, checkEnding } from "./provider-errors.js";
-
-interface WireCall {
-  index?: number;
-  id?: string;
-  function?: { name?: string; arguments?: string };
-  extra_content?: unknown;
-}
-
-interface WireMessage {
-  role?: string;
-  content?: unknown;
-  reasoning_content?: string | null;
-  tool_calls?: WireCall[] | null;
-}
-
-interface WireReply {
-  choices?: { delta?: WireMessage; message?: WireMessage; finish_reason?: string | null }[];
-  usage?: unknown;
-}
+import { addToReply, isJson, type RawReply, type WireMessage, type WireReply, withReasoning } from "./wire-format.js";
 
 type Send = (
   request: { messages?: WireMessage[]; stream?: boolean },
   options: { signal?: AbortSignal },
 ) => Promise<unknown>;
-
-/** A reply as the provider sent it. LangChain drops signatures, and completes cut-off arguments by guessing. */
-export interface RawReply {
-  reasoning?: string;
-  calls: { id?: string; name: string; arguments: string; extra?: unknown }[];
-}
 
 /**
  * A view of an @langchain/openai model for one call. It sends reasoning and signatures back, notices a stream that
@@ -62,7 +38,7 @@ export function watchCompletions(
     const { message, finish_reason } = (response as WireReply).choices?.[0] ?? {};
     checkEnding(finish_reason);
     if (!message) throw new BrokenReply(`The reply has no message: ${JSON.stringify(response)}`);
-    record(raw, message, false);
+    addToReply(raw, message, false);
     // LangChain prints advice to upgrade when it cannot parse a call. `raw` keeps what was sent.
     for (const { function: given } of message.tool_calls ?? []) {
       if (given && !isJson(given.arguments)) given.arguments = "{}";
@@ -122,60 +98,8 @@ async function* watchStream(
     // Some gateways give no finish_reason, but end with a chunk that holds only the usage.
     isFinished ||= Boolean(finish_reason || (!delta && next.value.usage));
     hasBegun ||= Boolean(delta?.content || delta?.reasoning_content || delta?.tool_calls);
-    if (delta) record(raw, delta, true);
+    if (delta) addToReply(raw, delta, true);
     yield next.value;
   }
   if (!isFinished) throw new BrokenReply("The stream ended before the reply did.");
-}
-
-const indexes = new WeakMap<RawReply["calls"][number], number | undefined>();
-
-function record(raw: RawReply, message: WireMessage, isDelta: boolean): void {
-  message.role ||= "assistant";
-  if (typeof message.reasoning_content === "string") raw.reasoning = (raw.reasoning ?? "") + message.reasoning_content;
-  for (const { index, id, function: given, extra_content } of message.tool_calls ?? []) {
-    let call = isDelta ? raw.calls.findLast((known) => indexes.get(known) === index) : undefined;
-    // Gemini gives every call the same index, or none, and at times no id.
-    const isOther =
-      id && call?.id
-        ? id !== call.id
-        : !id && !call?.id && isJson(call?.arguments) && (index === undefined || given?.arguments);
-    if (!call || (given?.name && isOther)) {
-      call = { name: "", arguments: "" };
-      raw.calls.push(call);
-      indexes.set(call, index);
-    }
-    call.id ||= id;
-    call.name ||= given?.name ?? "";
-    const args = given?.arguments ?? "";
-    call.arguments += typeof args === "string" ? args : JSON.stringify(args);
-    call.extra ??= extra_content;
-  }
-}
-
-function isJson(text: unknown): boolean {
-  try {
-    return typeof text === "string" && JSON.parse(text) !== undefined;
-  } catch {
-    return false;
-  }
-}
-
-function withReasoning(messages: WireMessage[], history: readonly BaseMessage[]): WireMessage[] {
-  const sources = history.filter(
-    (message) => AIMessage.isInstance(message) && message.tool_calls?.length,
-  ) as AIMessage[];
-  let from = 0;
-  return messages.map((message) => {
-    const id = message.tool_calls?.[0]?.id;
-    while (id && from < sources.length && sources[from]?.tool_calls?.[0]?.id !== id) from++;
-    const source = id ? sources[from++] : undefined;
-    if (!source) return message;
-    const { reasoning_content, tool_call_extras: extras } = source.additional_kwargs as {
-      reasoning_content?: string;
-      tool_call_extras?: Record<string, unknown>;
-    };
-    const tool_calls = message.tool_calls?.map((call) => ({ ...call, extra_content: extras?.[call.id ?? ""] }));
-    return { ...message, reasoning_content, tool_calls };
-  });
 }

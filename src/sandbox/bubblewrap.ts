@@ -2,9 +2,9 @@ import { readlinkSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { isInside } from "../paths.js";
 import type { Command } from "./command.js";
+import type { HostView } from "./host-view.js";
 import { entriesOf } from "./paths.js";
 import { hiddenPaths } from "./skill-folders.js";
-import type { HostView } from "./view.js";
 
 // bubblewrap takes 9,000 arguments at most, and each mount costs time.
 const mostMountsInFolder = 100;

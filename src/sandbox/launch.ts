@@ -8,11 +8,11 @@ import { atExit } from "../at-exit.js";
 import { bubblewrapArguments } from "./bubblewrap.js";
 import type { Command, CommandResult } from "./command.js";
 import { cleanEnvironment, makeHome, searchPath } from "./environment.js";
+import { hostView } from "./host-view.js";
 import { seatbeltArguments } from "./seatbelt.js";
-import { shellLine } from "./shell.js";
+import { shellLine } from "./shell-line.js";
 import { placeSkills } from "./skill-folders.js";
 import { supervise } from "./supervise.js";
-import { hostView } from "./view.js";
 
 export interface Confinement {
   name: "bubblewrap" | "Seatbelt";

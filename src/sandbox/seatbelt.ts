@@ -2,8 +2,8 @@ import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import { isInside } from "../paths.js";
 import type { Command } from "./command.js";
+import type { HostView } from "./host-view.js";
 import { hiddenPaths } from "./skill-folders.js";
-import type { HostView } from "./view.js";
 
 const basics = `(version 1)
 (deny default)

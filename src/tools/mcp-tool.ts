@@ -1,7 +1,7 @@
 import { type MessageContent, ToolMessage } from "@langchain/core/messages";
 import { messageOf, SkillgateError } from "../errors.js";
 import { adaptedCall } from "../mcp/adapted-call.js";
-import { type Caller, ConnectionLost } from "../mcp/call.js";
+import { ConnectionLost, type Requester } from "../mcp/call.js";
 import type { Connection } from "../mcp/connection.js";
 import type { ListedTool } from "../mcp/list-tools.js";
 import type { Secrets } from "../secrets.js";
@@ -36,9 +36,9 @@ export function mcpTool(listed: ListedTool, server: Server): Tool {
   };
 }
 
-async function call(tool: ListedTool, server: Server, args: ToolArguments, caller: Caller): Promise<ToolOutput> {
+async function call(tool: ListedTool, server: Server, args: ToolArguments, requester: Requester): Promise<ToolOutput> {
   const { name, connection, secrets } = server;
-  const [content, artifacts] = await adaptedCall(name, tool.name, () => connection.call(tool, args, caller)).catch(
+  const [content, artifacts] = await adaptedCall(name, tool.name, () => connection.call(tool, args, requester)).catch(
     (error: unknown) => {
       const message = secrets.redact(`MCP server "${name}": ${messageOf(error)}`);
       throw error instanceof ConnectionLost && error.mayHaveRun

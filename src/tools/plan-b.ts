@@ -1,7 +1,7 @@
 import { messageOf, SkillgateError } from "../errors.js";
+import { jsonOrText } from "../json.js";
 import { CachedResult } from "../store/result-cache.js";
 import { endsCall, OutcomeUnknown } from "./call-errors.js";
-import { jsonOrText } from "./json-or-text.js";
 import type { CallScope, Tool, ToolCall, ToolOutput, ToolResult } from "./tool.js";
 import type { Toolbox } from "./toolbox.js";
 
@@ -32,7 +32,10 @@ export async function withPlanB(
     const times = 1 + (isRepeatable ? (tool.retries ?? 0) : 0);
     try {
       const output = await retrying(times, attempts.run, call, scope);
-      await cache?.save(toolbox.secrets.redact(output.text));
+      // A full disk must not turn a good result into a failure.
+      await cache
+        ?.save(toolbox.secrets.redact(output.text))
+        .catch((error) => process.emitWarning(`skillgate could not save a tool's result: ${messageOf(error)}`));
       return output;
     } catch (error) {
       if (endsCall(error, scope)) throw error;

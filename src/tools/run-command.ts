@@ -5,7 +5,7 @@ import type { Config } from "../config.js";
 import { SkillgateError } from "../errors.js";
 import type { Command, CommandResult } from "../sandbox/command.js";
 import { runCommand, sandboxStatus } from "../sandbox/sandbox.js";
-import { shellName } from "../sandbox/shell.js";
+import { shellName } from "../sandbox/shell-line.js";
 import { mostOutputMegabytes } from "../sandbox/supervise.js";
 import { settingsFileName } from "../settings-file.js";
 import { builtInTool, type Tool } from "./tool.js";

@@ -1,5 +1,6 @@
 import { unescape as decode } from "node:querystring";
-import { isSchema, type JsonSchema, mapSubschemas } from "../json-schema.js";
+import { isRecord } from "../json.js";
+import { type JsonSchema, mapSubschemas } from "../json-schema.js";
 
 const kept = new Set(
   "type description properties required items additionalProperties enum default format minimum maximum minItems maxItems minLength maxLength".split(
@@ -38,12 +39,12 @@ function resolve(root: JsonSchema, reference: string): JsonSchema {
     .slice(1)
     .map((key) => decode(key).replaceAll("~1", "/").replaceAll("~0", "~"));
   const target = keys.reduce<unknown>((node, key) => (node as JsonSchema | undefined)?.[key], root);
-  return reference.startsWith("#") && isSchema(target) ? target : {};
+  return reference.startsWith("#") && isRecord(target) ? target : {};
 }
 
 /** Flattens one schema whose subschemas are already flat. */
 function flatten({ allOf, anyOf, oneOf, ...own }: JsonSchema): JsonSchema {
-  const list = (value: unknown): JsonSchema[] => (Array.isArray(value) ? value.filter(isSchema) : []);
+  const list = (value: unknown): JsonSchema[] => (Array.isArray(value) ? value.filter(isRecord) : []);
   const types = Array.isArray(own.type) ? own.type.map((type) => ({ type })) : [];
   if (types.length) delete own.type;
   const { alternatives, ...choice } = either([...list(anyOf), ...list(oneOf), ...types]);
@@ -56,14 +57,14 @@ function flatten({ allOf, anyOf, oneOf, ...own }: JsonSchema): JsonSchema {
   // In words, because llama.cpp refuses the whole request over a pattern that is unanchored or has `\p{…}`.
   if (typeof schema.pattern === "string") notes.push(`Must match /${schema.pattern}/.`);
   if (schema.type === "array") {
-    const items = either([schema.prefixItems ?? [], schema.items ?? []].flat().filter(isSchema));
+    const items = either([schema.prefixItems ?? [], schema.items ?? []].flat().filter(isRecord));
     if (!items.type) notes.push("Items may be of any type.");
     schema.items = flatten({ type: "string", ...items });
   }
   if (notes.length) schema.description = [schema.description, ...notes].filter(Boolean).join(" ");
-  if (isSchema(schema.properties)) {
+  if (isRecord(schema.properties)) {
     schema.properties = Object.fromEntries(
-      Object.entries(schema.properties).map(([name, field]) => [name, isSchema(field) ? field : {}]),
+      Object.entries(schema.properties).map(([name, field]) => [name, isRecord(field) ? field : {}]),
     );
   }
   if (schema.required)

@@ -1,5 +1,6 @@
+import { isRecord } from "../../json.js";
 import type { Warn } from "./problem.js";
-import { type Fields, isFields, parseYaml } from "./yaml-document.js";
+import { type Fields, parseYaml } from "./yaml-document.js";
 
 // Other agents keep their settings under their own name in `metadata`.
 const agents = /^(skillgate|hermes|gaia|\w*claw\w*|\w+bot)$/i;
@@ -12,7 +13,7 @@ function fieldKey(key: string): string {
 
 /** A mapping, also when it is written as a string of JSON. */
 export function asFields(value: unknown): Fields | undefined {
-  if (isFields(value)) return value;
+  if (isRecord(value)) return value;
   if (typeof value !== "string" || !value.trimStart().startsWith("{") || /[:,[]\s*\*/.test(value)) return undefined;
   const document = parseYaml(value);
   return document.errors.length ? undefined : asFields(document.toJS());
@@ -31,7 +32,7 @@ export class FieldReader {
     this.metadata = this.#mapping("metadata", this.all("metadata")[0]);
     this.#add(this.metadata);
     for (const [key, value] of Object.entries(this.metadata)) {
-      if (agents.test(key) && (isFields(value) || /^\s*\{/.test(String(value)))) this.#add(this.#mapping(key, value));
+      if (agents.test(key) && (isRecord(value) || /^\s*\{/.test(String(value)))) this.#add(this.#mapping(key, value));
     }
     for (const requires of this.all("requires")) this.#add(asFields(requires) ?? {}, "requires");
     // Under `metadata`, any key may hold free text.
@@ -65,7 +66,7 @@ export class FieldReader {
       if (typeof value === "string") return split(withoutBrackets(value));
       return Array.isArray(value) ? value : [value];
     });
-    const names = items.map((item) => (isFields(item) ? item.name : item)).filter((item) => typeof item === "string");
+    const names = items.map((item) => (isRecord(item) ? item.name : item)).filter((item) => typeof item === "string");
     if (names.length < items.length) this.drop(field, "a list of names");
     return [...new Set(names.map((name) => name.trim()).filter(Boolean))];
   }

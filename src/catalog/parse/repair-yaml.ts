@@ -1,5 +1,6 @@
+import { isRecord } from "../../json.js";
 import { LineError, type Warn } from "./problem.js";
-import { isFields, parseYaml } from "./yaml-document.js";
+import { parseYaml } from "./yaml-document.js";
 
 const deepest = 5;
 // A key may end in a full-width colon or lack the space after it, but `https://` and `C:\` start none.
@@ -85,7 +86,7 @@ function repairEntry({ lead, key, value, rest }: Entry, line: number, depth: num
 function isSound(entry: string): boolean {
   const { errors, contents } = parseYaml(entry);
   // `*Beta*` is Markdown, though YAML takes it for an alias.
-  return !errors.length && isFields(contents) && !/^[^\n:]*[:-] \*\S*\*$/m.test(entry);
+  return !errors.length && isRecord(contents) && !/^[^\n:]*[:-] \*\S*\*$/m.test(entry);
 }
 
 /** `"Say "hi" twice"` was meant as one quoted text, while `"Hi" or "bye"` starts with a quoted word. */

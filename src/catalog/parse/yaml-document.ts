@@ -2,10 +2,6 @@ import { type Document, isScalar, parseDocument, visit } from "yaml";
 
 export type Fields = Record<string, unknown>;
 
-export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** Every scalar stays the text that was written: `1.10` is not 1.1, nor `2024-01-01` a date. */
 export function parseYaml(text: string): Document.Parsed {
   // The library's own check for repeated keys is quadratic; `repeatedKeys` replaces it.

@@ -1,6 +1,7 @@
 import { type Document, isAlias, isCollection, isMap, visit } from "yaml";
+import { isRecord } from "../../json.js";
 import { LineError, lineAt } from "../parse/problem.js";
-import { type Fields, isFields, parseYaml, repeatedKeys } from "../parse/yaml-document.js";
+import { type Fields, parseYaml, repeatedKeys } from "../parse/yaml-document.js";
 
 const unprintable = /[^\t\n\r\x20-\x7e\x85\xa0-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/u;
 
@@ -10,7 +11,7 @@ export function readStrictYaml(yaml: string): Fields {
   const [fault] = faultsOf(document, yaml).sort((a, b) => a.offset - b.offset);
   if (fault) throw new LineError(lineAt(yaml, Math.min(fault.offset, yaml.length - 1)), fault.cause);
   const fields: unknown = document.toJS();
-  if (!isFields(fields)) throw new LineError(1, 'The front matter must be "key: value" lines.');
+  if (!isRecord(fields)) throw new LineError(1, 'The front matter must be "key: value" lines.');
   return fields;
 }
 

@@ -1,8 +1,8 @@
 import type { ApprovalRequest } from "../../agent/approvals.js";
 import { messageOf } from "../../errors.js";
+import { jsonOrText } from "../../json.js";
 import type { JsonSchema } from "../../json-schema.js";
 import type { Decision } from "../../tools/journal.js";
-import { jsonOrText } from "../../tools/json-or-text.js";
 import type { ToolArguments } from "../../tools/tool.js";
 import type { ConfirmTrust } from "../../tools/trust-gate.js";
 import { parseArguments } from "../json-argument.js";

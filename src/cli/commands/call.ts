@@ -1,8 +1,8 @@
 import { callDirectly } from "../../agent/direct-call.js";
 import { loadConfig } from "../../config.js";
 import { ApprovalNeeded, SkillgateError } from "../../errors.js";
+import { jsonOrText } from "../../json.js";
 import type { Decision, Question } from "../../tools/journal.js";
-import { jsonOrText } from "../../tools/json-or-text.js";
 import { Toolbox } from "../../tools/toolbox.js";
 import { parseArguments } from "../json-argument.js";
 import { withResource } from "../lifetime.js";

@@ -1,6 +1,6 @@
 import { distance } from "fastest-levenshtein";
 import { SkillgateError } from "../../errors.js";
-import { isSchema as isObject } from "../../json-schema.js";
+import { isRecord } from "../../json.js";
 import { describeIssues } from "../../settings.js";
 import { caseSchema, type EvalCase, kinds, turnSchema } from "./schema.js";
 
@@ -18,11 +18,11 @@ const lookAlikes = /^expected_(tools|files|outputs)$/;
 /** Reads a case as we or other authors write it. `id` is for one that has none. */
 export function parseCase(written: unknown, id: string): EvalCase {
   const notes: string[] = [];
-  if (!isObject(written)) throw new SkillgateError("A case must be an object with a prompt.");
+  if (!isRecord(written)) throw new SkillgateError("A case must be an object with a prompt.");
   const fields = inOurWords(written, Object.keys(caseSchema.shape), notes);
   if (Array.isArray(fields.turns)) {
     fields.turns = fields.turns.map((turn) =>
-      isObject(turn) ? inOurWords(turn, Object.keys(turnSchema.shape), notes) : { prompt: turn },
+      isRecord(turn) ? inOurWords(turn, Object.keys(turnSchema.shape), notes) : { prompt: turn },
     );
   }
   if (typeof fields.kind === "string") fields.kind = fields.kind.trim().toLowerCase();
@@ -68,7 +68,7 @@ function inOurWords(written: Record<string, unknown>, ours: string[], notes: str
 
 /** An object of any other shape, such as `{ type: "contains", value }`, goes to the judge whole. */
 function assertionText(assertion: unknown): unknown {
-  if (!isObject(assertion)) return assertion;
+  if (!isRecord(assertion)) return assertion;
   const { id: _id, name: _name, ...rest } = assertion;
   const values = Object.values(rest);
   return values.length === 1 && typeof (rest.text ?? rest.description) === "string"

@@ -2,7 +2,7 @@ import { parse as parsePath } from "node:path";
 import { globSync } from "tinyglobby";
 import { parse as parseYaml } from "yaml";
 import { messageOf, SkillgateError } from "../../errors.js";
-import { isSchema as isObject } from "../../json-schema.js";
+import { isRecord } from "../../json.js";
 import { describeIssues } from "../../settings.js";
 import { decodeText } from "../../text.js";
 import { readInSkill } from "./input-files.js";
@@ -40,7 +40,7 @@ export function readEvals(folder: string): Evals {
       const stem = file.startsWith("evals/") ? [] : [parsePath(file).name];
       for (const [index, written] of (list ?? [data]).entries()) {
         const place = [...stem, ...(list ? [index + 1] : [])].join("-");
-        const given = isObject(written) ? written.id : undefined;
+        const given = isRecord(written) ? written.id : undefined;
         attempt(typeof given === "string" || typeof given === "number" ? String(given) : place, file, () => {
           const parsed = parseCase(written, place);
           if (ids.has(parsed.id)) throw new SkillgateError("Another case has this id.");
@@ -61,11 +61,11 @@ function readData(folder: string, file: string): unknown {
 }
 
 function casesIn(data: unknown): unknown[] | undefined {
-  return (isObject(data) ? [data.evals, data.cases, data.test_cases, data.tests] : [data]).find(Array.isArray);
+  return (isRecord(data) ? [data.evals, data.cases, data.test_cases, data.tests] : [data]).find(Array.isArray);
 }
 
 function standInsIn(folder: string, data: unknown): StandIn[] {
-  if (!isObject(data)) return [];
+  if (!isRecord(data)) return [];
   const { stand_in_tools: given = [], ...others } = data;
   const slip = Object.keys(others).find((key) => nearMiss(key, ["stand_in_tools"]));
   if (slip) throw new SkillgateError(`Unknown key "${slip}". Did you mean "stand_in_tools"?`);

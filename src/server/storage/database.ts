@@ -41,7 +41,7 @@ export function openPool(connectionString: string): pg.Pool {
 export class Database {
   readonly pool: pg.Pool;
 
-  constructor(readonly url: string) {
+  constructor(url: string) {
     this.pool = openPool(url);
   }
 

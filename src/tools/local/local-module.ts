@@ -1,9 +1,9 @@
 import type { Config } from "../../config.js";
 import { SkillgateError } from "../../errors.js";
+import { jsonOrText } from "../../json.js";
 import { describeIssues, toolPolicySchema } from "../../settings.js";
 import { withDeadline } from "../deadline.js";
 import { cleanPath, readablePath } from "../file-paths.js";
-import { jsonOrText } from "../json-or-text.js";
 import type { CallContext, Tool } from "../tool.js";
 import type { Job, LocalToolSummary, Services } from "./definition.js";
 import { ToolWorker } from "./tool-worker.js";
