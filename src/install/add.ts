@@ -9,8 +9,7 @@ import { switchVersions } from "./switch-versions.js";
 export async function add(session: Session, source: string, names?: string[], ref?: string): Promise<Outcome[]> {
   const { config, staging, warnings } = session.library;
   const offer = await Offer.open(parseSource(source), { ref, home: config.home, staging });
-  const isWithin = (folder: string, path: string): boolean => !folder || `${path}/`.startsWith(`${folder}/`);
-  const skills = offer.skills.filter(({ path }) => isWithin(offer.folder, path));
+  const skills = offer.skills.filter(({ path }) => !offer.folder || `${path}/`.startsWith(`${offer.folder}/`));
   if (skills.length === 0) {
     const { source: location, commit } = offer.origin;
     const where = [location, offer.folder].filter(Boolean).join("/");
@@ -18,13 +17,15 @@ export async function add(session: Session, source: string, names?: string[], re
   }
 
   // A skill inside another comes with that one.
+  const paths = new Set(skills.map(({ path }) => path));
   const outermost = skills.filter(
-    (skill) => !skills.some((other) => other !== skill && isWithin(other.path, skill.path)),
+    ({ path }) => path === "" || !path.split("/").some((_, depth, parts) => paths.has(parts.slice(0, depth).join("/"))),
   );
   const offered = [...new Set(outermost.map(({ name }) => name))];
   const chosen = names ?? (offered.length > 1 ? await session.choose(offered) : offered);
   const wanted = chosen.map((name): Offered => {
-    const [skill, twin] = skills.filter((other) => other.name === skillKey(name));
+    const key = skillKey(name);
+    const [skill, twin] = skills.filter((other) => other.name === key);
     if (twin)
       warnings.add(`The source has ${name} more than once: ${skill?.path || "."} was taken, and not ${twin.path}.`);
     if (skill) return skill;

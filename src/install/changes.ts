@@ -9,7 +9,7 @@ export interface Changes {
   diff: string;
 }
 
-const script = /^skill\.md$|^(scripts|bin)\//i;
+const shownInFull = /(^|\/)(skill\.md$|(scripts|bin)\/)/i;
 
 export function changesBetween(oldFolder: string, newFolder: string, codeFiles: string[]): Changes {
   const contents = (folder: string): Map<string, Buffer> =>
@@ -20,7 +20,8 @@ export function changesBetween(oldFolder: string, newFolder: string, codeFiles: 
     const [old, now] = [before.get(path), after.get(path)];
     if (old && now?.equals(old)) continue;
     changes.files.push({ path, change: old && now ? "changed" : old ? "removed" : "added" });
-    if (script.test(path) || codeFiles.includes(path)) changes.diff += patch(path, old, now);
+    if (shownInFull.test(path) || codeFiles.some((file) => `/${path}`.endsWith(`/${file}`)))
+      changes.diff += patch(path, old, now);
   }
   return changes;
 }

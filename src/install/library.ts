@@ -14,12 +14,14 @@ import {
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { writeFileSync as writeAtomically } from "atomically";
+import { needsTrust, trustableOf } from "../catalog/code.js";
 import { FolderWalker } from "../catalog/folder-walker.js";
 import { type Lock, type LockEntry, lockPath, type Release, readLock, releaseFolder } from "../catalog/lock-file.js";
+import type { Skill } from "../catalog/skill.js";
 import { type Reading, SkillReader } from "../catalog/skill-reader.js";
 import { Stamps } from "../catalog/stamp.js";
 import type { Config } from "../config.js";
-import { SkillgateError } from "../errors.js";
+import { messageOf, SkillgateError } from "../errors.js";
 import { tryLockThread } from "../store/thread-lock.js";
 import { limits } from "./limits.js";
 import { hashOf, readFolder, type SkillFile } from "./skill-files.js";
@@ -39,7 +41,7 @@ export class Library {
   readonly warnings = new Set<string>();
   /** Folders that no running process can be using, or that were removed on purpose. */
   readonly #disposable = new Set<string>();
-  readonly #readings = new Map<string, Reading>();
+  readonly #readings = new Map<string, Reading[]>();
 
   private constructor(readonly config: Config) {
     this.entries = new Map(Object.entries(readLock(lockPath(config.home)).skills));
@@ -80,17 +82,25 @@ export class Library {
     return hashOf(readFolder(folder)).startsWith(version.hash) ? "intact" : "edited";
   }
 
-  /** As the catalog will read it. */
-  read(name: string, version: Version): Reading {
+  /** As the catalog will read it: the skill, then any that lie inside it. */
+  read(name: string, version: Version): Reading[] {
     const path = this.folder(name, version);
-    let reading = this.#readings.get(path);
-    if (!reading) {
+    let readings = this.#readings.get(path);
+    if (!readings) {
       const stamps = new Stamps();
-      const [found] = new FolderWalker().walk([{ path, isTrusted: false }], stamps).folders;
-      reading = found ? new SkillReader().read(found, stamps) : { path, problems: [] };
-      this.#readings.set(path, reading);
+      const { folders } = new FolderWalker().walk([{ path, isTrusted: false }], stamps);
+      readings = folders.map((found) => new SkillReader().read(found, stamps));
+      this.#readings.set(path, readings);
     }
-    return reading;
+    return readings;
+  }
+
+  skillsOf(name: string, version: Version): Skill[] {
+    return this.read(name, version).flatMap(({ skill }) => skill ?? []);
+  }
+
+  isTrusted(skill: Skill): boolean {
+    return !needsTrust(skill) || this.config.trust.has(trustableOf(skill));
   }
 
   /** Gives a version its folder. An edited copy that is there is set aside. */
@@ -139,7 +149,7 @@ export class Library {
         this.#prune(skillFolder);
       } catch (error) {
         // Windows will not move a folder that a program has open. The next command tries again.
-        this.warnings.add(`Old versions in ${skillFolder} stay for now: ${(error as Error).message}`);
+        this.warnings.add(`Old versions in ${skillFolder} stay for now: ${messageOf(error)}`);
       }
     }
     rmSync(this.staging, { recursive: true, force: true, maxRetries: 3 });

@@ -26,10 +26,8 @@ export function dependencyCheck(library: Library): (entries: Entries) => Map<str
       const pick = (name: string, { current, rollout }: LockEntry): Release =>
         rollout && moved.includes(name) ? rollout.next : current;
       const skills = new Map(others);
-      for (const [name, entry] of entries) {
-        const { skill } = library.read(name, pick(name, entry));
-        if (skill) skills.set(name, skill);
-      }
+      for (const [name, entry] of entries)
+        for (const skill of library.skillsOf(name, pick(name, entry))) skills.set(skillKey(skill.name), skill);
       for (const skill of skills.values()) {
         try {
           loadOrder(skill, (name) => skills.get(skillKey(name)));

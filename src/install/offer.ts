@@ -6,15 +6,7 @@ import type { SkillManifest } from "../catalog/skill.js";
 import { messageOf, SkillgateError, UsageError } from "../errors.js";
 import { GitSource } from "./git.js";
 import { limits, mebibyte } from "./limits.js";
-import {
-  checkPortable,
-  filesToInstall,
-  hashOf,
-  readFolder,
-  type SkillFile,
-  sizeOf,
-  withContent,
-} from "./skill-files.js";
+import { checkPortable, filesToInstall, type SkillFile, sizeOf, withContent } from "./skill-files.js";
 import type { Source } from "./source.js";
 import { type Entry, folderTree, type Tree } from "./tree.js";
 
@@ -96,13 +88,17 @@ export class Offer {
   }
 
   /** Compared here, because `git status` would run the repository's own filters and monitors. */
-  hasUncommittedEdits(path: string, files: SkillFile[]): boolean {
+  hasUncommittedEdits({ path, entries }: Offered, files: SkillFile[]): boolean {
     const { source, ref, commit } = this.origin;
     if (!commit || ref || !existsSync(join(source, ".git"))) return false;
     if (!existsSync(join(source, path))) return true;
-    const comparable = (all: SkillFile[]): string =>
-      hashOf(all.map((file) => ({ ...file, content: Buffer.from(file.content.toString().replaceAll("\r\n", "\n")) })));
-    return comparable(readFolder(join(source, path))) !== comparable(files);
+    const working = folderTree(join(source, path));
+    if (working.entries.length !== entries.filter(({ kind }) => kind !== "other").length) return true;
+    const committed = new Map(files.map((file) => [file.path, file.content]));
+    const text = (bytes?: Buffer): string | undefined => bytes?.toString("latin1").replaceAll("\r\n", "\n");
+    const isEdited = (entry: Entry): boolean =>
+      entry.size > limits.skillBytes || text(working.read([entry])[0]) !== text(committed.get(entry.path));
+    return working.entries.some((entry) => entry.kind !== "link" && isEdited(entry));
   }
 }
 

@@ -20,7 +20,11 @@ export function propose(session: Session, offer: Offer, wanted: Offered[], isRol
   const { library, force } = session;
   const plan: Plan = { proposals: [], refusals: [] };
   const all = withDependencies(library, offer, wanted, !isRollout);
-  for (const { name, path, manifest, fault, files, entries } of offer.read([...all.values()])) {
+  const taken = new Set<string>();
+  for (const skill of offer.read([...all.values()])) {
+    const { name, path, manifest, fault, files, entries } = skill;
+    const neededBy = all.get(name)?.neededBy;
+    if (neededBy && !taken.has(neededBy)) continue;
     const entry = library.entries.get(name);
     const release: Release = { ...offer.origin, path, hash: hashOf(files), version: manifest?.version };
     const isSame = entry?.current.hash === release.hash;
@@ -29,9 +33,10 @@ export function propose(session: Session, offer: Offer, wanted: Offered[], isRol
       plan.refusals.push(refused(name, reason));
       continue;
     }
+    taken.add(name);
     if (isSame && !force && library.state(name, release) === "edited") warnOfEdits(library, name, release);
     else library.place(name, release, files);
-    if (offer.hasUncommittedEdits(path, files))
+    if (offer.hasUncommittedEdits(skill, files))
       library.warnings.add(`${name} was taken as committed. Its folder in the source has uncommitted files or edits.`);
     const leftOut = [...entries.filter(({ kind }) => kind === "other"), ...files.filter(isLfsPointer)];
     if (leftOut.length > 0)
@@ -43,7 +48,7 @@ export function propose(session: Session, offer: Offer, wanted: Offered[], isRol
       outcome: { name, status: isSame ? "unchanged" : entry ? "updated" : "installed", commits },
       release,
       entry: isSame ? { ...entry, current: release } : succeeding(entry, release),
-      neededBy: all.get(name)?.neededBy,
+      neededBy,
     });
   }
   return plan;

@@ -39,8 +39,9 @@ export interface Session {
 }
 
 export function faultOf(library: Library, name: string, release: Release): string | undefined {
-  const { skill, problems } = library.read(name, release);
-  return skill ? skill.fault : (problems[0]?.message ?? "It has no SKILL.md.");
+  const [top] = library.read(name, release);
+  if (!top) return "Its folder is missing. Run: skillgate install";
+  return top.skill ? top.skill.fault : top.problems[0]?.message;
 }
 
 /** Describes a version that has its folder, and settles trust in it. It "needs trust" if it would end a working one. */
@@ -50,33 +51,32 @@ export async function review(session: Session, planned: Outcome, release: Releas
   const { name } = planned;
   const current = library.entries.get(name)?.current;
   const from = current?.hash === release.hash ? undefined : current;
-  const skill = library.read(name, release).skill as Skill;
-  const old = from && library.read(name, from).skill;
-  const isTrusted = (version: Skill): boolean => !needsTrust(version) || trust.has(trustableOf(version));
+  const folder = library.folder(name, release);
+  const [skills, olds] = [library.skillsOf(name, release), from ? library.skillsOf(name, from) : []];
+  const isTrusted = (skill: Skill): boolean => library.isTrusted(skill);
+  const working = new Map(olds.filter(isTrusted).map((old) => [old.name, old]));
+  for (const skill of skills.filter(needsTrust)) {
+    const old = working.get(skill.name);
+    if (old && trustableOf(old).fingerprint === trustableOf(skill).fingerprint) trust.add(trustableOf(skill));
+  }
 
-  const outcome: Outcome = {
-    ...planned,
-    ...release,
-    folder: skill.folder,
-    from,
-    runs: describeCode(skill),
-    trusted: isTrusted(skill),
-  };
+  const runs = skills.flatMap(describeCode);
+  const outcome: Outcome = { ...planned, ...release, folder, from, runs, trusted: skills.every(isTrusted) };
   if (from) {
-    const ranBefore = old ? describeCode(old).map((line) => line.replace(old.folder, () => skill.folder)) : [];
-    outcome.newlyRuns = outcome.runs?.filter((line) => !ranBefore.includes(line));
-    const code = [...skill.code.files, ...(old?.code.files ?? [])];
-    Object.assign(outcome, changesBetween(library.folder(name, from), skill.folder, code));
+    const oldFolder = library.folder(name, from);
+    const ranBefore = olds.flatMap(describeCode).map((line) => line.replace(oldFolder, () => folder));
+    outcome.newlyRuns = runs.filter((line) => !ranBefore.includes(line));
+    const code = [...skills, ...olds].flatMap((skill) => skill.code.files);
+    Object.assign(outcome, changesBetween(oldFolder, folder, code));
   }
   session.show(outcome);
 
-  const wasWorking = old !== undefined && isTrusted(old);
-  if (!isTrusted(skill)) {
-    const isSameCode = wasWorking && trustableOf(old).fingerprint === trustableOf(skill).fingerprint;
-    if (isSameCode || (await session.grantsTrust(name))) trust.add(trustableOf(skill));
+  if (outcome.trusted) return outcome;
+  if (await session.grantsTrust(name)) {
+    for (const skill of skills.filter(needsTrust)) trust.add(trustableOf(skill));
+    return { ...outcome, trusted: true };
   }
-  outcome.trusted = isTrusted(skill);
-  if (outcome.trusted || !wasWorking) return outcome;
+  if (skills.every((skill) => isTrusted(skill) || !working.has(skill.name))) return outcome;
   const reason =
     "Its code changed and is not trusted, so the old version stays in use. To trust it, repeat with --yes.";
   return { ...outcome, status: "needs trust", reason };

@@ -1,11 +1,12 @@
 import { SkillgateError } from "../errors.js";
 import { fetchPinned } from "./pinned.js";
-import { type Outcome, objectionToEdits, type Session, warnOfEdits } from "./review.js";
+import { type Outcome, objectionToEdits, review, type Session, warnOfEdits } from "./review.js";
 import { refused, succeeding, switchVersions } from "./switch-versions.js";
 import { proposeNext } from "./update.js";
 
 export async function rollout(session: Session, name: string, percent: number, ref?: string): Promise<Outcome[]> {
-  const entry = session.library.entry(name);
+  const { library } = session;
+  const entry = library.entry(name);
   const status = "rolling out";
   if (entry.rollout) {
     const { next } = entry.rollout;
@@ -13,8 +14,18 @@ export async function rollout(session: Session, name: string, percent: number, r
       throw new SkillgateError(
         `Another version of ${name} is being rolled out. End that first: skillgate rollback ${name}`,
       );
-    session.library.save(new Map(session.library.entries).set(name, { ...entry, rollout: { next, percent } }));
-    return [{ name, status, percent, ...next, from: entry.current, folder: session.library.folder(name, next) }];
+    library.save(new Map(library.entries).set(name, { ...entry, rollout: { next, percent } }));
+    const outcome: Outcome = {
+      name,
+      status,
+      percent,
+      ...next,
+      from: entry.current,
+      folder: library.folder(name, next),
+    };
+    if (library.skillsOf(name, next).every((skill) => library.isTrusted(skill))) return [outcome];
+    // It is in use already, so a refusal holds nothing back.
+    return [{ ...(await review(session, outcome, next)), status, reason: undefined }];
   }
   const { proposals, refusals } = await proposeNext(session, [name], ref, true);
   const [first, ...dependencies] = proposals;

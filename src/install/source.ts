@@ -33,8 +33,8 @@ function parseUrl(text: string): Source {
   const url = new URL(text);
   if (!/^(https?|ssh|git|file):$/.test(url.protocol))
     throw new UsageError(`${url.protocol} is not supported. ${forms}`);
-  // An unescaped "/", "?" or "#" in a password would make it part of what is shown.
-  if (url.protocol !== "file:" && /^[^/]*\/\/[^/@]*(:[^@]*[/?#]|[?#])[^@]*@/.test(text))
+  // An unescaped "/", "?" or "#" in a password would make the rest of it part of what is shown.
+  if (url.protocol !== "file:" && /^[^/]*\/\/[^/@]*[:?#].*@/s.test(text) && /^[^/]*\/\/.*[/\\?#].*@/s.test(text))
     throw new UsageError("That URL is not valid: write /, ? and # in a password as %2F, %3F and %23.");
   url.hash = "";
   let refAndFolder: string | undefined;

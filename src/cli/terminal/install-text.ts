@@ -22,7 +22,7 @@ export function reviewText(outcome: Outcome): string {
     ),
     ...section("Diff", diff.split("\n").slice(0, -1)),
     ...section(
-      "Once trusted",
+      outcome.trusted ? "What it runs, as trusted" : "What it would run, once trusted",
       runs.map((line) => plainLine(`${newlyRuns.includes(line) ? "NEW " : ""}${line}`)),
     ),
   ].join("\n");
@@ -31,16 +31,17 @@ export function reviewText(outcome: Outcome): string {
 export function outcomeLine(outcome: Outcome): string {
   const { name, status, source, commit, percent, trusted } = outcome;
   const version = label(outcome);
+  const taken = commit ? "" : ", with its files as they are now";
   const line = {
-    installed: `Installed ${name} ${version} from ${source}${commit ? "" : ", with its files as they are now"}.`,
-    updated: `Updated ${name} to ${version}.`,
+    installed: `Installed ${name} ${version} from ${source}${taken}.`,
+    updated: `Updated ${name} to ${version}${taken}.`,
     unchanged: `${name} ${version} is up to date.`,
     "rolling out": `Rolling out ${name} ${version} to ${percent}% of threads.`,
     promoted: `Promoted ${name} ${version}: every thread uses it.`,
     "rolled back": `Rolled ${name} back to ${version}.`,
     removed: `Removed ${name} ${version}.`,
   }[status as string];
-  const remedy = status === "rolling out" ? "skillgate install --yes" : `skillgate trust ${name}`;
+  const remedy = status === "rolling out" ? `skillgate rollout ${name} ${percent} --yes` : `skillgate trust ${name}`;
   return plainLine(
     trusted === false ? `${line} It is untrusted, so its code will not run until: ${remedy}` : `${line}`,
   );
