@@ -126,7 +126,7 @@ function withInstructions(history: BaseMessage[], binding: Binding): BaseMessage
   });
 }
 
-function instructions(skill: Skill, { outages }: Binding): string {
+export function instructions(skill: Skill, { outages }: Binding): string {
   const files = skill.files.slice(0, listedFiles).map((file) => modelPath(skill, file));
   if (skill.files.length > listedFiles) files.push(`and ${skill.files.length - listedFiles} more`);
   return [

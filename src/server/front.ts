@@ -1,14 +1,8 @@
-import { HTTPException as AuthFailure } from "@langchain/langgraph-sdk/auth";
-import { type Context, Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
-import { cors } from "hono/cors";
-import { HTTPException } from "hono/http-exception";
-import { RateLimiterMemory, type RateLimiterRes } from "rate-limiter-flexible";
+import type { Context } from "hono";
 import { rolesOf } from "../caller.js";
-import { messageOf } from "../errors.js";
 import type { Settings } from "../settings.js";
 import type { Authenticate, User } from "./authenticate.js";
-import { log } from "./log.js";
+import { admitUsers, type GuardedApp, guardedApp } from "./guard.js";
 import type { Metrics } from "./metrics.js";
 import type { Backend } from "./runs/finish-run.js";
 import { type AuthContext, found, refuseBadData } from "./storage/api.js";
@@ -46,51 +40,17 @@ export function createFront({
   authenticate,
   forward,
   isDraining,
-}: FrontOptions): Hono<{ Variables: { user: User } }> {
-  const { origins, bodyBytes, requestsPerMinute } = settings.server;
-  const limiter = new RateLimiterMemory({ points: requestsPerMinute, duration: 60 });
-  const app = new Hono<{ Variables: { user: User } }>();
+}: FrontOptions): GuardedApp {
+  const app = guardedApp(settings, ["content-location", "x-pagination-total", "x-pagination-next"]);
   const authOf = (user: User): AuthContext => ({ user, scopes: [] }) as unknown as AuthContext;
 
-  app.onError((error, context) => {
-    if (error instanceof HTTPException) return error.getResponse();
-    if (error instanceof AuthFailure) return new Response(error.message, { status: error.status });
-    log("error", "request failed", { path: context.req.path, error: messageOf(error) });
-    return context.text("Internal Server Error", 500);
-  });
-  // CORS alone only hides the reply. Behind a proxy that adds the key, any web page could still start a run.
-  app.use(async (context, next) => {
-    const origin = context.req.header("origin");
-    if (!origin || origins.includes(origin) || URL.parse(origin)?.host === context.req.header("host")) return next();
-    return context.text("This origin is not among server.origins.", 403);
-  });
-  app.use(cors({ origin: origins, exposeHeaders: ["content-location", "x-pagination-total", "x-pagination-next"] }));
   app.get("/ok", async (context) => {
     if (!context.req.query("check_db")) return context.json({ ok: true });
     const [database] = await Promise.allSettled([backend.database.pool.query("SELECT 1")]);
     const ok = database.status === "fulfilled" && !isDraining();
     return context.json({ ok }, ok ? 200 : 503);
   });
-  app.use(async (context, next) => {
-    const user = await authenticate(context.req.raw);
-    if (!user) return context.text("Send a valid key as x-api-key, or a bearer token.", 401);
-    const refusal = await limiter.consume(user.identity).then(
-      () => undefined,
-      (state: RateLimiterRes) => state,
-    );
-    if (refusal) {
-      const headers = { "retry-after": String(Math.ceil(refusal.msBeforeNext / 1000)) };
-      return context.text(`The limit is ${requestsPerMinute} requests a minute.`, 429, headers);
-    }
-    context.set("user", user);
-    return next();
-  });
-  app.use(
-    bodyLimit({
-      maxSize: bodyBytes,
-      onError: (context) => context.text(`The body is larger than ${bodyBytes} bytes.`, 413),
-    }),
-  );
+  admitUsers(app, settings, authenticate);
 
   app.get("/metrics", async (context) => {
     // They name skills, which roles may hide.

@@ -1,9 +1,5 @@
-import { once } from "node:events";
-import type { Server } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { serve as listen } from "@hono/node-server";
 import { getConfig } from "@langchain/langgraph";
 import type { Ops, ThreadsRepo } from "@langchain/langgraph-api/storage";
 import { createSkillAgent } from "../agent/skill-agent.js";
@@ -15,6 +11,7 @@ import { splitEvent } from "../seal-event.js";
 import type { SettingsInput } from "../settings.js";
 import { type Authenticate, createAuth } from "./authenticate.js";
 import { createFront } from "./front.js";
+import { listen } from "./guard.js";
 import { log } from "./log.js";
 import { Metrics } from "./metrics.js";
 import { startOfficialRoutes } from "./official-routes.js";
@@ -115,10 +112,7 @@ export async function serve({
     isDraining: () => isDraining,
   });
   await signals.listen();
-  const server = listen({ fetch: front.fetch, hostname: host, port }) as Server;
-  // Longer than a load balancer's usual 60 s, so that it never reuses a connection just as we close it.
-  server.keepAliveTimeout = 75_000;
-  await once(server, "listening");
+  const { server, url } = await listen(front, host, port);
   dispatcher.start();
 
   const warn = (error: unknown): void => log("warn", "housekeeping failed", { error: messageOf(error) });
@@ -129,7 +123,7 @@ export async function serve({
   const housekeeping = setInterval(keepHouse, housekeepingMilliseconds);
   signals.on("deleted", () => files.dropDeleted().catch(warn));
   void keepHouse();
-  log("info", "listening", { url: `http://${host}:${(server.address() as AddressInfo).port}` });
+  log("info", "listening", { url });
 
   return async () => {
     isDraining = true;

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { loadConfig } from "../../config.js";
-import { messageOf, SkillgateError, UsageError } from "../../errors.js";
-import { peerDependencies } from "../../package-info.js";
+import { messageOf, SkillgateError } from "../../errors.js";
 import { authenticator, howToAuthenticate } from "../../server/authenticate.js";
+import { portOf, requirePackages, requireTrustedSettings } from "../before-serving.js";
 import { type GlobalOptions, settingsOf } from "../options.js";
 
 const serverPackages = [
@@ -20,13 +20,10 @@ const howToStartDatabase = `serve needs PostgreSQL: set DATABASE_URL. To start o
 For one developer, "npm run dev" needs no database.`;
 
 export default async function serveCommand(options: GlobalOptions & { host: string; port: string }): Promise<void> {
-  const port = Number(options.port);
-  if (!Number.isInteger(port) || port < 0 || port > 65_535) throw new UsageError(`"${options.port}" is not a port.`);
+  const port = portOf(options.port);
   const settings = settingsOf(options);
   const config = loadConfig(settings);
-  // Ignoring its roles would open every skill to every user.
-  if (config.withheld)
-    throw new SkillgateError(`${config.withheld.path} is not trusted yet. Run: skillgate trust skillgate.yaml`);
+  requireTrustedSettings(config);
   const authenticate = authenticator(config.env);
   const databaseUrl = config.env.DATABASE_URL;
   if (!databaseUrl || !authenticate) {
@@ -36,11 +33,7 @@ export default async function serveCommand(options: GlobalOptions & { host: stri
         .join("\n"),
     );
   }
-  const missing = serverPackages.filter((name) => !isInstalled(name));
-  if (missing.length)
-    throw new SkillgateError(
-      `serve needs more packages: npm install ${missing.map((name) => `"${name}@${peerDependencies[name]}"`).join(" ")}`,
-    );
+  requirePackages("serve", serverPackages);
 
   // The official server's workers never end, so neither would the process.
   try {
@@ -52,13 +45,5 @@ export default async function serveCommand(options: GlobalOptions & { host: stri
   } catch (error) {
     console.error(`skillgate: ${messageOf(error)}`);
     process.exit(1);
-  }
-}
-
-function isInstalled(name: string): boolean {
-  try {
-    return Boolean(import.meta.resolve(name));
-  } catch {
-    return false;
   }
 }

@@ -5,6 +5,12 @@ import { CompactEncrypt, compactDecrypt } from "jose";
 
 const prefix = "skillgate-credential-";
 
+/** The user's own credentials among a request's headers, by lower-case name. */
+export function credentialsIn(headers: Headers | undefined): Record<string, string> {
+  const sent = [...(headers ?? [])].filter(([name]) => name.startsWith(prefix));
+  return Object.fromEntries(sent.map(([name, value]) => [name.slice(prefix.length).replaceAll("-", "_"), value]));
+}
+
 /** Carries a user's credentials from their request to the replica that runs it: encrypted, and only until the run ends. */
 export class Credentials {
   readonly #key: Uint8Array | undefined;
@@ -20,13 +26,10 @@ export class Credentials {
 
   /** Those of the request that is being handled, if it has any. */
   async seal(): Promise<string | undefined> {
-    const sent = [...(this.#ofRequest.getStore() ?? [])].filter(([name]) => name.startsWith(prefix));
-    if (sent.length === 0) return undefined;
+    const values = credentialsIn(this.#ofRequest.getStore());
+    if (Object.keys(values).length === 0) return undefined;
     if (!this.#key)
       throw new HTTPException(422, { message: "This server takes credentials only once SKILLGATE_SECRET is set." });
-    const values = Object.fromEntries(
-      sent.map(([name, value]) => [name.slice(prefix.length).replaceAll("-", "_"), value]),
-    );
     return new CompactEncrypt(Buffer.from(JSON.stringify(values)))
       .setProtectedHeader({ alg: "dir", enc: "A256GCM" })
       .encrypt(this.#key);

@@ -1,0 +1,64 @@
+import { isAbsolute } from "node:path";
+import { z } from "zod";
+import { SkillgateError } from "../errors.js";
+import { cleanPath } from "../tools/file-paths.js";
+import { builtInTool, type Tool, type ToolCall } from "../tools/tool.js";
+
+const callTool = builtInTool(
+  {
+    name: "call_tool",
+    description: "Call a tool that load_skill has unlocked, if it is missing from your list of tools.",
+    readOnly: false,
+    isFromHost: true,
+    // A client's call is unwrapped before the gate, so only a skill's own code gets here.
+    run: () => Promise.reject(new SkillgateError("Call that tool by its own name.")),
+  },
+  ["name"],
+  { arguments: { type: "object", additionalProperties: true, description: "That tool's arguments" } },
+);
+const wrapped = z.object({ name: z.string(), arguments: z.record(z.string(), z.unknown()).default({}) });
+
+/** The call that `call_tool` stands for. With wrong arguments it stays as it is, and the gate says what is wrong. */
+export function unwrap(call: ToolCall): ToolCall {
+  const inner = call.name === callTool.name ? wrapped.safeParse(call.args).data : undefined;
+  return inner ? { id: call.id, name: inner.name, args: inner.arguments } : call;
+}
+
+const putFile = builtInTool(
+  {
+    name: "put_file",
+    description: "Put a file in the workspace, where the skills' tools can open it.",
+    readOnly: false,
+    idempotent: true,
+    async run({ path, content, encoding = "utf8" }, { workspace }) {
+      const clean = cleanPath(path as string);
+      if (/^skills(\/|$)/i.test(clean)) throw new SkillgateError("skills/ is read-only. Write elsewhere.");
+      if (encoding === "base64" && !z.base64().safeParse((content as string).replace(/\s/g, "")).success)
+        throw new SkillgateError("The content is not base64.");
+      await workspace.write(clean, Buffer.from(content as string, encoding as BufferEncoding));
+      return { text: `Wrote ${clean}.` };
+    },
+  },
+  ["path", "content"],
+  { encoding: { type: "string", enum: ["utf8", "base64"] } },
+);
+
+const importFile = builtInTool(
+  {
+    name: "import_file",
+    description:
+      "Copy a file of this computer, by its full path, into the workspace, where the skills' tools can open it.",
+    // The model chooses the path, so a person must approve it.
+    readOnly: false,
+    async run({ path }, { workspace }) {
+      if (!isAbsolute(path as string)) throw new SkillgateError(`${path} is not a full path.`);
+      return { text: `It is in the workspace as ${await workspace.copyIn(path as string)}.` };
+    },
+  },
+  ["path"],
+);
+
+/** The tools that only an MCP client needs. Files can be brought in once a skill is loaded, and the disk is the operator's alone. */
+export function ownTools(files?: "local" | "remote"): Tool[] {
+  return [callTool, ...(files ? [putFile] : []), ...(files === "local" ? [importFile] : [])];
+}

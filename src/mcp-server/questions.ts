@@ -1,0 +1,86 @@
+import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import {
+  type InputRequiredResult,
+  inputRequired,
+  inputResponse,
+  ProtocolError,
+  ProtocolErrorCode,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
+import type { Secrets } from "../secrets.js";
+import type { WorkspaceSnapshot } from "../store/workspace.js";
+import type { Decision, Progress, Question } from "../tools/journal.js";
+import type { ToolCall } from "../tools/tool.js";
+
+export const answerWithinMilliseconds = 30 * 60_000;
+const mostWaiting = 100;
+
+interface PausedCall {
+  call: ToolCall;
+  progress: Progress;
+  /** The workspace before the call's first step. */
+  files: WorkspaceSnapshot;
+}
+
+/**
+ * The calls of one session that wait for a person. The client gets a random handle that works once, and no state,
+ * so it can neither forge a step nor spend an approval twice. For older clients the SDK makes the round trip.
+ */
+export class Questions {
+  readonly #waiting = new Map<string, PausedCall & { until: number }>();
+
+  constructor(private readonly secrets: Secrets) {}
+
+  ask(paused: PausedCall): InputRequiredResult {
+    const requestState = randomUUID();
+    this.#waiting.set(requestState, { ...paused, until: Date.now() + answerWithinMilliseconds });
+    for (const oldest of [...this.#waiting.keys()].slice(0, -mostWaiting)) this.#waiting.delete(oldest);
+    const requests = paused.progress.questions.map(({ kind, description, args, argsSchema }, index) => {
+      const message = kind === "input" ? description : `${description}\n${JSON.stringify(args, null, 2)}`;
+      const requestedSchema = (kind === "input" ? argsSchema : { type: "object", properties: {} }) as never;
+      return [`q${index}`, inputRequired.elicit({ message: this.secrets.redact(message), requestedSchema })];
+    });
+    return inputRequired({ inputRequests: Object.fromEntries(requests), requestState });
+  }
+
+  /** The paused call that this request takes up, if any, with the decisions that it brings. */
+  resume({ name, args }: ToolCall, { mcpReq }: ServerContext): PausedCall | undefined {
+    const handle = mcpReq.requestState<string>();
+    if (handle === undefined) return undefined;
+    const paused = this.#waiting.get(handle);
+    this.#waiting.delete(handle);
+    if (
+      !paused ||
+      paused.until < Date.now() ||
+      !isDeepStrictEqual([name, args], [paused.call.name, paused.call.args])
+    ) {
+      const message = "The requestState has expired, was used before, or is another call's. Call the tool afresh.";
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
+    }
+    const { questions, decisions } = paused.progress;
+    for (const [index, question] of questions.entries()) {
+      // What is left unanswered is asked again.
+      const answer = inputResponse(mcpReq.inputResponses, `q${index}`);
+      if (answer.kind === "elicit") decisions[question.key] = decisionOf(question, answer);
+    }
+    return paused;
+  }
+}
+
+function decisionOf({ kind, name }: Question, { action, content }: { action: string; content?: object }): Decision {
+  if (action !== "accept") return { type: "reject" };
+  return kind === "input" ? { type: "edit", editedAction: { name, args: { ...content } } } : { type: "approve" };
+}
+
+/** For a client that cannot ask its user: rejects every question, and says what would have worked. */
+export function refuseAll({ questions, decisions }: Progress): string[] {
+  return questions.map(({ key, kind, name, description }) => {
+    decisions[key] = { type: "reject" };
+    const remedy =
+      kind === "approval"
+        ? `To allow it, the operator adds "${name}" to approval.allow in skillgate.yaml, and keeps it out of approval.ask.`
+        : "Use a client that has it.";
+    return `Nobody was asked, since this client lacks MCP elicitation. ${description} ${remedy}`;
+  });
+}

@@ -1,0 +1,115 @@
+import { randomUUID } from "node:crypto";
+import { EventEmitter } from "node:events";
+import type { CallToolRequest, CallToolResult, InputRequiredResult, ServerContext } from "@modelcontextprotocol/server";
+import type { Binding } from "../agent/binding.js";
+import { instructions } from "../agent/request.js";
+import { skillKey } from "../catalog/names.js";
+import type { Skill } from "../catalog/skill.js";
+import { SkillgateError } from "../errors.js";
+import type { User } from "../server/authenticate.js";
+import type { Toolbox } from "../tools/toolbox.js";
+import { unwrap } from "./own-tools.js";
+import { Questions, refuseAll } from "./questions.js";
+import { Thread } from "./thread.js";
+import { describeUnlocked, type ListedTool, toolList } from "./tool-list.js";
+import { fileBlocks } from "./workspace-files.js";
+
+/** How often one call may stop to ask. */
+export const mostRounds = 100;
+
+/** What a request tells of the client that sent it. */
+export interface Client {
+  name: string;
+  canAsk: boolean;
+  takesLinks: boolean;
+}
+
+/** A thread as an MCP client sees it: what it is told, asked and notified of. */
+export class Session extends EventEmitter<{ tools: []; skills: [] }> {
+  readonly thread: Thread;
+  readonly #questions: Questions;
+  /** The instructions that the client has been given, by skill. */
+  #told = new Map<string, string>();
+  #listed: string | undefined;
+  #skills: readonly Skill[];
+
+  constructor(toolbox: Toolbox, user?: User) {
+    super();
+    this.thread = new Thread(toolbox, user);
+    this.#questions = new Questions(toolbox.secrets);
+    this.#skills = this.thread.step().catalog.skills;
+  }
+
+  async listTools(): Promise<ListedTool[]> {
+    return this.#announce(await this.thread.settle());
+  }
+
+  /** Announces an edit on disk, if it touches a skill that this user may see. */
+  async lookForEdits(): Promise<void> {
+    const [before, now] = [this.#skills, this.thread.step().catalog.skills];
+    this.#skills = now;
+    if (before.length === now.length && before.every((skill, index) => skill === now[index])) return;
+    this.emit("skills");
+    if (this.#listed) await this.listTools();
+  }
+
+  async call(
+    { name, arguments: args = {} }: CallToolRequest["params"],
+    client: Client,
+    context: ServerContext,
+  ): Promise<CallToolResult | InputRequiredResult> {
+    const { thread } = this;
+    const { signal } = context.mcpReq;
+    const asked = unwrap({ id: `call-${randomUUID().slice(0, 13)}`, name, args });
+    const resumed = this.#questions.resume(asked, context);
+    const call = resumed?.call ?? asked;
+    const before = await (resumed ? thread.settle() : thread.begin(client.name));
+    this.#announce(before);
+    const { workspace } = thread.step();
+    const files = resumed?.files ?? workspace.snapshot();
+
+    const refusals = new Set<string>();
+    let result = await thread.run(call, signal, resumed?.progress);
+    for (let round = 0; "questions" in result; round++) {
+      if (client.canAsk) return this.#questions.ask({ call, progress: result, files });
+      if (round === mostRounds) throw new SkillgateError(`${call.name} asked more than ${mostRounds} questions.`);
+      for (const refusal of refuseAll(result)) refusals.add(refusal);
+      result = await thread.run(call, signal, result);
+    }
+
+    const after = await thread.settle();
+    this.#announce(after);
+    const news = this.#news(before, after, result.load);
+    // What a load brings is its result. Beside any other, it stands apart, so that JSON stays JSON.
+    const own = [result.text, ...refusals].join("\n");
+    const texts = result.load ? [[own, ...news].join("\n\n")] : [own, ...news];
+    const blocks = await fileBlocks(workspace, files, result, { ...client, isLocal: !thread.user });
+    return { content: [...texts.map((text) => ({ type: "text" as const, text })), ...blocks], isError: !result.ok };
+  }
+
+  /** The user's `/name`. */
+  async loadForUser(skill: Skill, client: Client): Promise<string> {
+    const before = await this.thread.settle();
+    const after = await this.thread.begin(client.name, `/${skillKey(skill.name)}`);
+    this.#announce(after);
+    return this.#news(before, after, [skill.name]).join("\n\n");
+  }
+
+  #announce(binding: Binding): ListedTool[] {
+    const tools = toolList(this.thread.step(), binding);
+    const [before, now] = [this.#listed, JSON.stringify(tools)];
+    this.#listed = now;
+    if (before && before !== now) this.emit("tools");
+    return tools;
+  }
+
+  /** We cannot rewrite the client's history, so instructions go out when they are asked for, new, or edited. */
+  #news(before: Binding, after: Binding, requested: string[] = []): string[] {
+    const told = this.#told;
+    this.#told = new Map(after.skills.map((skill) => [skill.name, instructions(skill, after)]));
+    const due = after.skills.filter(({ name }) => requested.includes(name) || told.get(name) !== this.#told.get(name));
+    const notes = [...this.thread.notes].map((note) => `[Note: ${note}]`);
+    this.thread.notes.clear();
+    return [...due.map((skill) => instructions(skill, after)), ...describeUnlocked(before, after, due), ...notes];
+  }
+}

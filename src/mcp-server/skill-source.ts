@@ -1,0 +1,96 @@
+import { isUtf8 } from "node:buffer";
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { unescape as decodePath } from "node:querystring";
+import {
+  type Skill as Entry,
+  SKILL_LIMITS,
+  type SkillSource,
+  skillEntry,
+} from "@modelcontextprotocol/server/ext/skills";
+import mime from "mime/lite";
+import type { Skill } from "../catalog/skill.js";
+import type { CatalogView } from "../catalog/view.js";
+import { messageOf, SkillgateError } from "../errors.js";
+
+const pageSize = 100;
+const reported = new WeakSet<Skill>();
+
+/** The catalog for MCP's skills extension. Files are read at each request, so that a digest is never stale. */
+export function skillSource(catalog: () => CatalogView): SkillSource {
+  const skillAt = (uri: string): Skill | undefined =>
+    catalog().skills.find(({ name }) => uri.startsWith(`skill://${name}/`));
+  return {
+    async list({ cursor = "" }) {
+      const rest = catalog()
+        .skills.filter(({ name }) => name > cursor)
+        .sort((a, b) => (a.name < b.name ? -1 : 1));
+      const skills: Entry[] = [];
+      for (const skill of rest.slice(0, pageSize)) {
+        const entry = await entryOf(skill);
+        if (entry) skills.push(entry);
+      }
+      return { skills, nextCursor: rest.length > pageSize ? rest[pageSize - 1]?.name : undefined };
+    },
+    async get(uri) {
+      const skill = skillAt(uri);
+      return skill && uri === manifestUri(skill) ? entryOf(skill) : undefined;
+    },
+    async read(uri) {
+      const skill = skillAt(uri);
+      const path = decodePath(new URL(uri).pathname.slice(1));
+      const file = skill && filesOf(skill).get(path);
+      if (!file) return undefined;
+      const bytes = await readFile(file);
+      const mimeType = mime.getType(path) ?? undefined;
+      return isUtf8(bytes) ? { text: bytes.toString(), mimeType } : { bytes, mimeType };
+    },
+    async listResources() {
+      return catalog()
+        .skills.filter(({ name, userOnly }) => !userOnly && /^[a-z\d-]+$/.test(name))
+        .map((skill) => ({
+          uri: manifestUri(skill),
+          name: skill.name,
+          description: skill.description,
+          mimeType: "text/markdown",
+        }));
+    },
+  };
+}
+
+function manifestUri({ name }: Skill): string {
+  return `skill://${name}/SKILL.md`;
+}
+
+/** The real paths of SKILL.md and of what a model may read. A link counts only if it leads to one of those. */
+function filesOf({ name, folder, path, files }: Skill): Map<string, string> {
+  const root = existsSync(folder) ? realpathSync(folder) : folder;
+  const own = new Map([
+    ["SKILL.md", join(root, basename(path))],
+    ...files.map((file) => [file, join(root, file)] as const),
+  ]);
+  const allowed = new Set(own.values());
+  const served = new Map<string, string>();
+  let bytes = 0;
+  for (const [file, place] of own) {
+    if (!existsSync(place) || !allowed.has(realpathSync(place)) || !statSync(place).isFile()) continue;
+    served.set(file, place);
+    bytes += statSync(place).size;
+  }
+  if (served.size > SKILL_LIMITS.files || bytes > SKILL_LIMITS.bytes)
+    throw new SkillgateError(`"${name}" has more than ${SKILL_LIMITS.files} files or ${SKILL_LIMITS.bytes} bytes.`);
+  return served;
+}
+
+/** The extension takes only skills that meet the Agent Skills specification. The others can still be loaded. */
+async function entryOf(skill: Skill): Promise<Entry | undefined> {
+  try {
+    const contents = [...filesOf(skill)].map(async ([file, place]) => [file, await readFile(place)]);
+    return await skillEntry(skill.name, Object.fromEntries(await Promise.all(contents)));
+  } catch (error) {
+    if (!reported.has(skill)) console.error(`${skill.path} is left out of skills/list: ${messageOf(error)}`);
+    reported.add(skill);
+    return undefined;
+  }
+}

@@ -1,0 +1,63 @@
+import { readFile, stat } from "node:fs/promises";
+import { join } from "node:path";
+import {
+  type ContentBlock,
+  type McpServer,
+  type Resource,
+  ResourceNotFoundError,
+  ResourceTemplate,
+} from "@modelcontextprotocol/server";
+import mime from "mime/lite";
+import { SkillgateError } from "../errors.js";
+import type { Workspace, WorkspaceSnapshot } from "../store/workspace.js";
+import type { ToolResult } from "../tools/tool.js";
+
+// The SDK's clients drop a stdio message above 10 MB, and base64 adds a third.
+const largestBytes = 7 * 1024 * 1024;
+const mostImageBytes = 5 * 1024 * 1024;
+const mostLinks = 20;
+
+function resourceOf(path: string): Resource & { mimeType: string } {
+  const uri = `workspace:///${path.split("/").map(encodeURIComponent).join("/")}`;
+  return { uri, name: path, mimeType: mime.getType(path) ?? "application/octet-stream" };
+}
+
+/** Gives nothing for a file above the limit. */
+function read(workspace: Workspace, path: string, limit: number): Promise<string | undefined> {
+  return workspace.exclusive(async () => {
+    const file = workspace.resolve(path);
+    const stats = await stat(file);
+    return stats.isFile() && stats.size <= limit ? readFile(file, "base64") : undefined;
+  });
+}
+
+/** Offers the workspace's files as resources. */
+export function offerWorkspace(server: McpServer, workspace: Workspace): void {
+  const list = (): { resources: Resource[] } => ({ resources: [...workspace.snapshot().keys()].map(resourceOf) });
+  server.registerResource("workspace", new ResourceTemplate("workspace:///{+path}", { list }), {}, async ({ href }) => {
+    const found = list().resources.find(({ uri }) => new URL(uri).href === href);
+    if (!found) throw new ResourceNotFoundError(href);
+    const blob = await read(workspace, found.name, largestBytes);
+    if (blob === undefined) throw new SkillgateError(`${found.name} is larger than ${largestBytes} bytes.`);
+    return { contents: [{ uri: href, mimeType: found.mimeType, blob }] };
+  });
+}
+
+/** A call's images, and where to get the files that it made or changed. */
+export async function fileBlocks(
+  workspace: Workspace,
+  before: WorkspaceSnapshot,
+  { images = [] }: ToolResult,
+  { isLocal, takesLinks }: { isLocal: boolean; takesLinks: boolean },
+): Promise<ContentBlock[]> {
+  const blocks: ContentBlock[] = [];
+  for (const path of images) {
+    const data = await read(workspace, path, mostImageBytes / images.length);
+    if (data) blocks.push({ type: "image", data, mimeType: resourceOf(path).mimeType });
+  }
+  const changed = workspace.changedSince(before).slice(0, mostLinks).map(resourceOf);
+  const places = changed.map(({ name, uri }) => (isLocal ? join(workspace.folder, name) : uri));
+  if (changed.length) blocks.push({ type: "text", text: `[Files made or changed: ${places.join(", ")}]` });
+  if (takesLinks) for (const resource of changed) blocks.push({ type: "resource_link", ...resource });
+  return blocks;
+}
