@@ -212,6 +212,14 @@ describe.each(ways)("$name, streamed: $streamed", ({ create, streamed }) => {
     expect(times[2]).toBeGreaterThanOrEqual(Date.parse(dates[1]) - 10);
   });
 
+  test("the most retries that can be set leave no listeners for Node to warn of", async () => {
+    const warn = vi.spyOn(process, "emitWarning");
+    onTestFinished(() => warn.mockRestore());
+    const { say } = await talk([...Array(10).fill(busy(503)), "好"], { modelRetries: 10 });
+    expect((await say("天气？", new AbortController().signal)).answer).toBe("好");
+    expect(warn.mock.calls).toEqual([]);
+  });
+
   test("a broken reply is asked for again, and its call runs once", async () => {
     const { say, ran } = await talk([{ calls: [weather("北京")], fault: "break" }, { calls: [weather("上海")] }, "好"]);
     expect([(await say()).messages.length, ran]).toEqual([4, [{ city: "上海" }]]);

@@ -30,11 +30,14 @@ export function watchCompletions(
     seen.raw = raw;
     const watchdog = new Watchdog(options?.signal);
     const body = { ...request, messages: withReasoning(request.messages, history) };
-    const response = await watchdog.wait(
-      send(body, { ...options, maxRetries: 0, signal: watchdog.signal } as never),
-      settings.modelTimeoutSeconds,
-    );
+    const response = await watchdog
+      .wait(send(body, { ...options, maxRetries: 0, signal: watchdog.signal } as never), settings.modelTimeoutSeconds)
+      .catch((error) => {
+        watchdog.dismiss();
+        throw error;
+      });
     if (request.stream) return watchStream(response as AsyncIterable<WireReply>, raw, watchdog, settings);
+    watchdog.dismiss();
     const { message, finish_reason } = (response as WireReply).choices?.[0] ?? {};
     checkEnding(finish_reason);
     if (!message) throw new BrokenReply(`The reply has no message: ${JSON.stringify(response)}`);
@@ -57,11 +60,17 @@ export function watchCompletions(
 class Watchdog {
   readonly #stop = new AbortController();
   readonly signal: AbortSignal = this.#stop.signal;
+  readonly #onCancel = (): void => this.#stop.abort(this.cancel?.reason);
 
-  constructor(cancel: AbortSignal | undefined) {
+  constructor(private readonly cancel: AbortSignal | undefined) {
     // Not AbortSignal.any: Node keeps such a signal alive for as long as it has a listener.
-    if (cancel?.aborted) this.#stop.abort(cancel.reason);
-    cancel?.addEventListener("abort", () => this.#stop.abort(cancel.reason), { once: true });
+    if (cancel?.aborted) this.#onCancel();
+    cancel?.addEventListener("abort", this.#onCancel);
+  }
+
+  /** All attempts of a step share its signal, and Node warns of more than ten listeners. */
+  dismiss(): void {
+    this.cancel?.removeEventListener("abort", this.#onCancel);
   }
 
   async wait<T>(work: Promise<T>, seconds: number): Promise<T> {
@@ -85,21 +94,25 @@ async function* watchStream(
   const chunks = stream[Symbol.asyncIterator]();
   let hasBegun = false;
   let isFinished = false;
-  while (true) {
-    // A model may think in silence for long, but not fall silent once it has begun.
-    const next: IteratorResult<WireReply> = await watchdog
-      .wait(chunks.next(), hasBegun ? settings.modelStallSeconds : settings.modelTimeoutSeconds)
-      .catch((error) => {
-        throw error instanceof SyntaxError ? new BrokenReply(`The stream broke: ${error.message}`) : error;
-      });
-    if (next.done) break;
-    const { delta, finish_reason }: NonNullable<WireReply["choices"]>[number] = next.value.choices?.[0] ?? {};
-    checkEnding(finish_reason);
-    // Some gateways give no finish_reason, but end with a chunk that holds only the usage.
-    isFinished ||= Boolean(finish_reason || (!delta && next.value.usage));
-    hasBegun ||= Boolean(delta?.content || delta?.reasoning_content || delta?.tool_calls);
-    if (delta) addToReply(raw, delta, true);
-    yield next.value;
+  try {
+    while (true) {
+      // A model may think in silence for long, but not fall silent once it has begun.
+      const next: IteratorResult<WireReply> = await watchdog
+        .wait(chunks.next(), hasBegun ? settings.modelStallSeconds : settings.modelTimeoutSeconds)
+        .catch((error) => {
+          throw error instanceof SyntaxError ? new BrokenReply(`The stream broke: ${error.message}`) : error;
+        });
+      if (next.done) break;
+      const { delta, finish_reason }: NonNullable<WireReply["choices"]>[number] = next.value.choices?.[0] ?? {};
+      checkEnding(finish_reason);
+      // Some gateways give no finish_reason, but end with a chunk that holds only the usage.
+      isFinished ||= Boolean(finish_reason || (!delta && next.value.usage));
+      hasBegun ||= Boolean(delta?.content || delta?.reasoning_content || delta?.tool_calls);
+      if (delta) addToReply(raw, delta, true);
+      yield next.value;
+    }
+  } finally {
+    watchdog.dismiss();
   }
   if (!isFinished) throw new BrokenReply("The stream ended before the reply did.");
 }
