@@ -11,6 +11,8 @@ const kinds: Record<string, Entry["kind"]> = { 100644: "file", 100664: "file", 1
 // Set when we are started from a git hook, and they would point git at that repository.
 const repositoryVariable = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|QUARANTINE_PATH|\w*OBJECT_DIR\w*)$/;
 const settings = ["core.hooksPath=no-hooks", "maintenance.auto=false", "gc.auto=0", "fetch.unpackLimit=1"];
+// git's HTTP helper outlives a killed git for as long as the server is silent, so it must give up by itself.
+const whenStalled = ["http.lowSpeedLimit=1", `http.lowSpeedTime=${limits.silentSeconds}`];
 
 /**
  * Objects are fetched into an empty bare repository and read from there. Nothing is checked out, so no hook, filter,
@@ -98,7 +100,8 @@ export class GitSource {
   }
 
   async #remote(command: string[], refs: string[]): Promise<string> {
-    const args = [...settings.flatMap((setting) => ["-c", setting]), ...command, "--", `${this.source.url}`, ...refs];
+    const configuration = [...settings, ...whenStalled].flatMap((setting) => ["-c", setting]);
+    const args = [...configuration, ...command, "--", `${this.source.url}`, ...refs];
     const tooLarge = new AbortController();
     const packs = join(this.#folder, "objects", "pack");
     const watch = setInterval(() => {
@@ -137,6 +140,8 @@ export class GitSource {
     if (code === "ENOENT") cause = "git is not installed, or not on PATH.";
     else if (code === "ABORT_ERR" || code === "ENOBUFS") cause = `It is over ${limits.sourceBytes / mebibyte} MiB.`;
     else if (killed || code === "ETIMEDOUT") cause = `git took over ${limits.gitSeconds} seconds.`;
+    else if (cause.includes("terminal prompts disabled"))
+      cause = "It is private, or does not exist. For a private one, give git a credential helper or an SSH key.";
     else if (cause.includes("remote ref HEAD"))
       cause = "Its default branch has no commit. Commit first, or give --ref.";
     return new SkillgateError(`Could not fetch ${this.source.location}: ${withoutCredentials(cause, this.source)}`);

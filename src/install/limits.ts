@@ -7,6 +7,7 @@ export const limits = {
   /** Of a download, and of all that one command takes from a source. */
   sourceBytes: 500 * mebibyte,
   gitSeconds: 300,
+  silentSeconds: 120,
   previousVersions: 3,
   /** How long a folder outlives its use, so that turns under way can finish. */
   graceMinutes: 60,

@@ -4,7 +4,7 @@ import { plainLine } from "./plain.js";
 
 function label({ version, commit, hash }: Partial<Release>): string {
   const pin = commit ? `commit ${commit.slice(0, 7)}` : `content ${hash?.slice(0, 7)}`;
-  return version ? `${version} (${pin})` : `(${pin})`;
+  return version ? `${version} (${pin})` : pin;
 }
 
 /** What changed and what it would run, or nothing if there is neither. */
@@ -14,7 +14,7 @@ export function reviewText(outcome: Outcome): string {
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? [`  ${title}:`, ...lines.map((line) => `    ${line}`)] : [];
   return [
-    plainLine(`${name} ${from ? `${label(from)} → ` : ""}${label(outcome)}`),
+    plainLine(`${name}: ${from ? `${label(from)} → ` : ""}${label(outcome)}`),
     ...section("Commits", commits),
     ...section(
       "Files",
@@ -33,13 +33,13 @@ export function outcomeLine(outcome: Outcome): string {
   const version = label(outcome);
   const taken = commit ? "" : ", with its files as they are now";
   const line = {
-    installed: `Installed ${name} ${version} from ${source}${taken}.`,
+    installed: `Installed ${name} at ${version} from ${source}${taken}.`,
     updated: `Updated ${name} to ${version}${taken}.`,
-    unchanged: `${name} ${version} is up to date.`,
-    "rolling out": `Rolling out ${name} ${version} to ${percent}% of threads.`,
-    promoted: `Promoted ${name} ${version}: every thread uses it.`,
+    unchanged: `${name} is up to date, at ${version}.`,
+    "rolling out": `Rolling out ${name} at ${version} to ${percent}% of threads.`,
+    promoted: `Promoted ${name} to ${version}: every thread uses it.`,
     "rolled back": `Rolled ${name} back to ${version}.`,
-    removed: `Removed ${name} ${version}.`,
+    removed: `Removed ${name}.`,
   }[status as string];
   const remedy = status === "rolling out" ? `skillgate rollout ${name} ${percent} --yes` : `skillgate trust ${name}`;
   return plainLine(
