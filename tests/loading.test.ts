@@ -47,7 +47,8 @@ describe.each(adapters)("$name", ({ start }) => {
   test("read_file stays inside a loaded skill's folder, away from its settings", async () => {
     const folder = library();
     symlinkSync(join(folder, "outside.txt"), join(folder, "notes", "link.txt"));
-    const paths = ["../outside.txt", "link.txt", ".env", "mcp.json", "../beta/SKILL.md"].map(
+    symlinkSync(join(folder, "notes", ".env"), join(folder, "notes", "alias.md"));
+    const paths = ["../outside.txt", "link.txt", "alias.md", ".env", "mcp.json", "../beta/SKILL.md"].map(
       (p) => `skills/notes/${p}`,
     );
     const calls = [...paths, join(folder, "outside.txt")].map((path) => ({ name: "read_file", args: { path } }));

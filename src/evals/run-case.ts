@@ -79,7 +79,7 @@ export function replayCase(test: EvalCase, recorded: RecordedRun | undefined, be
   const { skill, toolbox } = bench;
   const unusable = (reason: string): Attempt => {
     const text = `${reason} Run: skillgate eval ${skill.name} --record`;
-    const checks: Check[] = [{ text: "Has a current recording", passed: false, judgedBy: "code", reason: text }];
+    const checks: Check[] = [{ text: "Replay", passed: false, judgedBy: "code", reason: text }];
     return { run: { ...notRun, verdict: "failed", checks }, notes: [] };
   };
   return inOwnHome(bench, async (config) => {

@@ -1,9 +1,8 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
-import { join, posix } from "node:path";
+import { basename, join, posix, relative, sep } from "node:path";
 import { skillKey } from "../catalog/names.js";
 import type { Skill } from "../catalog/skill.js";
 import { SkillgateError } from "../errors.js";
-import { isInside } from "../paths.js";
 import type { CallScope } from "./tool.js";
 
 const namedFiles = 20;
@@ -36,6 +35,9 @@ export function readablePath(path: string, { skills, workspace }: Pick<CallScope
     throw new SkillgateError(`${path} is not a file of the workspace or of a loaded skill.${listed}`);
   }
   const file = realpathSync(rest === "SKILL.md" ? skill.path : join(skill.folder, rest));
-  if (!isInside(realpathSync(skill.folder), file)) throw new SkillgateError(`${path} leads out of its skill.`);
+  // A link may lead only to another file that the model may read.
+  const target = relative(realpathSync(skill.folder), file).replaceAll(sep, "/");
+  if (target !== basename(skill.path) && !skill.files.includes(target))
+    throw new SkillgateError(`${path} leads out of its skill's readable files.`);
   return file;
 }

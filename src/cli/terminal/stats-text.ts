@@ -15,7 +15,7 @@ export function describeStats(stats: Stats, withVersions: boolean): string {
   ]);
   const failedLoads = skills.flatMap(({ name, failedLoads }) => (failedLoads ? [`${name}: ${failedLoads}×`] : []));
   return [
-    `${turns} turns and ${events} events${since ? ` since ${new Date(since).toLocaleString()}` : ""}.`,
+    `Turns: ${turns}. Events: ${events}.${since ? ` Since ${new Date(since).toLocaleString()}.` : ""}`,
     rows.length > 0 && formatTable([headings, ...rows]),
     list("Failed to load", failedLoads),
     list("Never used", neverUsed),
