@@ -36,6 +36,10 @@ export class Connection {
     public options: ConnectionOptions,
   ) {}
 
+  get isAtRest(): boolean {
+    return this.#sessions.size === 0 && !this.#opening;
+  }
+
   /** The same array for as long as the list is the same. It never wakes a server that is at rest. */
   async tools(): Promise<ListedTool[]> {
     if (!this.#tools) await this.#session();

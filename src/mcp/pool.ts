@@ -17,7 +17,9 @@ export class ServerPool {
 
   /** Ends the servers that only this owner used. */
   release(owner: string): void {
-    for (const { connection, owners } of this.#entries.values()) {
+    for (const [key, { connection, owners }] of this.#entries) {
+      // Released earlier, and its last calls have ended. Each rotated credential would otherwise leave one behind.
+      if (owners.size === 0 && connection.isAtRest) this.#entries.delete(key);
       if (owners.delete(owner) && owners.size === 0) connection.rest();
     }
   }
