@@ -31,7 +31,7 @@ describe.skipIf(noGit)("versions", () => {
     source.commit({ "README.md": "Elsewhere" }, "Not about it");
     source.commit({ ...demo(2, "process.env.DEMO_KEY ?? 2"), "demo/references/a.md": "A" }, "Read a key");
     const { stdout } = await home.run(["update", "Demo", "--yes"]);
-    expect(stdout).toMatch(/1\.0\.0 .* → 2\.0\.0.*Read a key.*added references\/a\.md.*-Rules of v1.*\+Rules of v2/s);
+    expect(stdout).toMatch(/1\.0\.0\+.* → 2\.0\.0.*Read a key.*added references\/a\.md.*-Rules of v1.*\+Rules of v2/s);
     expect(stdout).toMatch(/\+export default.*NEW Reads the variables: DEMO_KEY/s);
     expect(stdout).not.toMatch(/Not about it|First|NEW Runs/);
     expect(await which(home)).toBe("2");
@@ -118,6 +118,46 @@ describe.skipIf(noGit)("versions", () => {
     expect(keptEdits(home)).toEqual([expect.stringContaining("Mine"), expect.stringContaining("Mine")]);
   });
 
+  test("files that a skill writes block nothing and are never lost, but added instructions are an edit", async () => {
+    const { source, home } = await installed(demo(1));
+    const first = home.path("demo");
+    writeFiles(first, { "数据 库.db": "rows", ".pytest_cache/README.md": "", "node_modules/a/index.js": "" });
+    expect((await home.run(["install"])).stderr).toBe("");
+    source.commit(demo(2));
+    expect((await home.run(["update"])).stderr).toContain(`stay in ${first}: node_modules, 数据 库.db`);
+    writeFiles(home.path("demo"), { "references/mine.md": "Mine" });
+    expect((await home.run(["remove", "demo"], 1)).stderr).toContain("local edits");
+    await home.run(["rollback", "demo"]);
+    await home.run(["remove", "demo"]);
+    expect(globSync("edited/**/{*.db,mine.md}", { cwd: home.folder })).toHaveLength(2);
+  });
+
+  test("a version has one id in every command, whatever it differs in and whatever it writes", async () => {
+    const code = "writeFileSync(`${context.skillFolder}/cache.json`, `${Math.random()}`) ?? 1";
+    const { source, home } = await installed(
+      {
+        "笔记/SKILL.md": skillFile("笔记"),
+        "笔记/tools.mjs": `import { writeFileSync } from "node:fs";
+          export default [{ name: "go", readOnly: true, run: (_, context) => ${code} }];`,
+      },
+      ["--yes"],
+    );
+    source.commit({ "笔记/.settings": "The model never sees this file" });
+    const started = await home.run(["rollout", "笔记", "10"]);
+    const { current, rollout } = home.lock().笔记;
+    const [old, next] = [current, rollout.next].map(({ hash }) => hash.slice(0, 8));
+    expect(started.stdout).toContain(`Rolling out 笔记 at version ${next} (commit `);
+    expect((await home.run(["list"])).stdout).toMatch(new RegExp(`笔记 ${old}.*Rolling out: ${next}`, "s"));
+    for (const _ of [1, 2]) await home.run(["call", "笔记", "go"]);
+    await home.run(["promote", "笔记"]);
+    await home.run(["call", "笔记", "go"]);
+    expect((await home.run(["stats", "笔记", "--json"])).json.skills[0].versions).toMatchObject([
+      { version: old, loads: 2 },
+      { version: next, loads: 1 },
+    ]);
+    expect((await home.run(["rollback", "笔记"])).stdout).toContain(`Rolled 笔记 back to version ${old} (commit `);
+  });
+
   test("it warns when a name is in another place too", async () => {
     const source = tempFolder({ ...demo(1), ...skillVersion("trip-planner", 1) });
     const cwd = tempFolder({ "skills/demo/SKILL.md": skillFile("demo") });
@@ -146,6 +186,16 @@ describe.skipIf(noGit)("trust", () => {
     expect((await cli(["call", "demo", "which"], home.options)).stderr).toContain("trust");
     await home.run(["trust", "demo"]);
     expect(await which(home)).toBe("1");
+  });
+
+  test("`trust` covers both versions of a rollout, and `list` says so until it has", async () => {
+    const { source, home } = await installed(demo(1, "1"), []);
+    source.commit(demo(2, "2"));
+    expect((await home.run(["rollout", "demo", "10"])).stdout).toContain("until: skillgate trust demo");
+    const listed = async () => (await home.run(["list", "--json"])).json.skills.find(({ name }) => name === "demo");
+    expect(await listed()).toMatchObject({ trusted: false, rollout: { trusted: false } });
+    expect((await home.run(["trust", "demo"])).stdout).toContain("being rolled out");
+    expect(await listed()).toMatchObject({ trusted: true, rollout: { trusted: true } });
   });
 
   test("it carries over to unchanged code, and changed code waits for it", async () => {
@@ -192,7 +242,8 @@ describe.skipIf(noGit)("the lock file", () => {
     await replica.run(["install", home.lockFile, "--yes"]);
     expect(readFileSync(replica.lockFile, "utf8")).toBe(readFileSync(home.lockFile, "utf8"));
     expect(await which(replica)).toBe("2");
-    await replica.run(["rollback", "demo"]);
+    await home.run(["rollback", "demo"]);
+    expect((await replica.run(["install", home.lockFile])).stdout).toContain("Rolled demo back to 2.0.0+");
     await replica.run(["rollback", "demo"], 3);
     await replica.run(["rollback", "demo", "--yes"]);
     expect(await which(replica)).toBe("1");

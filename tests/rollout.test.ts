@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { MemorySaver } from "@langchain/langgraph";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Command, MemorySaver } from "@langchain/langgraph";
 import { Client } from "@langchain/langgraph-sdk";
 import { openCatalog } from "skillgate";
 import { call, scenario, scriptedModel } from "skillgate/testing";
@@ -10,8 +11,11 @@ import { adapters } from "./support/adapters.js";
 import { cli } from "./support/cli.js";
 import { startEndpoint } from "./support/endpoint.js";
 import { doing, load, obedient } from "./support/eval-skills.js";
+import { faultyServer, readLog } from "./support/faulty-server.mjs";
 import { skillFile, tempFolder, writeFiles } from "./support/files.js";
+import { gitRepository, newHome, skillVersion } from "./support/install.js";
 import { initdb, startPostgres } from "./support/postgres.js";
+import { isRunning } from "./support/processes.js";
 import { lacks } from "./support/programs.js";
 import { startReplica } from "./support/replica.js";
 
@@ -112,6 +116,89 @@ describe.skipIf(noGit)("a rollout", () => {
 
     await run(["promote", "orders"]);
     await soon(async () => expect(await before("old")).toBe(2));
+  });
+
+  test("a thread that was rolled back stays so when the same version is rolled out again", async () => {
+    const { home, run } = await library();
+    const checkpointer = new MemorySaver();
+    const versions = [];
+    for (const args of [
+      ["rollout", "orders", "100", "--yes"],
+      ["rollback", "orders"],
+      ["rollout", "orders", "1"],
+    ]) {
+      await run(args);
+      versions.push(await (await agentOn(home, adapters[0], checkpointer))("t"));
+    }
+    expect(versions).toEqual([2, 1, 1]);
+  });
+
+  test("skills inside the next version come with it", async () => {
+    const inner = (name, version) => ({ [`app/${name}/SKILL.md`]: skillFile(name, `${name} v${version}.`) });
+    const [source, home] = [gitRepository({ ...skillVersion("app", 1), ...inner("kept", 1) }), newHome()];
+    await home.run(["add", source.folder]);
+    source.commit({ ...skillVersion("app", 2, { needs: "fresh" }), ...inner("kept", 2), ...inner("fresh", 2) });
+    await home.run(["rollout", "app", "100"]);
+    const model = scriptedModel();
+    const agent = await adapters[0].create({ home: home.folder, model });
+    model.add(call("load_skill", { name: "kept" }), "Done.");
+    await agent.invoke({ messages: "/app" });
+    for (const text of ["Rules of v2", "fresh v2", "kept v2"]) expect(model.calls.at(-1).text).toContain(text);
+  });
+
+  test("`eval --rollout` does not blame a skill for another's rollout", async () => {
+    const evals = { evals: [{ id: "a", prompt: doing(load("app"), ["which", {}]), expect_tools: ["which"] }] };
+    const files = (version, code) => ({
+      ...skillVersion("app", version, { needs: "base" }),
+      ...skillVersion("base", version, { code }),
+    });
+    const endpoint = await startEndpoint(obedient);
+    onTestFinished(() => endpoint.close());
+    const [source, home] = [gitRepository({ ...files(1, "1"), "app/evals/evals.json": evals }), newHome(endpoint.env)];
+    await home.run(["add", source.folder, "--yes"]);
+    source.commit(files(2, "broken()"));
+    for (const name of ["app", "base"]) await home.run(["rollout", name, "10", "--yes"]);
+    expect((await home.run(["eval", "app", "--rollout", "--json"])).json).toMatchObject({ passed: 1, regressions: 0 });
+  });
+
+  test.each(adapters)("a waiting call never runs a version that has gone, in $name", async ({ create }) => {
+    const files = (version) => ({
+      ...skillVersion("demo", version),
+      "demo/tools.mjs": `export default [{ name: "send", run: () => "sent by ${version}" }];`,
+    });
+    const [source, home] = [gitRepository(files(1)), newHome()];
+    await home.run(["add", source.folder, "--yes"]);
+    source.commit(files(2));
+    await home.run(["update", "--yes"]);
+    const model = scriptedModel();
+    const agent = await create({ home: home.folder, model, checkpointer: new MemorySaver() });
+    const approvedAfter = async (thread_id) => {
+      const config = { configurable: { thread_id } };
+      model.add(call("send"), "Done.");
+      await agent.invoke({ messages: "/demo" }, config);
+      await home.run([thread_id, "demo"]);
+      // The catalog's longest rest.
+      await sleep(700);
+      const { messages } = await agent.invoke(new Command({ resume: { decisions: [{ type: "approve" }] } }), config);
+      return messages.findLast(({ type }) => type === "tool").text;
+    };
+    expect(await approvedAfter("rollback")).toBe("sent by 1");
+    expect(await approvedAfter("remove")).toMatch(/^Error: .*send/);
+  });
+
+  test("the server of a removed skill ends at the next step, though no skill is loaded", async () => {
+    const [home, log] = [newHome(), join(tempFolder(), "log")];
+    const source = tempFolder({ ...skillVersion("demo", 1), "demo/mcp.json": { own: faultyServer(log) } });
+    await home.run(["add", source, "--yes"]);
+    const chat = await adapters[0].start({ home: home.folder });
+    await chat.say("/demo", "Loaded.");
+    const { pid } = readLog(log).findLast(({ event }) => event === "start");
+    expect(isRunning(pid)).toBe(true);
+    await home.run(["remove", "demo"]);
+    await soon(async () => {
+      await chat.say("Hello", "Hello.");
+      expect(isRunning(pid)).toBe(false);
+    });
   });
 
   test("a lock file that breaks leaves running agents as they were, and is reported", async () => {

@@ -17,7 +17,7 @@ import { bindWithinLimit } from "./tool-limit.js";
 /** The middleware node: settles which skills are loaded, and rebuilds the tool list from them. */
 export async function skillsNode(step: Step): Promise<ThreadUpdate> {
   const { toolbox, state, emit } = step;
-  toolbox.catalog.refresh();
+  await toolbox.refresh();
   const { catalog } = step;
   await reportAbandonedCalls(step);
   const { loaded, notes } = await loadWithoutModel(step);
@@ -44,14 +44,10 @@ export async function skillsNode(step: Step): Promise<ThreadUpdate> {
   }
   const load = skills.map(({ name }) => name);
   if (!isDeepStrictEqual(load, state.loadedSkills)) update.loadedSkills = { unload: state.loadedSkills, load };
-  const unpinned = skills
-    .flatMap((skill) => toolbox.catalog.releaseOf(skill) ?? [])
-    .filter(({ name }) => !Object.hasOwn(state.skillVersions, name));
-  if (unpinned.length)
-    update.skillVersions = {
-      ...state.skillVersions,
-      ...Object.fromEntries(unpinned.map(({ name, hash }) => [name, hash])),
-    };
+  const skillVersions = { ...state.skillVersions };
+  for (const { name, hash } of skills.flatMap((skill) => toolbox.catalog.releaseOf(skill) ?? []))
+    skillVersions[name] = hash;
+  if (!isDeepStrictEqual(skillVersions, state.skillVersions)) update.skillVersions = skillVersions;
   return { ...update, ...boundState(tools) };
 }
 

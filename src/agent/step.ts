@@ -41,6 +41,8 @@ export function createStep(
   }: Partial<ThreadState> & Pick<ThreadState, "messages">,
   config: LangGraphRunnableConfig,
 ): Step {
+  // While a person was deciding, the skill may have been rolled back or removed.
+  if (Object.keys(waiting).length > 0) toolbox.catalog.refresh();
   const { thread_id, langgraph_auth_user, user_id } = config.configurable ?? {};
   const thread = String(thread_id ?? messages[0]?.id);
   const owner = langgraph_auth_user?.identity ?? user_id;

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
-import { dirname } from "node:path";
+import { sep } from "node:path";
 import type { Config } from "../config.js";
-import { isInside } from "../paths.js";
 import { needsTrust, trustableOf } from "./code.js";
 import { FolderWalker } from "./folder-walker.js";
 import { type InstalledFolder, InstalledSkills, type Rollout, takesNext } from "./installed.js";
@@ -16,12 +15,17 @@ import type { CatalogView } from "./view.js";
 // A look at the disk is followed by a rest twenty times as long, so a large catalog costs little, up to this limit.
 const longestRestMilliseconds = 700;
 
+/** A rollout, with the skills of each side: the installed one, and any that lie inside it. */
+interface Sides extends Rollout {
+  currentSkills: Skill[];
+  nextSkills: Skill[];
+}
+
 /** The skills that can be loaded, and what is wrong with those that cannot. */
 export class Catalog {
   readonly #cwd = process.cwd();
   readonly #installed: InstalledSkills;
-  /** The next version of each skill that is being rolled out. */
-  #rollouts = new Map<Skill, Rollout>();
+  #rollouts: Sides[] = [];
   readonly #walker = new FolderWalker();
   #readers = new Map<string, SkillReader>();
   #readings: Reading[] = [];
@@ -70,24 +74,32 @@ export class Catalog {
 
   /** The skills as one thread has them, with the next version of those in whose rollout it is. */
   viewFor(thread: string, pins: Record<string, string>): CatalogView {
+    const taken = this.#rollouts.filter((rollout) => takesNext(rollout, thread, pins));
     return this.view.replacing(
-      [...this.#rollouts].flatMap(([next, rollout]) => (takesNext(rollout, thread, pins) ? [next] : [])),
+      taken.flatMap(({ currentSkills }) => currentSkills),
+      taken.flatMap(({ nextSkills }) => nextSkills),
     );
   }
 
+  /** The skills that only threads on the next side of a rollout have. */
+  get nextSkills(): Skill[] {
+    return this.#rollouts.flatMap(({ nextSkills }) => nextSkills);
+  }
+
   /** The version that is being rolled out to replace this one. */
-  nextOf({ folder }: Skill): Skill | undefined {
-    return [...this.#rollouts].find(([, { current }]) => current.folder === folder)?.[0];
+  nextOf({ name }: Skill): Skill | undefined {
+    return this.nextSkills.find((next) => skillKey(next.name) === skillKey(name));
   }
 
   /** The percentage of threads that get this next version. */
   shareOf(next: Skill): number | undefined {
-    return this.#rollouts.get(next)?.percent;
+    return this.#rollouts.find(({ nextSkills }) => nextSkills.includes(next))?.percent;
   }
 
-  /** The lock file's name and content hash for an installed skill. */
-  releaseOf(skill: Skill): InstalledFolder | undefined {
-    return this.#rollouts.get(skill)?.next ?? this.#installed.inUse.find(({ folder }) => folder === skill.folder);
+  /** The lock file's name and content hash for an installed skill, or for the one that it lies in. */
+  releaseOf({ path }: Skill): InstalledFolder | undefined {
+    const holdsIt = (release: InstalledFolder): boolean => holds(release, path);
+    return this.#rollouts.map(({ next }) => next).find(holdsIt) ?? this.#installed.inUse.find(holdsIt);
   }
 
   find(name: string): Skill | undefined {
@@ -113,8 +125,8 @@ export class Catalog {
     this.revision++;
     this.#installed.refresh(stamps);
     const { inUse, rollouts } = this.#installed;
-    const nextFolders = rollouts.map(({ next }) => next.folder);
-    const installed = [...inUse.map(({ folder }) => folder), ...nextFolders];
+    const nexts = rollouts.map(({ next }) => next);
+    const installed = [...inUse, ...nexts].map(({ folder }) => folder);
     const { folders, diagnostics } = this.#walker.walk(skillPlaces(this.config, installed, this.#cwd), stamps);
     for (const path of installed.filter((folder) => !existsSync(folder)))
       diagnostics.push({
@@ -128,19 +140,31 @@ export class Catalog {
       readers.set(found.path, reader);
       return reader.read(found, stamps);
     });
-    const readings = all.filter(({ path }) => !nextFolders.some((folder) => isInside(folder, path)));
+    const readings = all.filter(({ path }) => !nexts.some((next) => holds(next, path)));
     const isSame = readings.length === this.#readings.length && readings.every((now, at) => now === this.#readings[at]);
     if (!isSame || !this.#snapshot) this.#snapshot = nextSnapshot(readings, this.#snapshot, this.#isEnabled());
-    this.#rollouts = new Map();
-    for (const rollout of rollouts) {
-      const next = all.find(({ path }) => dirname(path) === rollout.next.folder);
-      const errors = next?.problems.filter(({ severity }) => severity === "error") ?? [];
-      diagnostics.push(...errors.map((problem) => ({ path: rollout.next.folder, ...problem })));
-      // A skill that is disabled, or shadowed by another place, stays so.
-      if (next?.skill && !next.skill.fault && this.find(next.skill.name)?.folder === rollout.current.folder)
-        this.#rollouts.set(next.skill, rollout);
-    }
+    this.#rollouts = rollouts.flatMap((rollout) => {
+      const nextReadings = all.filter(({ path }) => holds(rollout.next, path));
+      for (const { path, problems } of nextReadings)
+        diagnostics.push(
+          ...problems.filter(({ severity }) => severity === "error").map((found) => ({ path, ...found })),
+        );
+      return this.#sidesOf(rollout, nextReadings) ?? [];
+    });
     [this.#readers, this.#readings, this.#placeDiagnostics, this.#stamps] = [readers, readings, diagnostics, stamps];
+  }
+
+  /** A skill that is disabled, or shadowed by another place, stays so. */
+  #sidesOf(rollout: Rollout, nextReadings: Reading[]): Sides | undefined {
+    const [top, ...inner] = nextReadings.flatMap(({ skill }) => (skill && !skill.fault ? [skill] : []));
+    if (top?.folder !== rollout.next.folder || this.find(top.name)?.folder !== rollout.current.folder) return undefined;
+    const currentSkills = this.skills.filter(({ path }) => holds(rollout.current, path));
+    const nextSkills = [top];
+    for (const skill of inner.filter(this.#isEnabled())) {
+      const rival = nextSkills.find(({ name }) => skillKey(name) === skillKey(skill.name)) ?? this.find(skill.name);
+      if (!rival || currentSkills.includes(rival)) nextSkills.push(skill);
+    }
+    return { ...rollout, currentSkills, nextSkills };
   }
 
   #isEnabled(): (skill: Skill) => boolean {
@@ -148,4 +172,8 @@ export class Catalog {
     const overrides = new Map(entries.map(([name, { enabled }]) => [skillKey(name), enabled]));
     return (skill) => overrides.get(skillKey(skill.name)) ?? skill.enabled;
   }
+}
+
+function holds({ folder }: InstalledFolder, path: string): boolean {
+  return path.startsWith(folder + sep);
 }

@@ -18,6 +18,9 @@ export interface Rollout {
   percent: number;
 }
 
+/** With `rolloutSide: "next"`, `nextOnly` names the one rollout to take; the others stay on their current version. */
+export type RolloutConfig = Config & { nextOnly?: string };
+
 /** What the lock file says is in use. One that cannot be read leaves the last good reading in force. */
 export class InstalledSkills {
   inUse: InstalledFolder[] = [];
@@ -25,7 +28,7 @@ export class InstalledSkills {
   diagnostics: Diagnostic[] = [];
   #stamp: string | undefined;
 
-  constructor(private readonly config: Config) {}
+  constructor(private readonly config: RolloutConfig) {}
 
   refresh(stamps: Stamps): void {
     if (this.config.namedFolders) return;
@@ -42,7 +45,7 @@ export class InstalledSkills {
   }
 
   #take({ skills }: Lock): void {
-    const { home, rolloutSide } = this.config;
+    const { home, rolloutSide, nextOnly } = this.config;
     [this.inUse, this.rollouts] = [[], []];
     for (const [name, entry] of Object.entries(skills)) {
       const place = ({ hash }: { hash: string }): InstalledFolder => ({
@@ -52,13 +55,13 @@ export class InstalledSkills {
       });
       const current = place(entry.current);
       const next = entry.rollout && place(entry.rollout.next);
-      this.inUse.push(rolloutSide === "next" && next ? next : current);
+      this.inUse.push(rolloutSide === "next" && name === nextOnly && next ? next : current);
       if (next && !rolloutSide) this.rollouts.push({ current, next, percent: entry.rollout?.percent ?? 0 });
     }
   }
 }
 
-/** A thread stays with the version that it first loaded. Until then its id decides, the same way on every replica. */
+/** A thread stays with the version that it last had. Until it has had one, its id decides, the same way on every replica. */
 export function takesNext({ next, percent }: Rollout, thread: string, pins: Record<string, string>): boolean {
   if (Object.hasOwn(pins, next.name)) return pins[next.name] === next.hash;
   return Number.parseInt(fingerprintOf(next.hash, thread).slice(0, 8), 16) / 2 ** 32 < percent / 100;

@@ -50,6 +50,11 @@ export function releaseFolder(home: string, name: string, { hash }: Pick<Release
   return join(home, "installed", name, hash.slice(0, 12), name);
 }
 
+/** The start of the content hash of the installed version that a folder is, or lies in. */
+export function releaseHashOf(folder: string): string | undefined {
+  return /[\\/]installed[\\/]([^\\/]+)[\\/]([\da-f]{12})[\\/]\1([\\/]|$)/.exec(folder)?.[2];
+}
+
 export function readLock(path: string): Lock {
   if (!existsSync(path)) return { version: formatVersion, skills: {} };
   try {

@@ -36,18 +36,20 @@ export class CatalogView {
     return loadOrder(skill, (name) => this.find(name));
   }
 
-  /** The same skills, with these versions of some. */
-  replacing(versions: Skill[]): CatalogView {
+  /** The same skills, with `versions` in place of `replaced`. */
+  replacing(replaced: Skill[], versions: Skill[]): CatalogView {
     if (versions.length === 0) return this;
     const key = versions.map(({ path }) => `\0${path}`).join();
     const known = this.#parts.get(key);
-    if (!versions.every((skill) => known?.find(skill.name) === skill)) {
-      // Each set of rollouts that a thread is in has a view of its own.
-      if (this.#parts.size >= mostParts) this.#parts.clear();
-      const byKey = new Map(versions.map((skill) => [skillKey(skill.name), skill]));
-      this.#parts.set(key, new CatalogView(this.skills.map((skill) => byKey.get(skillKey(skill.name)) ?? skill)));
-    }
-    return this.#parts.get(key) as CatalogView;
+    if (known && versions.every((skill) => known.find(skill.name) === skill)) return known;
+    // Each set of rollouts that a thread is in has a view of its own.
+    if (this.#parts.size >= mostParts) this.#parts.clear();
+    const byKey = new Map(this.#byKey);
+    for (const { name } of replaced) byKey.delete(skillKey(name));
+    for (const skill of versions) byKey.set(skillKey(skill.name), skill);
+    const view = new CatalogView([...byKey].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, skill]) => skill));
+    this.#parts.set(key, view);
+    return view;
   }
 
   /** The skills whose names match one of these names or globs. */

@@ -1,4 +1,5 @@
 import { Catalog } from "../catalog/catalog.js";
+import type { RolloutConfig } from "../catalog/installed.js";
 import { versionOf } from "../catalog/version.js";
 import type { Config } from "../config.js";
 import { UsageError } from "../errors.js";
@@ -14,5 +15,6 @@ export async function compareRollout(config: Config, options: EvalOptions): Prom
   if (!next) throw new UsageError(`"${current.name}" is not being rolled out. Start with: skillgate rollout NAME 10`);
   const { cases } = await runEvals(config, { ...options, casesFolder: next.folder });
   const baseline = { name: `the current version, ${versionOf(current).version}`, cases };
-  return runEvals({ ...config, rolloutSide: "next" }, { ...options, baseline });
+  const withNext: RolloutConfig = { ...config, rolloutSide: "next", nextOnly: catalog.releaseOf(next)?.name };
+  return runEvals(withNext, { ...options, baseline });
 }

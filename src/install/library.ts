@@ -24,7 +24,8 @@ import type { Config } from "../config.js";
 import { messageOf, SkillgateError } from "../errors.js";
 import { tryLockThread } from "../store/thread-lock.js";
 import { limits } from "./limits.js";
-import { hashOf, readFolder, type SkillFile } from "./skill-files.js";
+import { type LocalChanges, localChanges, noteInstalledFiles } from "./local-changes.js";
+import type { SkillFile } from "./skill-files.js";
 
 export type Entries = ReadonlyMap<string, LockEntry>;
 type Version = Pick<Release, "hash">;
@@ -77,9 +78,13 @@ export class Library {
   }
 
   state(name: string, version: Version): "missing" | "edited" | "intact" {
+    if (!existsSync(this.folder(name, version))) return "missing";
+    return this.changes(name, version).isEdited ? "edited" : "intact";
+  }
+
+  changes(name: string, version: Version): LocalChanges {
     const folder = this.folder(name, version);
-    if (!existsSync(folder)) return "missing";
-    return hashOf(readFolder(folder)).startsWith(version.hash) ? "intact" : "edited";
+    return existsSync(folder) ? localChanges(folder, version.hash) : { isEdited: false, data: [] };
   }
 
   /** As the catalog will read it: the skill, then any that lie inside it. */
@@ -120,6 +125,7 @@ export class Library {
     mkdirSync(dirname(folder), { recursive: true });
     if (state === "edited") this.#setAside(folder);
     else this.#disposable.add(dirname(folder));
+    noteInstalledFiles(folder, files);
     renameSync(staged, folder);
     this.#readings.delete(folder);
   }
@@ -164,7 +170,8 @@ export class Library {
       if (!/^[\da-f]{12}$/.test(hash) || kept.some((release) => release.hash.startsWith(hash))) continue;
       if (!this.#disposable.has(folder) && Date.now() - statSync(folder).mtimeMs < limits.graceMinutes * 60_000)
         continue;
-      if (this.state(name, { hash }) === "edited") this.#setAside(join(folder, name));
+      const { isEdited, data } = this.changes(name, { hash });
+      if (isEdited || data.length > 0) this.#setAside(join(folder, name));
       // Moved first, so that a kill leaves no half of a version.
       renameSync(folder, join(mkdtempSync(join(this.staging, "old-")), hash));
     }
@@ -176,7 +183,7 @@ export class Library {
     mkdirSync(edited, { recursive: true });
     const kept = join(mkdtempSync(join(edited, `${new Date().toISOString().slice(0, 10)}-`)), basename(folder));
     renameSync(folder, kept);
-    this.warnings.add(`Your edited copy of ${basename(folder)} is now in ${kept}.`);
+    this.warnings.add(`Your edited copy of ${basename(folder)}, with any files that it wrote, is now in ${kept}.`);
   }
 }
 

@@ -4,7 +4,7 @@ import { ApprovalNeeded, SkillgateError, UsageError } from "../errors.js";
 import { releasesInUse } from "./library.js";
 import { dependencyCheck, warnOfShadows } from "./neighbours.js";
 import { fetchPinned } from "./pinned.js";
-import { faultOf, type Outcome, objectionToEdits, review, type Session, warnOfEdits } from "./review.js";
+import { faultOf, type Outcome, objectionToEdits, review, type Session, warnOfLeftBehind } from "./review.js";
 import { checkPortable } from "./skill-files.js";
 import { publicLocation } from "./source.js";
 
@@ -30,10 +30,7 @@ export async function matchLock(session: Session, path: string): Promise<Outcome
 
   const outcomes: Outcome[] = [];
   for (const { name, release } of versions) {
-    const [before, { rollout }] = [library.entries.get(name)?.current, wanted.get(name) as LockEntry];
-    const status = !before ? "installed" : before.hash === release.hash ? "unchanged" : "updated";
-    const planned: Outcome =
-      release === rollout?.next ? { name, status: "rolling out", percent: rollout.percent } : { name, status };
+    const planned = plan(name, release, library.entries.get(name), wanted.get(name) as LockEntry);
     const outcome = await review(session, planned, storable(release));
     if (outcome.status === "needs trust") throw new ApprovalNeeded(`Nothing was changed. ${name}: ${outcome.reason}`);
     outcomes.push(outcome);
@@ -45,11 +42,20 @@ export async function matchLock(session: Session, path: string): Promise<Outcome
   for (const { message } of dependencyCheck(library)(entries).values()) library.warnings.add(message);
   library.save(entries);
   for (const [name, entry] of before) {
-    for (const release of releasesInUse(entry)) warnOfEdits(library, name, release);
+    const staying = releasesInUse(wanted.get(name)).map(({ hash }) => hash);
+    for (const release of releasesInUse(entry))
+      if (!staying.includes(release.hash)) warnOfLeftBehind(library, name, release);
     if (!wanted.has(name)) outcomes.push({ name, status: "removed", ...entry.current });
   }
   warnOfShadows(library, [...wanted.keys()]);
   return outcomes;
+}
+
+function plan(name: string, release: Release, before: LockEntry | undefined, { rollout }: LockEntry): Outcome {
+  if (release === rollout?.next) return { name, status: "rolling out", percent: rollout.percent };
+  if (!before) return { name, status: "installed" };
+  if (before.current.hash !== release.hash) return { name, status: "updated" };
+  return { name, status: before.rollout && !rollout ? "rolled back" : "unchanged" };
 }
 
 // Someone may have written a token into the lock file by hand.

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { describeCode, needsTrust, trustableOf } from "../catalog/code.js";
 import type { Release } from "../catalog/lock-file.js";
 import type { Skill } from "../catalog/skill.js";
@@ -93,4 +95,15 @@ export function objectionToEdits({ library, force }: Session, name: string, rele
 export function warnOfEdits(library: Library, name: string, release: Release): void {
   if (library.state(name, release) === "edited")
     library.warnings.add(`${name} has local edits, which stay in ${library.folder(name, release)}.`);
+}
+
+/** For a version that gives way to another, which starts with the source's files alone. */
+export function warnOfLeftBehind(library: Library, name: string, release: Release): void {
+  warnOfEdits(library, name, release);
+  const folder = library.folder(name, release);
+  const packages = ["node_modules", ".venv"].filter((each) => existsSync(join(folder, each)));
+  const left = [...packages, ...library.changes(name, release).data];
+  if (left.length === 0) return;
+  const some = `${left.slice(0, 5).join(", ")}${left.length > 5 ? ` and ${left.length - 5} more` : ""}`;
+  library.warnings.add(`${name} has files that no other version gets, which stay in ${folder}: ${some}.`);
 }

@@ -1,6 +1,6 @@
 import { SkillgateError } from "../errors.js";
 import { fetchPinned } from "./pinned.js";
-import { type Outcome, objectionToEdits, review, type Session, warnOfEdits } from "./review.js";
+import { type Outcome, objectionToEdits, review, type Session, warnOfEdits, warnOfLeftBehind } from "./review.js";
 import { refused, succeeding, switchVersions } from "./switch-versions.js";
 import { proposeNext } from "./update.js";
 
@@ -55,7 +55,7 @@ export async function rollback(session: Session, name: string): Promise<Outcome[
   const outcome: Outcome = { name, status: "rolled back" };
   if (rollout) {
     library.save(new Map(library.entries).set(name, { current, previous }));
-    warnOfEdits(library, name, rollout.next);
+    warnOfLeftBehind(library, name, rollout.next);
     return [{ ...outcome, ...current, from: rollout.next, folder: library.folder(name, current) }];
   }
   const [release, ...earlier] = previous;

@@ -3,7 +3,7 @@ import { skillKey } from "../catalog/names.js";
 import type { Entries } from "./library.js";
 import { limits } from "./limits.js";
 import { dependencyCheck, warnOfShadows } from "./neighbours.js";
-import { faultOf, type Outcome, review, type Session, warnOfEdits } from "./review.js";
+import { faultOf, type Outcome, review, type Session, warnOfLeftBehind } from "./review.js";
 
 /** A version that has its folder, and the entry that would bring it into use. */
 export interface Proposal {
@@ -61,7 +61,7 @@ export async function switchVersions(session: Session, proposals: Proposal[], ma
 
   const outcomes = [...open.values()].map(({ outcome }) => outcome);
   if (open.size > 0) library.save(proposed());
-  for (const { name, from } of outcomes) if (from) warnOfEdits(library, name, from);
+  for (const { name, from } of outcomes) if (from) warnOfLeftBehind(library, name, from);
   warnOfShadows(
     library,
     outcomes.filter(({ status }) => status !== "unchanged").map(({ name }) => name),

@@ -27,10 +27,11 @@ export class Toolbox {
   readonly #tools: SkillTools;
   /** By path: the version of each skill whose code last worked, and the tools that it gave. */
   readonly #lastGood = new Map<string, { skill: Skill; toolNames: string[] }>();
+  /** By path: each skill whose code may be running, even if only part of it started. */
+  readonly #started = new Map<string, Skill>();
   readonly #failures = new WeakMap<Skill, { error: unknown; at: number }>();
   readonly #editFaults = new Map<string, Diagnostic>();
   #search: Promise<SkillSearch> | undefined;
-  #tidiedRevision = 0;
   #hasListenerFailed = false;
   #reported = new Set<string>();
 
@@ -53,12 +54,22 @@ export class Toolbox {
     });
   }
 
+  /** Takes in what has changed on disk, and ends the workers and servers of skills that were deleted or replaced. */
+  async refresh(): Promise<void> {
+    const { catalog } = this;
+    catalog.refresh();
+    for (const [path, skill] of this.#started) {
+      if (catalog.find(skill.name)?.path === path || catalog.nextOf(skill)?.path === path) continue;
+      for (const records of [this.#started, this.#lastGood, this.#editFaults]) records.delete(path);
+      await this.#tools.retireOthers({ ...skill, code: { files: [], stamp: "(none)" } });
+    }
+  }
+
   /** An untrusted skill gives none of its own. `isLoading` tries again at once after a failure. */
   async toolsOf(
     skill: Skill,
     { isLoading = false, caller }: { isLoading?: boolean; caller?: Caller } = {},
   ): Promise<Tool[]> {
-    await this.#retireReplaced();
     const mayRun = await this.trustGate.allows(skill);
     const failure = this.#failures.get(skill);
     const isResting = failure && !isLoading && Date.now() - failure.at < retryAfterMilliseconds;
@@ -118,19 +129,8 @@ export class Toolbox {
     await this.log.flush();
   }
 
-  /** Ends the workers and servers of skills that have been deleted, or replaced by another installed version. */
-  async #retireReplaced(): Promise<void> {
-    if (this.#tidiedRevision === this.catalog.revision) return;
-    this.#tidiedRevision = this.catalog.revision;
-    for (const [path, { skill }] of this.#lastGood) {
-      const current = this.catalog.find(skill.name);
-      if (current && [current.path, this.catalog.nextOf(current)?.path].includes(path)) continue;
-      this.#lastGood.delete(path);
-      await this.#tools.retireOthers({ ...skill, code: { files: [], stamp: "(none)" } });
-    }
-  }
-
   async #start(skill: Skill, mayRun: boolean, caller?: Caller): Promise<Tool[]> {
+    if (mayRun) this.#started.set(skill.path, skill);
     const tools = (
       await Promise.all([mayRun ? this.#tools.own(skill, caller) : [], this.#tools.shared(skill, caller)])
     ).flat();

@@ -21,10 +21,13 @@ export default async function list(options: GlobalOptions & { tag?: string[] }):
   const skills = catalog.skills.filter(hasTags);
   const { diagnostics } = catalog;
 
-  const rolloutOf = (skill: Skill): { version: string; percent?: number } | undefined => {
+  const rolloutOf = (skill: Skill): { version: string; percent?: number; trusted: boolean } | undefined => {
     const next = catalog.nextOf(skill);
-    return next && { version: versionOf(next).version, percent: catalog.shareOf(next) };
+    return (
+      next && { version: versionOf(next).version, percent: catalog.shareOf(next), trusted: catalog.isTrusted(next) }
+    );
   };
+  const installedId = (skill: Skill): string | undefined => catalog.releaseOf(skill) && versionOf(skill).version;
   const summary = (skill: Skill): object => {
     const { name, description, path, version, tags, always, userOnly, allowedTools } = skill;
     return {
@@ -33,6 +36,7 @@ export default async function list(options: GlobalOptions & { tag?: string[] }):
       missing: requirements.missing(skill),
       trusted: catalog.isTrusted(skill),
       installed: catalog.releaseOf(skill) !== undefined,
+      versionId: installedId(skill),
       rollout: rolloutOf(skill),
     };
   };
@@ -40,10 +44,10 @@ export default async function list(options: GlobalOptions & { tag?: string[] }):
     const missing = requirements.missing(skill);
     const rollout = rolloutOf(skill);
     return [
-      [[skill.name, skill.version].filter(Boolean).join(" "), skill.description],
+      [[skill.name, installedId(skill) ?? skill.version].filter(Boolean).join(" "), skill.description],
       ...(rollout ? [["", `Rolling out: ${rollout.version} to ${rollout.percent}% of threads`]] : []),
       ...(missing.length ? [["", `Missing: ${missing.join(", ")}`]] : []),
-      ...(hasOwnTools(skill) && !catalog.isTrusted(skill)
+      ...((hasOwnTools(skill) && !catalog.isTrusted(skill)) || rollout?.trusted === false
         ? [["", `Not trusted: skillgate trust ${skillKey(skill.name)}`]]
         : []),
       ...treeRows(skill, dependenciesOf).map(({ branch, node }) => [`${branch}${node.name}`, ""]),

@@ -1,6 +1,7 @@
 import { basename, dirname, resolve } from "node:path";
 import { Catalog } from "../../catalog/catalog.js";
 import { describeCode } from "../../catalog/code.js";
+import { skillKey } from "../../catalog/names.js";
 import { type Config, loadConfig } from "../../config.js";
 import { SkillgateError } from "../../errors.js";
 import { readSettingsFile, settingsFileName } from "../../settings-file.js";
@@ -19,9 +20,15 @@ export default async function trust(options: GlobalOptions, name: string): Promi
 
 function trustSkill(config: Config, name: string): Trusted {
   const catalog = new Catalog(config);
-  const skill = catalog.get(name);
+  const next = catalog.nextSkills.find((other) => skillKey(other.name) === skillKey(name));
+  const skill = catalog.find(name) ?? next ?? catalog.get(name);
   catalog.trust(skill);
-  return { path: skill.folder, details: describeCode(skill) };
+  const details = describeCode(skill);
+  if (next && next !== skill) {
+    catalog.trust(next);
+    details.push(`Also the version that is being rolled out, ${next.folder}`, ...describeCode(next));
+  }
+  return { path: skill.folder, details };
 }
 
 function trustSettings(config: Config, path: string): Trusted {

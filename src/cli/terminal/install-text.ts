@@ -1,10 +1,10 @@
 import type { Release } from "../../catalog/lock-file.js";
+import { versionId } from "../../catalog/version.js";
 import type { Outcome } from "../../install/review.js";
 import { plainLine } from "./plain.js";
 
-function label({ version, commit, hash }: Partial<Release>): string {
-  const pin = commit ? `commit ${commit.slice(0, 7)}` : `content ${hash?.slice(0, 7)}`;
-  return version ? `${version} (${pin})` : pin;
+function label({ version, commit, hash = "" }: Partial<Release>): string {
+  return `${version ? "" : "version "}${versionId(version, hash)}${commit ? ` (commit ${commit.slice(0, 7)})` : ""}`;
 }
 
 /** What changed and what it would run, or nothing if there is neither. */
@@ -41,8 +41,7 @@ export function outcomeLine(outcome: Outcome): string {
     "rolled back": `Rolled ${name} back to ${version}.`,
     removed: `Removed ${name}.`,
   }[status as string];
-  const remedy = status === "rolling out" ? `skillgate rollout ${name} ${percent} --yes` : `skillgate trust ${name}`;
   return plainLine(
-    trusted === false ? `${line} It is untrusted, so its code will not run until: ${remedy}` : `${line}`,
+    trusted === false ? `${line} It is untrusted, so its code will not run until: skillgate trust ${name}` : `${line}`,
   );
 }
