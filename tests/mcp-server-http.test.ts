@@ -87,7 +87,7 @@ describe.each(eras)("%s", (era) => {
     for (const other of others) await other.names();
     await ann.load("demo");
     await ann.call("put_file", { path: "a.txt", content: "mine" });
-    expect((await ann.client.readResource({ uri: "workspace:///a.txt" })).contents[0].blob).toBe(btoa("mine"));
+    expect((await ann.client.readResource({ uri: "workspace:///a.txt" })).contents[0].text).toBe("mine");
     expect(await ann.names()).not.toContain("import_file");
     for (const { client, names, call, changes } of others) {
       expect([await names(), (await call("look")).ok, changes.tools]).toEqual([["load_skill", "call_tool"], false, 0]);

@@ -19,6 +19,7 @@ import { skillSource } from "./skill-source.js";
 import { catalogText } from "./tool-list.js";
 import { offerWorkspace } from "./workspace-files.js";
 
+const signOfLifeMilliseconds = 5000;
 const unlocking = "Reading a skill as a resource unlocks none of its tools; load_skill does.";
 
 /** The protocol's side of a session, for either era. It holds no state, so one may be made for each request. */
@@ -32,17 +33,19 @@ export function createServer(session: Session): McpServer {
     { name: "skillgate", version },
     {
       instructions: [catalogText(step), unlocking].filter(Boolean).join("\n\n"),
-      extensions: [new SkillsExtension({ source: skillSource(catalog) })],
+      extensions: [new SkillsExtension({ source: skillSource(catalog, { isStdio: !session.thread.user }) })],
       inputRequired: { maxRounds: mostRounds, roundTimeoutMs: answerWithinMilliseconds },
     },
   );
-  offerWorkspace(mcp, step.workspace);
+  offerWorkspace(mcp, step.workspace, step.toolbox.secrets);
 
   const { server } = mcp;
   server.registerCapabilities({ tools: { listChanged: true }, prompts: { listChanged: true } });
-  server.setRequestHandler("tools/list", async () => ({ tools: await session.listTools() }));
+  server.setRequestHandler("tools/list", async (_, context) => ({
+    tools: await session.listTools(clientOf(server, context)),
+  }));
   server.setRequestHandler("tools/call", ({ params }, context) =>
-    session.call(params, clientOf(server, context), context),
+    withSignsOfLife(context, session.call(params, clientOf(server, context), context)),
   );
   // Clients show prompts as slash commands, so these are the user's `/name`.
   server.setRequestHandler("prompts/list", () => ({
@@ -51,7 +54,7 @@ export function createServer(session: Session): McpServer {
   server.setRequestHandler("prompts/get", async ({ params: { name } }, context) => {
     const skill = catalog().find(name);
     if (!skill) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no skill "${name}".`);
-    const text = await session.loadForUser(skill, clientOf(server, context));
+    const text = await withSignsOfLife(context, session.loadForUser(skill, clientOf(server, context)));
     return { messages: [{ role: "user", content: { type: "text", text } }] };
   });
   return mcp;
@@ -67,6 +70,18 @@ export function createConnectedServer(session: Session): McpServer {
     if (mcp.isConnected()) Promise.all([server.sendPromptListChanged(), server.sendResourceListChanged()]).catch(warn);
   });
   return mcp;
+}
+
+/** Most clients give up after a silent minute, which is less than a command or a server's download may take. */
+function withSignsOfLife<Result>({ mcpReq }: ServerContext, work: Promise<Result>): Promise<Result> {
+  const progressToken = mcpReq._meta?.progressToken;
+  if (progressToken === undefined) return work;
+  const timer = setInterval(() => {
+    // It must rise through all the rounds of a call that stops to ask.
+    const params = { progressToken, progress: Math.round(process.uptime()), message: "Still working" };
+    mcpReq.notify({ method: "notifications/progress", params }).catch(() => clearInterval(timer));
+  }, signOfLifeMilliseconds);
+  return work.finally(() => clearInterval(timer));
 }
 
 /** From 2026-07-28 on, each request says what `initialize` said before. */

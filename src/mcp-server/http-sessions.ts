@@ -90,7 +90,8 @@ export class HttpSessions {
     entry.openRequests++;
     clearTimeout(entry.expiry);
     finished(outgoing, () => {
-      if (--entry.openRequests === 0)
+      // The timer would keep a session that has ended in memory.
+      if (--entry.openRequests === 0 && this.#entries.get(entry.key) === entry)
         entry.expiry = setTimeout(() => this.#end(entry), this.limits.sessionIdleSeconds * 1000).unref();
     });
     return entry.endpoint.fetch(request, { parsedBody });

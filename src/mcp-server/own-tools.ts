@@ -1,6 +1,8 @@
-import { isAbsolute } from "node:path";
+import { existsSync, realpathSync } from "node:fs";
+import { isAbsolute, relative } from "node:path";
 import { z } from "zod";
 import { SkillgateError } from "../errors.js";
+import type { Settings } from "../settings.js";
 import { cleanPath } from "../tools/file-paths.js";
 import { builtInTool, type Tool, type ToolCall } from "../tools/tool.js";
 
@@ -48,17 +50,24 @@ const importFile = builtInTool(
     name: "import_file",
     description:
       "Copy a file of this computer, by its full path, into the workspace, where the skills' tools can open it.",
-    // The model chooses the path, so a person must approve it.
     readOnly: false,
-    async run({ path }, { workspace }) {
-      if (!isAbsolute(path as string)) throw new SkillgateError(`${path} is not a full path.`);
-      return { text: `It is in the workspace as ${await workspace.copyIn(path as string)}.` };
-    },
+    run: ({ path }, { workspace }) =>
+      workspace.exclusive(async () => {
+        const shown = path as string;
+        if (!isAbsolute(shown)) throw new SkillgateError(`${shown} is not a full path.`);
+        // A command or a skill can leave a link with a harmless name, and the person has seen only that name.
+        const real = existsSync(shown) ? realpathSync(shown) : shown;
+        if (relative(shown, real)) throw new SkillgateError(`${shown} is a link. Name the file itself: ${real}`);
+        return { text: `It is in the workspace as ${await workspace.copyIn(real)}.` };
+      }),
   },
   ["path"],
 );
 
 /** The tools that only an MCP client needs. Files can be brought in once a skill is loaded, and the disk is the operator's alone. */
-export function ownTools(files?: "local" | "remote"): Tool[] {
-  return [callTool, ...(files ? [putFile] : []), ...(files === "local" ? [importFile] : [])];
+export function ownTools({ approval }: Settings, files?: "local" | "remote"): Tool[] {
+  // The model chooses the path, so no glob or skill's `allowed-tools` stands in for a person.
+  const alwaysAsk = async (): Promise<string | undefined> =>
+    approval.allow.includes(importFile.name) ? undefined : "Run import_file? The model can then read this file.";
+  return [callTool, ...(files ? [putFile] : []), ...(files === "local" ? [{ ...importFile, alwaysAsk }] : [])];
 }

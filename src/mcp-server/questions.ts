@@ -8,19 +8,23 @@ import {
   ProtocolErrorCode,
   type ServerContext,
 } from "@modelcontextprotocol/server";
+import type { Binding } from "../agent/binding.js";
 import type { Secrets } from "../secrets.js";
 import type { WorkspaceSnapshot } from "../store/workspace.js";
 import type { Decision, Progress, Question } from "../tools/journal.js";
-import type { ToolCall } from "../tools/tool.js";
+import type { ToolArguments, ToolCall } from "../tools/tool.js";
 
 export const answerWithinMilliseconds = 30 * 60_000;
 const mostWaiting = 100;
+const longValue = 300;
 
 interface PausedCall {
   call: ToolCall;
   progress: Progress;
   /** The workspace before the call's first step. */
   files: WorkspaceSnapshot;
+  /** What each name meant when the person was asked. */
+  tools: Binding["tools"];
 }
 
 /**
@@ -37,7 +41,8 @@ export class Questions {
     this.#waiting.set(requestState, { ...paused, until: Date.now() + answerWithinMilliseconds });
     for (const oldest of [...this.#waiting.keys()].slice(0, -mostWaiting)) this.#waiting.delete(oldest);
     const requests = paused.progress.questions.map(({ kind, description, args, argsSchema }, index) => {
-      const message = kind === "input" ? description : `${description}\n${JSON.stringify(args, null, 2)}`;
+      const message =
+        kind === "input" ? description : `${description}\n${showArguments(this.secrets.redactData(args))}`;
       const requestedSchema = (kind === "input" ? argsSchema : { type: "object", properties: {} }) as never;
       return [`q${index}`, inputRequired.elicit({ message: this.secrets.redact(message), requestedSchema })];
     });
@@ -45,7 +50,7 @@ export class Questions {
   }
 
   /** The paused call that this request takes up, if any, with the decisions that it brings. */
-  resume({ name, args }: ToolCall, { mcpReq }: ServerContext): PausedCall | undefined {
+  resume({ name, args }: ToolCall, { tools }: Binding, { mcpReq }: ServerContext): PausedCall | undefined {
     const handle = mcpReq.requestState<string>();
     if (handle === undefined) return undefined;
     const paused = this.#waiting.get(handle);
@@ -59,6 +64,14 @@ export class Questions {
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
     }
     const { questions, decisions } = paused.progress;
+    for (const asked of [paused.call, ...questions]) {
+      // Loads and unloads go on while a person decides, and may give the name to another skill's tool.
+      const now = tools.get(asked.name);
+      if (now && now.id !== paused.tools.get(asked.name)?.id) {
+        const message = `${asked.name} is now another tool than the user was asked about, so it did not run.`;
+        throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
+      }
+    }
     for (const [index, question] of questions.entries()) {
       // What is left unanswered is asked again.
       const answer = inputResponse(mcpReq.inputResponses, `q${index}`);
@@ -66,6 +79,14 @@ export class Questions {
     }
     return paused;
   }
+}
+
+/** A person must see all that they approve: no long value pushes a short one out of sight, and nothing is invisible. */
+function showArguments(args: ToolArguments): string {
+  const isLong = ([, value]: [string, unknown]): number => Number(JSON.stringify(value).length > longValue);
+  const ordered = Object.fromEntries(Object.entries(args).sort((a, b) => isLong(a) - isLong(b)));
+  const spell = (character: string): string => `\\u{${character.codePointAt(0)?.toString(16)}}`;
+  return JSON.stringify(ordered, null, 2).replace(/[^\P{Cc}\n]|\p{Cf}/gu, spell);
 }
 
 function decisionOf({ kind, name }: Question, { action, content }: { action: string; content?: object }): Decision {
@@ -78,7 +99,7 @@ export function refuseAll({ questions, decisions }: Progress): string[] {
   return questions.map(({ key, kind, name, description }) => {
     decisions[key] = { type: "reject" };
     const remedy =
-      kind === "approval"
+      kind === "approval" || name === "import_file"
         ? `To allow it, the operator adds "${name}" to approval.allow in skillgate.yaml, and keeps it out of approval.ask.`
         : "Use a client that has it.";
     return `Nobody was asked, since this client lacks MCP elicitation. ${description} ${remedy}`;

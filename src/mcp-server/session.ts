@@ -40,8 +40,11 @@ export class Session extends EventEmitter<{ tools: []; skills: [] }> {
     this.#skills = this.thread.step().catalog.skills;
   }
 
-  async listTools(): Promise<ListedTool[]> {
-    return this.#announce(await this.thread.settle());
+  async listTools(client: Client): Promise<ListedTool[]> {
+    // The first list has the `always` skills' tools. But if such a skill starts `skillgate mcp`, each server would
+    // start the next without end, so our own client gets them only with its first call.
+    const loadsAlways = !this.#listed && client.name !== "skillgate";
+    return this.#announce(await this.thread.settle(loadsAlways ? "" : undefined));
   }
 
   /** Announces an edit on disk, if it touches a skill that this user may see. */
@@ -50,7 +53,7 @@ export class Session extends EventEmitter<{ tools: []; skills: [] }> {
     this.#skills = now;
     if (before.length === now.length && before.every((skill, index) => skill === now[index])) return;
     this.emit("skills");
-    if (this.#listed) await this.listTools();
+    if (this.#listed) this.#announce(await this.thread.settle());
   }
 
   async call(
@@ -61,17 +64,17 @@ export class Session extends EventEmitter<{ tools: []; skills: [] }> {
     const { thread } = this;
     const { signal } = context.mcpReq;
     const asked = unwrap({ id: `call-${randomUUID().slice(0, 13)}`, name, args });
-    const resumed = this.#questions.resume(asked, context);
-    const call = resumed?.call ?? asked;
-    const before = await (resumed ? thread.settle() : thread.begin(client.name));
+    const before = await (context.mcpReq.requestState() === undefined ? thread.begin(client.name) : thread.settle());
     this.#announce(before);
+    const resumed = this.#questions.resume(asked, before, context);
+    const call = resumed?.call ?? asked;
     const { workspace } = thread.step();
     const files = resumed?.files ?? workspace.snapshot();
 
     const refusals = new Set<string>();
     let result = await thread.run(call, signal, resumed?.progress);
     for (let round = 0; "questions" in result; round++) {
-      if (client.canAsk) return this.#questions.ask({ call, progress: result, files });
+      if (client.canAsk) return this.#questions.ask({ call, progress: result, files, tools: before.tools });
       if (round === mostRounds) throw new SkillgateError(`${call.name} asked more than ${mostRounds} questions.`);
       for (const refusal of refuseAll(result)) refusals.add(refusal);
       result = await thread.run(call, signal, result);
@@ -92,6 +95,8 @@ export class Session extends EventEmitter<{ tools: []; skills: [] }> {
     const before = await this.thread.settle();
     const after = await this.thread.begin(client.name, `/${skillKey(skill.name)}`);
     this.#announce(after);
+    if (!after.skills.some(({ name }) => name === skill.name))
+      throw new SkillgateError(this.#takeNotes().join(" ") || `The skill "${skill.name}" could not be loaded.`);
     return this.#news(before, after, [skill.name]).join("\n\n");
   }
 
@@ -107,9 +112,18 @@ export class Session extends EventEmitter<{ tools: []; skills: [] }> {
   #news(before: Binding, after: Binding, requested: string[] = []): string[] {
     const told = this.#told;
     this.#told = new Map(after.skills.map((skill) => [skill.name, instructions(skill, after)]));
-    const due = after.skills.filter(({ name }) => requested.includes(name) || told.get(name) !== this.#told.get(name));
-    const notes = [...this.thread.notes].map((note) => `[Note: ${note}]`);
-    this.thread.notes.clear();
+    const due = after.skills.filter(
+      ({ name, always }) =>
+        // One session may serve many conversations, so each load brings the `always` skills too.
+        requested.includes(name) || (always && requested.length > 0) || told.get(name) !== this.#told.get(name),
+    );
+    const notes = this.#takeNotes().map((note) => `[Note: ${note}]`);
     return [...due.map((skill) => instructions(skill, after)), ...describeUnlocked(before, after, due), ...notes];
+  }
+
+  #takeNotes(): string[] {
+    const notes = [...this.thread.notes];
+    this.thread.notes.clear();
+    return notes;
   }
 }

@@ -1,4 +1,3 @@
-import { isUtf8 } from "node:buffer";
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { basename, join } from "node:path";
@@ -13,18 +12,21 @@ import mime from "mime/lite";
 import type { Skill } from "../catalog/skill.js";
 import type { CatalogView } from "../catalog/view.js";
 import { messageOf, SkillgateError } from "../errors.js";
+import { asText, largestBytes } from "./resource-body.js";
 
 const pageSize = 100;
 const reported = new WeakSet<Skill>();
+const conforming = new WeakMap<Skill, boolean>();
 
 /** The catalog for MCP's skills extension. Files are read at each request, so that a digest is never stale. */
-export function skillSource(catalog: () => CatalogView): SkillSource {
-  const skillAt = (uri: string): Skill | undefined =>
-    catalog().skills.find(({ name }) => uri.startsWith(`skill://${name}/`));
+export function skillSource(catalog: () => CatalogView, { isStdio }: { isStdio: boolean }): SkillSource {
+  // Clients give what they find here to their model.
+  const offered = (): Skill[] => catalog().skills.filter(({ userOnly }) => !userOnly);
+  const skillAt = (uri: string): Skill | undefined => offered().find(({ name }) => uri.startsWith(`skill://${name}/`));
   return {
     async list({ cursor = "" }) {
-      const rest = catalog()
-        .skills.filter(({ name }) => name > cursor)
+      const rest = offered()
+        .filter(({ name }) => name > cursor)
         .sort((a, b) => (a.name < b.name ? -1 : 1));
       const skills: Entry[] = [];
       for (const skill of rest.slice(0, pageSize)) {
@@ -40,23 +42,32 @@ export function skillSource(catalog: () => CatalogView): SkillSource {
     async read(uri) {
       const skill = skillAt(uri);
       const path = decodePath(new URL(uri).pathname.slice(1));
-      const file = skill && filesOf(skill).get(path);
+      const file = skill && (await conforms(skill)) && filesOf(skill).get(path);
       if (!file) return undefined;
       const bytes = await readFile(file);
+      if (isStdio && bytes.length > largestBytes)
+        throw new SkillgateError(`${path} is larger than the ${largestBytes} bytes that stdio can carry.`);
+      const text = asText(bytes);
       const mimeType = mime.getType(path) ?? undefined;
-      return isUtf8(bytes) ? { text: bytes.toString(), mimeType } : { bytes, mimeType };
+      return text === undefined ? { bytes, mimeType } : { text, mimeType };
     },
     async listResources() {
-      return catalog()
-        .skills.filter(({ name, userOnly }) => !userOnly && /^[a-z\d-]+$/.test(name))
-        .map((skill) => ({
-          uri: manifestUri(skill),
-          name: skill.name,
-          description: skill.description,
-          mimeType: "text/markdown",
-        }));
+      const resources = [];
+      for (const skill of offered()) {
+        const { name, description } = skill;
+        if (await conforms(skill))
+          resources.push({ uri: manifestUri(skill), name, description, mimeType: "text/markdown" });
+      }
+      return resources;
     },
   };
+}
+
+/** What `skills/get` refuses is no resource either. An edit makes a new `Skill`, so the answer can be kept. */
+async function conforms(skill: Skill): Promise<boolean> {
+  const answer = conforming.get(skill) ?? (await entryOf(skill, ["SKILL.md"])) !== undefined;
+  conforming.set(skill, answer);
+  return answer;
 }
 
 function manifestUri({ name }: Skill): string {
@@ -84,9 +95,11 @@ function filesOf({ name, folder, path, files }: Skill): Map<string, string> {
 }
 
 /** The extension takes only skills that meet the Agent Skills specification. The others can still be loaded. */
-async function entryOf(skill: Skill): Promise<Entry | undefined> {
+async function entryOf(skill: Skill, only?: string[]): Promise<Entry | undefined> {
   try {
-    const contents = [...filesOf(skill)].map(async ([file, place]) => [file, await readFile(place)]);
+    const contents = [...filesOf(skill)]
+      .filter(([file]) => only?.includes(file) ?? true)
+      .map(async ([file, place]) => [file, await readFile(place)]);
     return await skillEntry(skill.name, Object.fromEntries(await Promise.all(contents)));
   } catch (error) {
     if (!reported.has(skill)) console.error(`${skill.path} is left out of skills/list: ${messageOf(error)}`);

@@ -30,7 +30,6 @@ export class Thread {
   readonly #history = new Map<string, BaseMessage[]>();
   #turn = randomUUID();
   #lastCallAt: number | undefined;
-  #hasSettled = false;
   #queue: Promise<unknown> = Promise.resolve();
 
   /** @param user Absent over stdio, where the client's user is the operator. */
@@ -50,7 +49,7 @@ export class Thread {
     };
     const history = [...[...this.#history.values()].flat(), new HumanMessage({ id: this.#turn, content: request })];
     const hasSkills = (this.#state.loadedSkills as string[] | undefined)?.length;
-    const tools = ownTools(hasSkills ? (this.user ? "remote" : "local") : undefined);
+    const tools = ownTools(this.toolbox.config.settings, hasSkills ? (this.user ? "remote" : "local") : undefined);
     const state = { ...this.#state, messages: [...history, ...messages] };
     return createStep(this.toolbox, tools, state, { configurable, signal });
   }
@@ -58,8 +57,7 @@ export class Thread {
   /** Runs the `skills` node. With a `request` it also makes the loads that open a turn: `always` skills and `/name`. */
   settle(request?: string): Promise<Binding> {
     return this.#inOrder(async () => {
-      if (request !== undefined || !this.#hasSettled) await this.#runSkillsNode(this.step([], undefined, request));
-      this.#hasSettled = true;
+      if (request !== undefined) await this.#runSkillsNode(this.step([], undefined, request));
       await this.#runSkillsNode(this.step());
       return currentBinding(this.step());
     });

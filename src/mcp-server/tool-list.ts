@@ -25,11 +25,17 @@ export function toolList(step: Step, { tools }: Binding): ListedTool[] {
 
 /** For a client that never lists again: these skills' tools, and any of ours that it may not know. */
 export function describeUnlocked(before: Binding, after: Binding, skills: Skill[]): string[] {
-  const ids = new Set(skills.flatMap((skill) => after.toolsBySkill.get(skill) ?? []).map(({ id }) => id));
+  const idsOf = (some: Skill[]): Set<string> =>
+    new Set(some.flatMap((skill) => after.toolsBySkill.get(skill) ?? []).map(({ id }) => id));
+  const ids = idsOf(skills);
+  // A load that ran beside this call names its own tools. Here they would pass for these skills'.
+  const theirs = idsOf(after.skills.filter(({ name }) => !before.skills.some((skill) => skill.name === name)));
   const comesWithSkills = ({ origin, id }: Tool): boolean =>
     skills.length > 0 && origin === "skillgate" && !["load_skill", "search_skills", "call_tool"].includes(id);
   const lines = [...after.tools]
-    .filter(([name, tool]) => ids.has(tool.id) || comesWithSkills(tool) || !before.tools.has(name))
+    .filter(
+      ([name, tool]) => ids.has(tool.id) || comesWithSkills(tool) || !(before.tools.has(name) || theirs.has(tool.id)),
+    )
     .map(([name, tool]) => JSON.stringify(definitionOf(name, tool)));
   const heading = "These tools are unlocked. If your list of tools lacks one, call it through call_tool.";
   return lines.length ? [[heading, ...lines].join("\n")] : [];

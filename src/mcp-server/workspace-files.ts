@@ -9,11 +9,11 @@ import {
 } from "@modelcontextprotocol/server";
 import mime from "mime/lite";
 import { SkillgateError } from "../errors.js";
+import type { Secrets } from "../secrets.js";
 import type { Workspace, WorkspaceSnapshot } from "../store/workspace.js";
 import type { ToolResult } from "../tools/tool.js";
+import { asText, largestBytes } from "./resource-body.js";
 
-// The SDK's clients drop a stdio message above 10 MB, and base64 adds a third.
-const largestBytes = 7 * 1024 * 1024;
 const mostImageBytes = 5 * 1024 * 1024;
 const mostLinks = 20;
 
@@ -23,23 +23,27 @@ function resourceOf(path: string): Resource & { mimeType: string } {
 }
 
 /** Gives nothing for a file above the limit. */
-function read(workspace: Workspace, path: string, limit: number): Promise<string | undefined> {
+function read(workspace: Workspace, path: string, limit: number): Promise<Buffer | undefined> {
   return workspace.exclusive(async () => {
     const file = workspace.resolve(path);
     const stats = await stat(file);
-    return stats.isFile() && stats.size <= limit ? readFile(file, "base64") : undefined;
+    return stats.isFile() && stats.size <= limit ? readFile(file) : undefined;
   });
 }
 
 /** Offers the workspace's files as resources. */
-export function offerWorkspace(server: McpServer, workspace: Workspace): void {
+export function offerWorkspace(server: McpServer, workspace: Workspace, secrets: Secrets): void {
   const list = (): { resources: Resource[] } => ({ resources: [...workspace.snapshot().keys()].map(resourceOf) });
   server.registerResource("workspace", new ResourceTemplate("workspace:///{+path}", { list }), {}, async ({ href }) => {
     const found = list().resources.find(({ uri }) => new URL(uri).href === href);
     if (!found) throw new ResourceNotFoundError(href);
-    const blob = await read(workspace, found.name, largestBytes);
-    if (blob === undefined) throw new SkillgateError(`${found.name} is larger than ${largestBytes} bytes.`);
-    return { contents: [{ uri: href, mimeType: found.mimeType, blob }] };
+    const bytes = await read(workspace, found.name, largestBytes);
+    if (!bytes) throw new SkillgateError(`${found.name} is larger than ${largestBytes} bytes.`);
+    const text = asText(bytes);
+    // Redacted, as by read_file. Latin-1 keeps every other byte as it is.
+    const body =
+      text === undefined ? { blob: btoa(secrets.redact(bytes.toString("latin1"))) } : { text: secrets.redact(text) };
+    return { contents: [{ uri: href, mimeType: found.mimeType, ...body }] };
   });
 }
 
@@ -53,10 +57,12 @@ export async function fileBlocks(
   const blocks: ContentBlock[] = [];
   for (const path of images) {
     const data = await read(workspace, path, mostImageBytes / images.length);
-    if (data) blocks.push({ type: "image", data, mimeType: resourceOf(path).mimeType });
+    if (data) blocks.push({ type: "image", data: data.toString("base64"), mimeType: resourceOf(path).mimeType });
   }
-  const changed = workspace.changedSince(before).slice(0, mostLinks).map(resourceOf);
+  const all = workspace.changedSince(before);
+  const changed = all.slice(0, mostLinks).map(resourceOf);
   const places = changed.map(({ name, uri }) => (isLocal ? join(workspace.folder, name) : uri));
+  if (all.length > mostLinks) places.push(`and ${all.length - mostLinks} more`);
   if (changed.length) blocks.push({ type: "text", text: `[Files made or changed: ${places.join(", ")}]` });
   if (takesLinks) for (const resource of changed) blocks.push({ type: "resource_link", ...resource });
   return blocks;
