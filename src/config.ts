@@ -19,8 +19,8 @@ export interface Config {
   home: string;
   /** The folder that holds `workspaces`. */
   workspaceHome: string;
-  /** Gives every thread one side of each rollout. */
-  rolloutSide?: "current" | "next";
+  /** In place of a draw for each thread: all get the next version of these installed skills, and the current of the rest. */
+  nextForAll?: string[];
   /** The database that holds the log, under `serve`. */
   eventDatabase?: string;
   cacheFolder: string;

@@ -3,9 +3,10 @@ import { dirname, join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { parse } from "yaml";
 import { messageOf, UsageError } from "./errors.js";
+import { fingerprintOf } from "./fingerprint.js";
 import { parseSettings, type SettingsInput } from "./settings.js";
 import { decodeText } from "./text.js";
-import { fingerprintOf, type Trustable } from "./trust-store.js";
+import type { Trustable } from "./trust-store.js";
 
 export const settingsFileName = "skillgate.yaml";
 

@@ -1,17 +1,11 @@
-import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fingerprintOf } from "./fingerprint.js";
 
 /** Content at a place: trusting it says nothing of other content there, or of the same content elsewhere. */
 export interface Trustable {
   path: string;
   fingerprint: string;
-}
-
-export function fingerprintOf(...parts: (string | Uint8Array)[]): string {
-  const hash = createHash("sha256");
-  for (const part of parts) hash.update(`${part.length}:`).update(part);
-  return hash.digest("hex");
 }
 
 /** What a person has trusted. One file a grant, so that processes see each other's at once and overwrite none. */

@@ -49,7 +49,14 @@ describe("a home folder of format 1", () => {
     expect((await run(["stats", "--json"])).json).toMatchObject({
       turns: 3,
       skills: [
-        { name: "orders", loads: 2, toolCalls: 1, successRate: 1, tokens: 360, versions: [{ side: "current" }] },
+        {
+          name: "orders",
+          loads: 2,
+          toolCalls: 1,
+          successRate: 1,
+          tokens: 360,
+          versions: [{ version: "2.0.0+ed09e7d8" }],
+        },
       ],
       unmatched: [{ request: "写一首诗", count: 1 }],
     });

@@ -1,4 +1,3 @@
-import { hasOwnTools } from "../catalog/code.js";
 import type { Skill } from "../catalog/skill.js";
 import { messageOf } from "../errors.js";
 import type { Tool } from "../tools/tool.js";
@@ -25,7 +24,7 @@ export async function deriveBinding(step: Step): Promise<Binding> {
       outages.set(skill, messageOf(error));
       return [];
     });
-    if (hasOwnTools(skill) && !toolbox.catalog.isTrusted(skill)) outages.set(skill, untrustedWarning(skill));
+    if (toolbox.catalog.awaitsTrust(skill)) outages.set(skill, untrustedWarning(skill));
     return [...hostTools.filter((tool) => skill.includeTools.includes(tool.name)), ...own];
   };
   const toolsBySkill = new Map(await Promise.all(skills.map(async (skill) => [skill, await toolsOf(skill)] as const)));

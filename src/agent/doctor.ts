@@ -1,4 +1,3 @@
-import { hasOwnTools } from "../catalog/code.js";
 import type { Skill } from "../catalog/skill.js";
 import { messageOf } from "../errors.js";
 import { ModelSource } from "../models/model-source.js";
@@ -37,7 +36,7 @@ export async function diagnose(toolbox: Toolbox): Promise<Check[]> {
 async function checkSkill(toolbox: Toolbox, skill: Skill): Promise<Omit<Check, "subject">> {
   const missing = new Requirements(toolbox.config, toolbox.catalog).missing(skill);
   if (missing.length) return { status: "warning", detail: `missing ${missing.join(", ")}` };
-  if (hasOwnTools(skill) && !toolbox.catalog.isTrusted(skill)) {
+  if (toolbox.catalog.awaitsTrust(skill)) {
     return { status: "warning", detail: untrustedWarning(skill) };
   }
   const { length } = await toolbox.toolsOf(skill);

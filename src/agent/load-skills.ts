@@ -1,9 +1,8 @@
-import { hasOwnTools } from "../catalog/code.js";
 import { directDependencies } from "../catalog/dependencies.js";
 import { skillKey } from "../catalog/names.js";
-import { wantsShell } from "../catalog/shell.js";
 import type { Skill } from "../catalog/skill.js";
 import { versionOf } from "../catalog/version.js";
+import { wantsShell } from "../catalog/wants-shell.js";
 import { messageOf, SkillgateError } from "../errors.js";
 import type { LoadCause } from "../events.js";
 import { readFileTool, writeFileTool } from "../tools/file-tools.js";
@@ -68,7 +67,7 @@ export async function loadSkill(step: Step, skill: Skill, by: LoadCause): Promis
   for (const { member, tools } of started) {
     const missing = requirements.missing(member, available);
     if (missing.length) result.warnings.push(`"${member.name}" lacks: ${missing.join(", ")}.`);
-    if (hasOwnTools(member) && !toolbox.catalog.isTrusted(member)) result.warnings.push(untrustedWarning(member));
+    if (toolbox.catalog.awaitsTrust(member)) result.warnings.push(untrustedWarning(member));
     result.load.push(member.name);
     if (state.loadedSkills.includes(member.name) || (by === "model" && !isFirstReport(step, member))) continue;
     const dependencies = catalog.loadOrder(member).flatMap((other) => (other === member ? [] : other.name));
@@ -112,7 +111,7 @@ function lockedNames(skills: readonly Skill[]): Set<string> {
 /** What is bound beside the skills' own tools: ours, and those of the host that no skill locks. */
 export function fixedTools(step: Step, skills: readonly Skill[]): Tool[] {
   const { toolbox, hostTools, workspace, catalog } = step;
-  const locked = lockedNames(toolbox.catalog.viewFor(step.thread, step.state.skillVersions).skills);
+  const locked = lockedNames(toolbox.catalog.rollouts.viewFor(step.thread, step.state.skillVersions).skills);
   return [
     ...(catalog.skills.some((skill) => !skill.userOnly) ? [loadSkillTool(step)] : []),
     ...(listingOf(step).isPartial ? [searchSkillsTool(step)] : []),

@@ -61,7 +61,7 @@ async function reportedRank(step: Step, by: "shortlist" | "model", query: string
 
 async function rank({ toolbox, catalog }: Step, query: string, limit: number): Promise<Skill[]> {
   // The index is of all skills, and a role may hide any number of the best.
-  const hidden = toolbox.catalog.skills.length - catalog.skills.length;
+  const hidden = Math.max(0, toolbox.catalog.skills.length - catalog.skills.length);
   const hits = await (await toolbox.search()).rank(query, limit + hidden);
   return hits.flatMap(({ skill }) => catalog.find(skill.name) ?? []).slice(0, limit);
 }

@@ -21,7 +21,7 @@ export const skillFields = {
   ),
   boundTools: names.default(() => []),
   toolOwners: names.default(() => []),
-  /** The content hash of each installed skill as the thread first loaded it, which keeps it on one side of a rollout. */
+  /** The content hash of each installed skill as the thread last had it, which keeps it on one side of a rollout. */
   skillVersions: z.record(z.string(), z.string()).default(() => ({})),
   /** Calls that are paused for a person, by id. Writing `null` removes one. */
   waiting: new ReducedValue(

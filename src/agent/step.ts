@@ -2,12 +2,12 @@ import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 import { allowedSkills, type Caller, callerOf } from "../caller.js";
 import type { CatalogView } from "../catalog/view.js";
 import type { EventBody } from "../events.js";
+import { fingerprintOf } from "../fingerprint.js";
 import { sealEvent } from "../seal-event.js";
 import { Secrets } from "../secrets.js";
 import { Workspace } from "../store/workspace.js";
 import type { Tool } from "../tools/tool.js";
 import type { Toolbox } from "../tools/toolbox.js";
-import { fingerprintOf } from "../trust-store.js";
 import type { ThreadState } from "./state.js";
 
 /** Everything that one step works from, whichever adapter runs it. */
@@ -56,7 +56,7 @@ export function createStep(
   return {
     caller,
     get catalog() {
-      const view = toolbox.catalog.viewFor(thread, skillVersions);
+      const view = toolbox.catalog.rollouts.viewFor(thread, skillVersions);
       return allowed ? view.only(allowed) : view;
     },
     toolbox,

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
-import { sep } from "node:path";
 import type { Config } from "../config.js";
-import { needsTrust, trustableOf } from "./code.js";
+import { hasOwnTools, needsTrust, trustableOf } from "./code.js";
 import { FolderWalker } from "./folder-walker.js";
-import { type InstalledFolder, InstalledSkills, type Rollout, takesNext } from "./installed.js";
+import { holds, type InstalledFolder, InstalledSkills } from "./installed.js";
 import { skillKey } from "./names.js";
 import { skillPlaces } from "./places.js";
+import { Rollouts } from "./rollouts.js";
 import type { Diagnostic, Skill } from "./skill.js";
 import { type Reading, SkillReader } from "./skill-reader.js";
 import { nextSnapshot, type Snapshot } from "./snapshot.js";
@@ -15,17 +15,10 @@ import type { CatalogView } from "./view.js";
 // A look at the disk is followed by a rest twenty times as long, so a large catalog costs little, up to this limit.
 const longestRestMilliseconds = 700;
 
-/** A rollout, with the skills of each side: the installed one, and any that lie inside it. */
-interface Sides extends Rollout {
-  currentSkills: Skill[];
-  nextSkills: Skill[];
-}
-
 /** The skills that can be loaded, and what is wrong with those that cannot. */
 export class Catalog {
   readonly #cwd = process.cwd();
   readonly #installed: InstalledSkills;
-  #rollouts: Sides[] = [];
   readonly #walker = new FolderWalker();
   #readers = new Map<string, SkillReader>();
   #readings: Reading[] = [];
@@ -33,6 +26,7 @@ export class Catalog {
   #placeDiagnostics: Diagnostic[] = [];
   #stamps: Stamps | undefined;
   #restUntil = 0;
+  rollouts!: Rollouts;
   /** Rises whenever something on disk has changed. */
   revision = 0;
 
@@ -72,34 +66,9 @@ export class Catalog {
     return this.#snapshot.view;
   }
 
-  /** The skills as one thread has them, with the next version of those in whose rollout it is. */
-  viewFor(thread: string, pins: Record<string, string>): CatalogView {
-    const taken = this.#rollouts.filter((rollout) => takesNext(rollout, thread, pins));
-    return this.view.replacing(
-      taken.flatMap(({ currentSkills }) => currentSkills),
-      taken.flatMap(({ nextSkills }) => nextSkills),
-    );
-  }
-
-  /** The skills that only threads on the next side of a rollout have. */
-  get nextSkills(): Skill[] {
-    return this.#rollouts.flatMap(({ nextSkills }) => nextSkills);
-  }
-
-  /** The version that is being rolled out to replace this one. */
-  nextOf({ name }: Skill): Skill | undefined {
-    return this.nextSkills.find((next) => skillKey(next.name) === skillKey(name));
-  }
-
-  /** The percentage of threads that get this next version. */
-  shareOf(next: Skill): number | undefined {
-    return this.#rollouts.find(({ nextSkills }) => nextSkills.includes(next))?.percent;
-  }
-
   /** The lock file's name and content hash for an installed skill, or for the one that it lies in. */
-  releaseOf({ path }: Skill): InstalledFolder | undefined {
-    const holdsIt = (release: InstalledFolder): boolean => holds(release, path);
-    return this.#rollouts.map(({ next }) => next).find(holdsIt) ?? this.#installed.inUse.find(holdsIt);
+  releaseOf(skill: Skill): InstalledFolder | undefined {
+    return this.rollouts.bringing(skill)?.next ?? this.#installed.inUse.find((release) => holds(release, skill.path));
   }
 
   find(name: string): Skill | undefined {
@@ -113,6 +82,11 @@ export class Catalog {
   /** Whether its code may run and its `allowed-tools` count. */
   isTrusted(skill: Skill): boolean {
     return skill.isFromTrustedPlace || !needsTrust(skill) || this.config.trust.has(trustableOf(skill));
+  }
+
+  /** It has tools of its own, which are off until it is trusted. */
+  awaitsTrust(skill: Skill): boolean {
+    return hasOwnTools(skill) && !this.isTrusted(skill);
   }
 
   /** Records a person's trust in the skill's code as it is now. */
@@ -140,31 +114,16 @@ export class Catalog {
       readers.set(found.path, reader);
       return reader.read(found, stamps);
     });
-    const readings = all.filter(({ path }) => !nexts.some((next) => holds(next, path)));
+    const isNext = ({ path }: Reading): boolean => nexts.some((next) => holds(next, path));
+    const readings = all.filter((reading) => !isNext(reading));
     const isSame = readings.length === this.#readings.length && readings.every((now, at) => now === this.#readings[at]);
     if (!isSame || !this.#snapshot) this.#snapshot = nextSnapshot(readings, this.#snapshot, this.#isEnabled());
-    this.#rollouts = rollouts.flatMap((rollout) => {
-      const nextReadings = all.filter(({ path }) => holds(rollout.next, path));
-      for (const { path, problems } of nextReadings)
-        diagnostics.push(
-          ...problems.filter(({ severity }) => severity === "error").map((found) => ({ path, ...found })),
-        );
-      return this.#sidesOf(rollout, nextReadings) ?? [];
-    });
+    const nextReadings = all.filter(isNext);
+    for (const { path, problems } of nextReadings)
+      diagnostics.push(...problems.filter(({ severity }) => severity === "error").map((found) => ({ path, ...found })));
+    const candidates = nextReadings.flatMap(({ skill }) => (skill && !skill.fault ? [skill] : []));
+    this.rollouts = new Rollouts(this.view, rollouts, candidates.filter(this.#isEnabled()));
     [this.#readers, this.#readings, this.#placeDiagnostics, this.#stamps] = [readers, readings, diagnostics, stamps];
-  }
-
-  /** A skill that is disabled, or shadowed by another place, stays so. */
-  #sidesOf(rollout: Rollout, nextReadings: Reading[]): Sides | undefined {
-    const [top, ...inner] = nextReadings.flatMap(({ skill }) => (skill && !skill.fault ? [skill] : []));
-    if (top?.folder !== rollout.next.folder || this.find(top.name)?.folder !== rollout.current.folder) return undefined;
-    const currentSkills = this.skills.filter(({ path }) => holds(rollout.current, path));
-    const nextSkills = [top];
-    for (const skill of inner.filter(this.#isEnabled())) {
-      const rival = nextSkills.find(({ name }) => skillKey(name) === skillKey(skill.name)) ?? this.find(skill.name);
-      if (!rival || currentSkills.includes(rival)) nextSkills.push(skill);
-    }
-    return { ...rollout, currentSkills, nextSkills };
   }
 
   #isEnabled(): (skill: Skill) => boolean {
@@ -172,8 +131,4 @@ export class Catalog {
     const overrides = new Map(entries.map(([name, { enabled }]) => [skillKey(name), enabled]));
     return (skill) => overrides.get(skillKey(skill.name)) ?? skill.enabled;
   }
-}
-
-function holds({ folder }: InstalledFolder, path: string): boolean {
-  return path.startsWith(folder + sep);
 }

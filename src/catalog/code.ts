@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { fingerprintOf, type Trustable } from "../trust-store.js";
+import { fingerprintOf } from "../fingerprint.js";
+import type { Trustable } from "../trust-store.js";
 import type { Skill } from "./skill.js";
 import { stampOf } from "./stamp.js";
 

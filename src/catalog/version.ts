@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { SkillVersion } from "../events.js";
-import { fingerprintOf } from "../trust-store.js";
+import { fingerprintOf } from "../fingerprint.js";
 import { releaseHashOf } from "./lock-file.js";
 import type { Skill } from "./skill.js";
 

@@ -1,6 +1,5 @@
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import { marksOf } from "../agent/marks.js";
-import { hasOwnTools } from "../catalog/code.js";
 import { skillKey } from "../catalog/names.js";
 import type { Skill } from "../catalog/skill.js";
 import { messageOf } from "../errors.js";
@@ -89,7 +88,7 @@ export async function usedTools(toolbox: Toolbox, messages: BaseMessage[]): Prom
 }
 
 async function listTools(toolbox: Toolbox, skill: Skill): Promise<Tool[]> {
-  if (hasOwnTools(skill) && !toolbox.catalog.isTrusted(skill)) throw new Error("Its code is not trusted.");
+  if (toolbox.catalog.awaitsTrust(skill)) throw new Error("Its code is not trusted.");
   return toolbox.toolsOf(skill);
 }
 

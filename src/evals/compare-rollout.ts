@@ -1,5 +1,4 @@
 import { Catalog } from "../catalog/catalog.js";
-import type { RolloutConfig } from "../catalog/installed.js";
 import { versionOf } from "../catalog/version.js";
 import type { Config } from "../config.js";
 import { UsageError } from "../errors.js";
@@ -11,10 +10,10 @@ export async function compareRollout(config: Config, options: EvalOptions): Prom
   if (!options.skill) throw new UsageError("--rollout needs the name of a skill.");
   const catalog = new Catalog(config);
   const current = catalog.get(options.skill);
-  const next = catalog.nextOf(current);
+  const next = catalog.rollouts.nextOf(current);
   if (!next) throw new UsageError(`"${current.name}" is not being rolled out. Start with: skillgate rollout NAME 10`);
   const { cases } = await runEvals(config, { ...options, casesFolder: next.folder });
   const baseline = { name: `the current version, ${versionOf(current).version}`, cases };
-  const withNext: RolloutConfig = { ...config, rolloutSide: "next", nextOnly: catalog.releaseOf(next)?.name };
-  return runEvals(withNext, { ...options, baseline });
+  const nextForAll = [catalog.releaseOf(next) ?? []].flat().map(({ name }) => name);
+  return runEvals({ ...config, nextForAll }, { ...options, baseline });
 }

@@ -121,7 +121,7 @@ function evalConfig(config: Config, isReplay: boolean): Config {
   // A fallback would be graded under another model's name. A replay has no embeddings, and no model to summarise.
   const always = { log: { ...settings.log, enabled: false }, fallbackModel: undefined };
   const offline = isReplay ? { embeddings: false as const, contextTokens: 1e9 } : {};
-  return { rolloutSide: "current", ...config, settings: { ...settings, ...always, ...offline } };
+  return { nextForAll: [], ...config, settings: { ...settings, ...always, ...offline } };
 }
 
 function withoutSkill(config: Config, { name }: Skill): Config {

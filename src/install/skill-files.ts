@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { SkillgateError } from "../errors.js";
-import { fingerprintOf } from "../trust-store.js";
+import { fingerprintOf } from "../fingerprint.js";
 import { limits, mebibyte } from "./limits.js";
 import { type Entry, folderTree, type Tree } from "./tree.js";
 

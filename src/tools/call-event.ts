@@ -1,7 +1,7 @@
 import { skillKey } from "../catalog/names.js";
-import { wantsShell } from "../catalog/shell.js";
 import type { Skill } from "../catalog/skill.js";
 import { versionOf } from "../catalog/version.js";
+import { wantsShell } from "../catalog/wants-shell.js";
 import type { ToolOutcome } from "../events.js";
 import type { CallScope, Measures, ToolArguments, ToolCall } from "./tool.js";
 

@@ -1,4 +1,4 @@
-import { fingerprintOf } from "../trust-store.js";
+import { fingerprintOf } from "../fingerprint.js";
 import type { CallScope, ToolResult } from "./tool.js";
 
 /** Above a page of read_file, so that reading the rest is not capped in turn. */

@@ -1,5 +1,5 @@
+import { fingerprintOf } from "../fingerprint.js";
 import type { Elicit } from "../mcp/call.js";
-import { fingerprintOf } from "../trust-store.js";
 import type { Decision } from "./journal.js";
 import type { CallContext, ToolOutput } from "./tool.js";
 

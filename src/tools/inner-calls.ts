@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import { SkillgateError } from "../errors.js";
-import { fingerprintOf } from "../trust-store.js";
+import { fingerprintOf } from "../fingerprint.js";
 import { endsCall, interruptedCall } from "./call-errors.js";
 import { Paused } from "./journal.js";
 import type { CallScope, ToolArguments, ToolCall, ToolResult } from "./tool.js";

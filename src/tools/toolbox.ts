@@ -59,7 +59,7 @@ export class Toolbox {
     const { catalog } = this;
     catalog.refresh();
     for (const [path, skill] of this.#started) {
-      if (catalog.find(skill.name)?.path === path || catalog.nextOf(skill)?.path === path) continue;
+      if (catalog.find(skill.name)?.path === path || catalog.rollouts.nextOf(skill)?.path === path) continue;
       for (const records of [this.#started, this.#lastGood, this.#editFaults]) records.delete(path);
       await this.#tools.retireOthers({ ...skill, code: { files: [], stamp: "(none)" } });
     }

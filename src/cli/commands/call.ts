@@ -20,20 +20,17 @@ export default async function call(options: CallOptions, skill: string, tool: st
     const remedy = question.kind === "approval" ? "Add --yes" : "Use chat";
     throw new ApprovalNeeded(`${question.description} ${remedy} to allow it; the call then starts afresh.`);
   };
-  await withResource(
-    new Toolbox({ ...loadConfig(settingsOf(options)), rolloutSide: "current" }),
-    async (toolbox, signal) => {
-      const { ok, text, files } = await callDirectly(toolbox, {
-        skill,
-        tool,
-        args,
-        files: options.file ?? [],
-        signal,
-        decide,
-      });
-      for (const line of describeFiles(files)) console.error(line);
-      if (!ok) throw new SkillgateError(text.replace(/^Error: /, ""));
-      printResult(options, jsonOrText(text), () => text);
-    },
-  );
+  await withResource(new Toolbox({ ...loadConfig(settingsOf(options)), nextForAll: [] }), async (toolbox, signal) => {
+    const { ok, text, files } = await callDirectly(toolbox, {
+      skill,
+      tool,
+      args,
+      files: options.file ?? [],
+      signal,
+      decide,
+    });
+    for (const line of describeFiles(files)) console.error(line);
+    if (!ok) throw new SkillgateError(text.replace(/^Error: /, ""));
+    printResult(options, jsonOrText(text), () => text);
+  });
 }

@@ -1,5 +1,4 @@
 import { Catalog } from "../../catalog/catalog.js";
-import { hasOwnTools } from "../../catalog/code.js";
 import { directDependencies } from "../../catalog/dependencies.js";
 import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
@@ -22,9 +21,13 @@ export default async function list(options: GlobalOptions & { tag?: string[] }):
   const { diagnostics } = catalog;
 
   const rolloutOf = (skill: Skill): { version: string; percent?: number; trusted: boolean } | undefined => {
-    const next = catalog.nextOf(skill);
+    const next = catalog.rollouts.nextOf(skill);
     return (
-      next && { version: versionOf(next).version, percent: catalog.shareOf(next), trusted: catalog.isTrusted(next) }
+      next && {
+        version: versionOf(next).version,
+        percent: catalog.rollouts.bringing(next)?.percent,
+        trusted: catalog.isTrusted(next),
+      }
     );
   };
   const installedId = (skill: Skill): string | undefined => catalog.releaseOf(skill) && versionOf(skill).version;
@@ -47,7 +50,7 @@ export default async function list(options: GlobalOptions & { tag?: string[] }):
       [[skill.name, installedId(skill) ?? skill.version].filter(Boolean).join(" "), skill.description],
       ...(rollout ? [["", `Rolling out: ${rollout.version} to ${rollout.percent}% of threads`]] : []),
       ...(missing.length ? [["", `Missing: ${missing.join(", ")}`]] : []),
-      ...((hasOwnTools(skill) && !catalog.isTrusted(skill)) || rollout?.trusted === false
+      ...(catalog.awaitsTrust(skill) || rollout?.trusted === false
         ? [["", `Not trusted: skillgate trust ${skillKey(skill.name)}`]]
         : []),
       ...treeRows(skill, dependenciesOf).map(({ branch, node }) => [`${branch}${node.name}`, ""]),

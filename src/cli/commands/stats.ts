@@ -43,7 +43,7 @@ export default async function statsCommand(options: StatsOptions, name?: string)
 
 function markSides({ name, versions }: SkillStats, catalog: Catalog): void {
   const current = catalog.find(name);
-  const next = current && catalog.nextOf(current);
+  const next = current && catalog.rollouts.nextOf(current);
   if (!next) return;
   for (const own of versions) {
     if (own.version === versionOf(current).version) own.side = "current";

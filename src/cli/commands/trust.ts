@@ -20,7 +20,7 @@ export default async function trust(options: GlobalOptions, name: string): Promi
 
 function trustSkill(config: Config, name: string): Trusted {
   const catalog = new Catalog(config);
-  const next = catalog.nextSkills.find((other) => skillKey(other.name) === skillKey(name));
+  const next = catalog.rollouts.nextSkills.find((other) => skillKey(other.name) === skillKey(name));
   const skill = catalog.find(name) ?? next ?? catalog.get(name);
   catalog.trust(skill);
   const details = describeCode(skill);

@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { messageOf, SkillgateError } from "../../errors.js";
+import { fingerprintOf } from "../../fingerprint.js";
 import { toolPolicySchema } from "../../settings.js";
 import { decodeText } from "../../text.js";
-import { fingerprintOf } from "../../trust-store.js";
 import { readInSkill } from "../cases/input-files.js";
 
 const file = "evals/recording.json";

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Skill } from "../../catalog/skill.js";
 import type { CatalogView } from "../../catalog/view.js";
-import { fingerprintOf } from "../../trust-store.js";
+import { fingerprintOf } from "../../fingerprint.js";
 import { inputFiles } from "../cases/input-files.js";
 import { readEvals } from "../cases/read-evals.js";
 import type { EvalCase } from "../cases/schema.js";
