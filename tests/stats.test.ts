@@ -95,6 +95,16 @@ test("a dependency's tool is a use, a failed or undone load is a match, and trac
   expect((await run(["trace"], env)).stdout).toMatch(/s +load_skill[\s\S]+load tour[\s\S]+no end .*approval/);
 });
 
+test("a log large enough for a second thread is counted alike, and its faults still end the command", async () => {
+  const text = readFileSync(join(home, "logs", "events.jsonl"), "utf8");
+  const copies = Math.ceil(9e6 / text.length);
+  const env = { SKILLGATE_HOME: tempFolder({ "logs/events.jsonl": text.repeat(copies) }) };
+  const { json } = await run(["stats", "--json"], env);
+  expect([json.turns, json.unmatched[0]]).toEqual([6 * copies, { request: "写一首诗", count: 2 * copies }]);
+  writeFileSync(join(env.SKILLGATE_HOME, "logs", "events.jsonl"), text.replace('"v":1', '"v":2').repeat(copies));
+  expect(await run(["stats"], env)).toMatchObject({ status: 1, stderr: expect.stringContaining("newer skillgate") });
+});
+
 test("--since takes a span or a date, and refuses anything else", async () => {
   expect((await run(["stats", "--json", "--since", "1h"])).json.turns).toBe(6);
   expect((await run(["stats", "--json", "--since", "2999/1/1"])).json).toMatchObject({ turns: 0, skills: [] });

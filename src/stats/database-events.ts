@@ -20,12 +20,12 @@ export async function readDatabase(
     const texts = "(SELECT texts FROM skillgate.log_texts WHERE log_texts.id = log.id)";
     // Of all texts, statistics need only the requests and queries that matched nothing.
     const wanted = isBrief
-      ? `CASE WHEN figures LIKE '%"hasSkill":false%' OR figures LIKE '%"found":[]%' THEN ${texts} END`
+      ? `CASE WHEN strpos(figures, '"hasSkill":false') > 0 OR strpos(figures, '"found":[]') > 0 THEN ${texts} END`
       : texts;
     const isNamed =
       ids?.map((_id, at) => `starts_with(trace, $${at + 2}) OR thread = $${at + 2}`).join(" OR ") ?? "true";
     const isLate = latest ? `id > (SELECT max(id) - ${latest.rows} FROM skillgate.log)` : "true";
-    await client.query("BEGIN READ ONLY");
+    await client.query("BEGIN READ ONLY; SET LOCAL jit = off");
     await client.query(
       `DECLARE events CURSOR FOR SELECT figures, ${wanted} FROM skillgate.log WHERE time >= $1 AND (${isNamed}) AND ${isLate} ORDER BY id`,
       [since, ...(ids ?? [])],
