@@ -2,13 +2,15 @@ import { randomUUID } from "node:crypto";
 import { appendFileSync, mkdirSync } from "node:fs";
 import { type FileHandle, mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { setImmediate } from "node:timers/promises";
 import { atExit } from "./at-exit.js";
 import { messageOf } from "./errors.js";
 import type { AgentEvent } from "./events.js";
 import type { Settings } from "./settings.js";
 
 const mostWaiting = 50_000;
+// One write for a turn's events costs the turn less than one for each.
+const gatherMilliseconds = 100;
+const mostInBatch = 500;
 const currentName = "events.jsonl";
 // Not a person's copy, such as "events - Copy.jsonl", which would be counted twice and then deleted.
 const ownName = /^events(-\d{8}T\d{9}Z-[\da-f]{8})?\.jsonl$/;
@@ -19,6 +21,7 @@ export class EventLog {
   /** Taken from those waiting, but not yet with the operating system. */
   #batch: AgentEvent[] = [];
   #writing: Promise<void> | undefined;
+  #stopGathering = (): void => {};
   #isFailing = false;
 
   constructor(
@@ -35,6 +38,7 @@ export class EventLog {
   }
 
   async flush(): Promise<void> {
+    this.#stopGathering();
     await this.#writing;
   }
 
@@ -48,9 +52,12 @@ export class EventLog {
     const forgetBatch = (): void => {
       this.#batch = [];
     };
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, gatherMilliseconds);
+      this.#stopGathering = () => resolve(clearTimeout(timer));
+    });
     do {
-      await setImmediate();
-      this.#batch = this.#waiting.splice(0, 500);
+      this.#batch = this.#waiting.splice(0, mostInBatch);
       await this.write(this.#batch, forgetBatch).catch((error) => this.warn(error));
       forgetBatch();
     } while (this.#waiting.length > 0);
