@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import type { BaseMessage } from "@langchain/core/messages";
@@ -70,7 +70,7 @@ export async function openAgent(setup: Setup): Promise<Agent> {
       const read = (name: string): number => database.pragma(name, { simple: true }) as number;
       const bytes = read("page_count") * read("page_size");
       database.close();
-      return bytes;
+      return bytes + (statSync(join(home, "logs", "events.jsonl"), { throwIfNoEntry: false })?.size ?? 0);
     },
     close: async () => graph.close?.(),
   };
