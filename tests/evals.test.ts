@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
@@ -345,4 +345,15 @@ test("a skill that only the user can load is named for it", async () => {
   await standInModel();
   const files = { "shop/SKILL.md": skillFile("shop", "Sell.", "disable-model-invocation: true") };
   expect(await shop([{ prompt: "hello" }], files).run()).toMatchObject({ passed: 1 });
+});
+
+test("a case's files are limited in all, not only one by one", async () => {
+  await standInModel();
+  const parts = [1, 2, 3, 4, 5].map((part) => `shop/evals/data/${part}`);
+  const { root, run } = shop(
+    [{ id: "big", prompt: "p", files: ["data"] }],
+    Object.fromEntries(parts.map((path) => [path, ""])),
+  );
+  for (const path of parts) truncateSync(join(root, path), 60 * 2 ** 20);
+  expect(reasonsOf(await run()).big).toContain("256 MB in all");
 });

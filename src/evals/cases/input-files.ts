@@ -5,6 +5,8 @@ import { SkillgateError } from "../../errors.js";
 import { isInside } from "../../paths.js";
 import type { EvalCase } from "./schema.js";
 
+const mostMegabytesInCase = 256;
+
 /** The real path of a file or folder of the skill. No path or link may lead out. */
 function pathInSkill(folder: string, written: string): string {
   const path = written.replaceAll("\\", "/");
@@ -29,15 +31,23 @@ export function readInSkill(folder: string, written: string, mostMegabytes = 64)
 export function inputFiles(folder: string, { files }: EvalCase): Map<string, Buffer> {
   const entries = files.map((file) => (typeof file === "string" ? { path: file } : file));
   const nameOf = (path: string): string => basename(path.replaceAll("\\", "/"));
+  let bytes = 0;
+  const read = (path: string): Buffer => {
+    const content = readInSkill(folder, path);
+    bytes += content.length;
+    if (bytes > mostMegabytesInCase * 2 ** 20)
+      throw new SkillgateError(`The case's files are larger than ${mostMegabytesInCase} MB in all.`);
+    return content;
+  };
   return new Map(
     entries.flatMap(({ path, content }): [string, Buffer][] => {
       if (content !== undefined) return [[path, Buffer.from(content)]];
       const isShared = entries.some((other) => other.path !== path && nameOf(other.path) === nameOf(path));
       const name = isShared ? path.replaceAll("\\", "/") : nameOf(path);
       const cwd = pathInSkill(folder, path);
-      if (!statSync(cwd).isDirectory()) return [[name, readInSkill(folder, path)]];
+      if (!statSync(cwd).isDirectory()) return [[name, read(path)]];
       const inner = globSync("**", { cwd, followSymbolicLinks: false }).sort();
-      return inner.map((file) => [`${name}/${file}`, readInSkill(folder, join(path, file))]);
+      return inner.map((file) => [`${name}/${file}`, read(join(path, file))]);
     }),
   );
 }
