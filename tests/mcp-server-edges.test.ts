@@ -115,7 +115,8 @@ test("an always skill that starts skillgate mcp on its own library starts it onc
   expect(readFileSync(join(helper, "starts"), "utf8")).toBe("x");
 });
 
-test("loads side by side each name their own tools", async () => {
+// The order in which the loads end varies from run to run.
+test("loads side by side each name their own tools", { repeats: 3 }, async () => {
   const skills = ["a", "b", "c"];
   const files = skills.flatMap((name) => [
     [`${name}/SKILL.md`, skillFile(name)],

@@ -30,6 +30,7 @@ export class Session extends EventEmitter<{ tools: []; skills: [] }> {
   readonly #questions: Questions;
   /** The instructions that the client has been given, by skill. */
   #told = new Map<string, string>();
+  #runningCalls = 0;
   #listed: string | undefined;
   #skills: readonly Skill[];
 
@@ -56,7 +57,16 @@ export class Session extends EventEmitter<{ tools: []; skills: [] }> {
     if (this.#listed) this.#announce(await this.thread.settle());
   }
 
-  async call(
+  call(
+    params: CallToolRequest["params"],
+    client: Client,
+    context: ServerContext,
+  ): Promise<CallToolResult | InputRequiredResult> {
+    this.#runningCalls++;
+    return this.#call(params, client, context).finally(() => this.#runningCalls--);
+  }
+
+  async #call(
     { name, arguments: args = {} }: CallToolRequest["params"],
     client: Client,
     context: ServerContext,
@@ -111,8 +121,12 @@ export class Session extends EventEmitter<{ tools: []; skills: [] }> {
   /** We cannot rewrite the client's history, so instructions go out when they are asked for, new, or edited. */
   #news(before: Binding, after: Binding, requested: string[] = []): string[] {
     const told = this.#told;
-    this.#told = new Map(after.skills.map((skill) => [skill.name, instructions(skill, after)]));
-    const due = after.skills.filter(
+    // A skill that a call beside this one has just loaded is that call's news.
+    const skills = after.skills.filter(
+      ({ name, always }) => this.#runningCalls < 2 || always || told.has(name) || requested.includes(name),
+    );
+    this.#told = new Map(skills.map((skill) => [skill.name, instructions(skill, after)]));
+    const due = skills.filter(
       ({ name, always }) =>
         // One session may serve many conversations, so each load brings the `always` skills too.
         requested.includes(name) || (always && requested.length > 0) || told.get(name) !== this.#told.get(name),
