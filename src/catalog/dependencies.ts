@@ -44,6 +44,20 @@ export function loadOrder(skill: Skill, find: Find): Skill[] {
   return [...order];
 }
 
+/** Why each of these skills cannot be loaded among the others, by its path. They are given by `skillKey`. */
+export function unmetDependencies(byKey: ReadonlyMap<string, Skill>): Map<string, DependencyError> {
+  const unmet = new Map<string, DependencyError>();
+  for (const skill of byKey.values()) {
+    try {
+      loadOrder(skill, (name) => byKey.get(skillKey(name)));
+    } catch (error) {
+      if (!(error instanceof DependencyError)) throw error;
+      unmet.set(skill.path, error);
+    }
+  }
+  return unmet;
+}
+
 function checkDependencies(skill: Skill, find: Find, path: Skill[]): void {
   for (const { name, range, optional } of skill.dependencies) {
     const found = find(name);

@@ -1,4 +1,4 @@
-import { DependencyError, loadOrder } from "./dependencies.js";
+import { type DependencyError, unmetDependencies } from "./dependencies.js";
 import { skillKey } from "./names.js";
 import type { Diagnostic, Skill } from "./skill.js";
 import type { Reading } from "./skill-reader.js";
@@ -64,15 +64,7 @@ function settle(entries: Reading[], isEnabled: IsEnabled): Snapshot {
   }
   // Disabling comes after the clash, so that a project can hide a skill of the user's.
   const byKey = new Map([...winners].filter(([, skill]) => isEnabled(skill)).sort(([a], [b]) => (a < b ? -1 : 1)));
-  const broken = new Map<string, DependencyError>();
-  for (const skill of byKey.values()) {
-    try {
-      loadOrder(skill, (name) => byKey.get(skillKey(name)));
-    } catch (error) {
-      if (!(error instanceof DependencyError)) throw error;
-      broken.set(skill.path, error);
-      diagnostics.push({ path: skill.path, severity: "error", message: error.message });
-    }
-  }
+  const broken = unmetDependencies(byKey);
+  for (const [path, { message }] of broken) diagnostics.push({ path, severity: "error", message });
   return { entries, view: new CatalogView([...byKey.values()]), broken, diagnostics };
 }

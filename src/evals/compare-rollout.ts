@@ -14,6 +14,6 @@ export async function compareRollout(config: Config, options: EvalOptions): Prom
   if (!next) throw new UsageError(`"${current.name}" is not being rolled out. Start with: skillgate rollout NAME 10`);
   const { cases } = await runEvals(config, { ...options, casesFolder: next.folder });
   const baseline = { name: `the current version, ${versionOf(current).version}`, cases };
-  const nextForAll = [catalog.releaseOf(next) ?? []].flat().map(({ name }) => name);
-  return runEvals({ ...config, nextForAll }, { ...options, baseline });
+  const release = catalog.releaseOf(next);
+  return runEvals({ ...config, nextForAll: release ? [release.name] : [] }, { ...options, baseline });
 }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { Catalog } from "../catalog/catalog.js";
-import { DependencyError, loadOrder } from "../catalog/dependencies.js";
+import { type DependencyError, unmetDependencies } from "../catalog/dependencies.js";
 import type { LockEntry, Release } from "../catalog/lock-file.js";
 import { skillKey } from "../catalog/names.js";
 import type { Skill } from "../catalog/skill.js";
@@ -28,14 +28,7 @@ export function dependencyCheck(library: Library): (entries: Entries) => Map<str
       const skills = new Map(others);
       for (const [name, entry] of entries)
         for (const skill of library.skillsOf(name, pick(name, entry))) skills.set(skillKey(skill.name), skill);
-      for (const skill of skills.values()) {
-        try {
-          loadOrder(skill, (name) => skills.get(skillKey(name)));
-        } catch (error) {
-          if (!(error instanceof DependencyError)) throw error;
-          errors.set(skill.path, error);
-        }
-      }
+      for (const [path, error] of unmetDependencies(skills)) errors.set(path, error);
     }
     return errors;
   };
