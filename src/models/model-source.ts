@@ -88,10 +88,9 @@ export class ModelSource {
   async #embeddedModel(): Promise<EmbeddedChatModel> {
     const { env, cacheFolder } = this.config;
     const { EmbeddedChatModel } = await import("./embedded/embedded-model.js");
-    // The downloader reads the hub's address from the process alone.
-    if (env.HF_ENDPOINT) process.env.HF_ENDPOINT = env.HF_ENDPOINT;
+    const hub = env.MODEL_ENDPOINT ?? env.HF_ENDPOINT;
     const { contextTokens } = this.config.settings;
-    this.#embedded ??= new EmbeddedChatModel({ source: env.SKILLGATE_MODEL, cacheFolder, contextTokens });
+    this.#embedded ??= new EmbeddedChatModel({ source: env.SKILLGATE_MODEL, cacheFolder, hub, contextTokens });
     return this.#embedded;
   }
 }

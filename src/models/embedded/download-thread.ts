@@ -4,10 +4,11 @@ import { Worker } from "node:worker_threads";
 
 // Text, because a worker cannot start from a .ts file, and Studio and vitest run the sources.
 const PROGRAM = `
-  import("node:worker_threads").then(async ({ parentPort, workerData: { library, source, directory } }) => {
+  import("node:worker_threads").then(async ({ parentPort, workerData: { library, source, directory, hub } }) => {
     const { resolveModelFile } = await import(library);
     const onProgress = ({ downloadedSize, totalSize }) => parentPort.postMessage([downloadedSize, totalSize]);
-    parentPort.postMessage(await resolveModelFile(source, { directory, cli: false, onProgress }));
+    const options = { directory, endpoints: { huggingFace: hub }, cli: false, onProgress };
+    parentPort.postMessage(await resolveModelFile(source, options));
   });`;
 
 /**
@@ -15,14 +16,13 @@ const PROGRAM = `
  * the downloader leaves a rejection unhandled, which on the main thread would end the process.
  */
 export async function downloadInThread(
-  source: string,
-  directory: string,
+  download: { source: string; directory: string; hub: string },
   signal: AbortSignal,
   onProgress: (done: number, total: number) => void,
 ): Promise<string> {
   signal.throwIfAborted();
   const library = pathToFileURL(createRequire(import.meta.url).resolve("node-llama-cpp")).href;
-  const worker = new Worker(PROGRAM, { eval: true, stdout: true, workerData: { library, source, directory } });
+  const worker = new Worker(PROGRAM, { eval: true, stdout: true, workerData: { library, ...download } });
   worker.stdout.on("data", (text: Buffer) => process.stderr.write(text));
   try {
     return await new Promise<string>((resolve, reject) => {

@@ -14,19 +14,15 @@ import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { causesOf, SkillgateError } from "../../errors.js";
 import { generate, inputLimit } from "./generate.js";
 import { DEFAULT_CONTEXT_TOKENS, type LoadedChat, loadChat } from "./load-chat.js";
-import { downloadModel, findModelFile } from "./model-file.js";
+import { fetchModelFile, findModelFile, type ModelLocation, modelName } from "./model-file.js";
 import { importRuntime, openLlama } from "./runtime.js";
 
-const DEFAULT_MODEL = "hf:Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf";
 const OTHER_WAYS = `Other ways to supply a model:
   - An OpenAI-compatible service: set OPENAI_BASE_URL, OPENAI_API_KEY and SKILLGATE_MODEL.
   - Ollama: set OPENAI_BASE_URL=http://localhost:11434/v1 and SKILLGATE_MODEL to a model that you have pulled.
   - A local file: set SKILLGATE_MODEL to the path of a .gguf file (needs node-llama-cpp).`;
 
-interface EmbeddedModelOptions {
-  /** A .gguf path or an `hf:` URI. */
-  source?: string;
-  cacheFolder: string;
+interface EmbeddedModelOptions extends ModelLocation {
   contextTokens?: number;
 }
 
@@ -37,8 +33,7 @@ interface EmbeddedCallOptions extends BaseChatModelCallOptions {
 
 /** A GGUF model run in this process by node-llama-cpp. Nothing is imported, downloaded or loaded until first use. */
 export class EmbeddedChatModel extends BaseChatModel<EmbeddedCallOptions> {
-  private readonly source: string;
-  private readonly cacheFolder: string;
+  private readonly location: ModelLocation;
   private readonly contextTokens: number | undefined;
   private window: number;
   private loading: Promise<LoadedChat> | undefined;
@@ -46,10 +41,9 @@ export class EmbeddedChatModel extends BaseChatModel<EmbeddedCallOptions> {
   /** Settles when every call so far has ended. There is one context, so calls take turns. */
   private idle: Promise<unknown> = Promise.resolve();
 
-  constructor({ source = DEFAULT_MODEL, cacheFolder, contextTokens }: EmbeddedModelOptions) {
+  constructor({ contextTokens, ...location }: EmbeddedModelOptions) {
     super({});
-    this.source = source;
-    this.cacheFolder = cacheFolder;
+    this.location = location;
     this.contextTokens = contextTokens;
     this.window = contextTokens ?? DEFAULT_CONTEXT_TOKENS;
   }
@@ -79,12 +73,12 @@ export class EmbeddedChatModel extends BaseChatModel<EmbeddedCallOptions> {
   async status(): Promise<{ ok: boolean; detail: string }> {
     try {
       const runtime = await importRuntime();
-      const path = await findModelFile(runtime, this.source, this.cacheFolder);
+      const path = await findModelFile(runtime, this.location);
       if (path) await runtime.readGgufFileInfo(path, { sourceType: "filesystem", readTensorInfo: false });
       const llama = await openLlama(runtime, (message) => process.stderr.write(`${message}\n`));
       const device = llama.gpu || "CPU";
       await llama.dispose();
-      const file = path ?? `${this.source}, to be downloaded on first use`;
+      const file = path ?? `${modelName(this.location)}, to be downloaded on first use`;
       return { ok: true, detail: `embedded model (${device}): ${file}` };
     } catch (error) {
       return { ok: false, detail: this.unavailable(error).message };
@@ -159,9 +153,7 @@ export class EmbeddedChatModel extends BaseChatModel<EmbeddedCallOptions> {
 
   private async load(signal: AbortSignal): Promise<LoadedChat> {
     const runtime = await importRuntime();
-    const path =
-      (await findModelFile(runtime, this.source, this.cacheFolder)) ??
-      (await downloadModel(this.source, this.cacheFolder, signal));
+    const path = (await findModelFile(runtime, this.location)) ?? (await fetchModelFile(this.location, signal));
     const loaded = await loadChat(runtime, path, this.contextTokens);
     this.window = loaded.chat.context.contextSize;
     return loaded;
@@ -170,6 +162,9 @@ export class EmbeddedChatModel extends BaseChatModel<EmbeddedCallOptions> {
   private unavailable(cause: unknown): SkillgateError {
     const reasons = causesOf(cause).map(({ message }) => message.replace(/\.$/, ""));
     const reason = reasons.filter(Boolean).join(": ");
-    return new SkillgateError(`Cannot start the embedded model ${this.source}: ${reason}.\n${OTHER_WAYS}`, { cause });
+    return new SkillgateError(
+      `Cannot start the embedded model ${modelName(this.location)}: ${reason}.\n${OTHER_WAYS}`,
+      { cause },
+    );
   }
 }
