@@ -19,7 +19,6 @@ export interface Setup {
   root: string;
   baseUrl: string;
   preload?: boolean;
-  maxTokens?: number;
 }
 
 export interface Agent {
@@ -48,12 +47,11 @@ interface Graph {
 export async function openAgent(setup: Setup): Promise<Agent> {
   const { ChatOpenAI } = await import("@langchain/openai");
   const { default: Database } = await import("better-sqlite3");
-  const { root, baseUrl: baseURL, maxTokens } = setup;
+  const { root, baseUrl: baseURL } = setup;
   const model = new ChatOpenAI({
     model: "bench",
     apiKey: "none",
     temperature: 0,
-    maxTokens,
     configuration: { baseURL },
   });
   const home = mkdtempSync(join(root, "home-"));
