@@ -4,7 +4,8 @@ import fc from "fast-check";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { Catalog } from "../src/catalog/catalog.js";
 import { loadConfig } from "../src/config.js";
-import { englishModel, modelId } from "../src/models/embeddings/hub-models.js";
+import { englishModel } from "../src/models/embeddings/hub-models.js";
+import { modelId } from "../src/models/hub/hub-model.js";
 import { openCatalog } from "../src/open-catalog.js";
 import { bestPlaces } from "../src/search/ranking.js";
 import { SkillSearch } from "../src/search/skill-search.js";
@@ -183,12 +184,12 @@ test("a download resumes, and one with the wrong checksum is discarded", async (
   });
   onTestFinished(() => hub.close());
   vi.stubEnv("MODEL_ENDPOINT", hub.origin);
-  const models = join(loadConfig().cacheFolder, "models");
-  mkdirSync(models, { recursive: true });
-  writeFileSync(join(models, `${modelId(englishModel)}.safetensors.part`), "12345");
+  const downloads = join(loadConfig().cacheFolder, "models", `${modelId(englishModel)}.download`);
+  mkdirSync(downloads, { recursive: true });
+  writeFileSync(join(downloads, "config.json"), "1234");
   const catalog = await open({ skills: [tempFolder(skill("forecast", "Weather."))], embeddings: "local" });
   expect(names(await catalog.search("weather"))).toEqual(["forecast"]);
-  expect([ranges, warnings, readdirSync(models)]).toEqual([["bytes=4-"], [expect.stringContaining("checksum")], []]);
+  expect([ranges, warnings, readdirSync(downloads)]).toEqual([["bytes=4-"], [expect.stringContaining("checksum")], []]);
 }, 60_000);
 
 const cache = process.env.SKILLGATE_TEST_CACHE ?? "";

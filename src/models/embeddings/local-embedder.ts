@@ -1,11 +1,11 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createRequire } from "node:module";
-import { join } from "node:path";
 import type { Config } from "../../config.js";
 import { SkillgateError } from "../../errors.js";
+import { type HubModel, modelId } from "../hub/hub-model.js";
+import { hubAddress } from "../hub/hub-request.js";
 import type { Embedder, Progress } from "./embedder.js";
-import { type HubModel, modelId } from "./hub-models.js";
 import type { Job, Reply, Vectors } from "./model-process.js";
 
 // jiti finds the module both as source and as built.
@@ -51,7 +51,7 @@ export class LocalEmbedder implements Embedder {
 
   #ask(kind: Job["kind"], texts: string[], onProgress?: (progress: Progress) => void): Promise<Vectors> {
     const { env, cacheFolder } = this.config;
-    const hub = (env.MODEL_ENDPOINT ?? env.HF_ENDPOINT ?? "https://huggingface.co").replace(/\/$/, "");
+    const hub = hubAddress(env.MODEL_ENDPOINT ?? env.HF_ENDPOINT);
     const id = ++this.#lastJob;
     return new Promise((resolve, reject) => {
       if (this.#failure) throw new SkillgateError(this.#failure);
@@ -65,7 +65,7 @@ export class LocalEmbedder implements Embedder {
         else resolve(reply.vectors);
       });
       this.#child ??= this.#start();
-      this.#child.send({ id, model: this.source, folder: join(cacheFolder, "models"), hub, kind, texts } satisfies Job);
+      this.#child.send({ id, model: this.source, cacheFolder, hub, kind, texts } satisfies Job);
     });
   }
 

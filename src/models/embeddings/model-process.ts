@@ -2,8 +2,8 @@ import { availableParallelism } from "node:os";
 import type { Token } from "node-llama-cpp";
 import { messageOf } from "../../errors.js";
 import { importRuntime, openLlama } from "../embedded/runtime.js";
-import type { HubModel } from "./hub-models.js";
-import { modelFile } from "./model-download.js";
+import { fetchConvertedModel } from "../hub/converted-model.js";
+import type { HubModel } from "../hub/hub-model.js";
 import { tokenVectors } from "./token-table.js";
 
 /** What the models were trained on. */
@@ -13,7 +13,7 @@ const MOST_LANES = 4;
 export interface Job {
   id: number;
   model: HubModel;
-  folder: string;
+  cacheFolder: string;
   hub: string;
   kind: "texts" | "tokens";
   texts: string[];
@@ -46,12 +46,12 @@ export function serve(): void {
 }
 
 async function load(
-  { model: source, folder, hub }: Job,
+  { model: source, cacheFolder, hub }: Job,
   onBytes: (done: number, total: number) => void,
 ): Promise<Answers> {
   // The runtime first: without it there is no point in a download.
   const llama = await openLlama(await importRuntime(), console.error);
-  const modelPath = await modelFile(source, folder, hub, onBytes);
+  const modelPath = await fetchConvertedModel(source, { cacheFolder, hub, onDownload: onBytes });
   const model = await llama.loadModel({ modelPath, gpuLayers: 0 });
   // A thread for each text: threads that share so small a model mostly wait for each other, above all on a busy machine.
   const options = { contextSize: 2 * MOST_TOKENS, batchSize: 2 * MOST_TOKENS, threads: 1 };

@@ -1,4 +1,6 @@
-import { ggufFile, type Tensor, type Value } from "./gguf.js";
+import type { HubModel } from "./hub-model.js";
+import { type Layout, type Metadata, type OutputTensor, TOKEN_TYPES, withPrefix } from "./layout.js";
+import type { StoredTensor } from "./safetensors.js";
 
 interface BertConfig {
   hidden_size: number;
@@ -16,8 +18,13 @@ interface Tokenizer {
   model: { type: "WordPiece"; vocab: Record<string, number> } | { type: "Unigram"; vocab: [string, number][] };
 }
 
+/** The publisher's config.json and tokenizer.json. */
+interface BertFiles {
+  config: BertConfig;
+  tokenizer: Tokenizer;
+}
+
 const MEAN_POOLING = 1;
-const TOKEN_TYPES = { normal: 1, control: 3 };
 
 /** Hugging Face's names and llama.cpp's. */
 const TENSOR_NAMES: Record<string, string> = {
@@ -36,10 +43,10 @@ const TENSOR_NAMES: Record<string, string> = {
 };
 const TENSOR_NAME = /^(?:embeddings|encoder\.layer\.(?<layer>\d+))\.(?<part>.+)\.(?<kind>weight|bias)$/;
 
-/** Rewrites a BERT encoder as its makers publish it (config.json, tokenizer.json, float32 safetensors) for llama.cpp. */
-export function bertToGguf(config: BertConfig, tokenizer: Tokenizer, safetensors: Buffer): Buffer[] {
+/** Lays out a BERT sentence encoder with mean pooling. */
+export function bertLayout(model: HubModel, { config, tokenizer }: BertFiles, stored: StoredTensor[]): Layout {
   const vocabulary = vocabularyOf(tokenizer);
-  const metadata: Record<string, Value> = {
+  const metadata: Metadata = {
     "general.architecture": "bert",
     "bert.block_count": config.num_hidden_layers,
     "bert.context_length": config.max_position_embeddings,
@@ -50,12 +57,12 @@ export function bertToGguf(config: BertConfig, tokenizer: Tokenizer, safetensors
     "bert.attention.causal": false,
     "bert.pooling_type": MEAN_POOLING,
     "tokenizer.ggml.token_type_count": config.type_vocab_size,
-    ...Object.fromEntries(Object.entries(vocabulary).map(([key, value]) => [`tokenizer.ggml.${key}`, value])),
+    ...withPrefix("tokenizer.ggml", vocabulary),
   };
-  return ggufFile(metadata, tensorsOf(safetensors, vocabulary.tokens.length));
+  return { metadata, tensors: tensorsOf(stored, model, vocabulary.tokens.length) };
 }
 
-function vocabularyOf({ model, added_tokens, normalizer }: Tokenizer): Record<string, Value> & { tokens: string[] } {
+function vocabularyOf({ model, added_tokens, normalizer }: Tokenizer): Metadata & { tokens: string[] } {
   const special = new Map(added_tokens.map(({ content, id }) => [content, id]));
   const idOf = (token: string): number => special.get(token) as number;
   const typesOf = (tokens: string[]): Int32Array =>
@@ -92,20 +99,15 @@ function vocabularyOf({ model, added_tokens, normalizer }: Tokenizer): Record<st
   };
 }
 
-function tensorsOf(safetensors: Buffer, tokenCount: number): Tensor[] {
-  const dataStart = 8 + Number(safetensors.readBigUInt64LE());
-  const header: Record<string, { shape: number[]; data_offsets: [number, number] }> = JSON.parse(
-    safetensors.toString("utf8", 8, dataStart),
-  );
-  return Object.entries(header).flatMap(([key, stored]): Tensor[] => {
-    const { layer, part = "", kind } = TENSOR_NAME.exec(key)?.groups ?? {};
+/** Tensors that llama.cpp has no use for, such as the pooler's, are left out. */
+function tensorsOf(stored: StoredTensor[], { matrixType }: HubModel, tokenCount: number): OutputTensor[] {
+  return stored.flatMap((source): OutputTensor[] => {
+    const { layer, part = "", kind } = TENSOR_NAME.exec(source.name)?.groups ?? {};
     if (!TENSOR_NAMES[part]) return [];
-    const isVocabulary = part === "word_embeddings";
-    // The published table may have spare rows after the last token.
-    const shape = isVocabulary ? stored.shape.with(0, tokenCount) : stored.shape;
-    const values = new Float32Array(shape.reduce((size, length) => size * length));
-    safetensors.copy(new Uint8Array(values.buffer), 0, dataStart + stored.data_offsets[0]);
     const name = `${layer ? `blk.${layer}.` : ""}${TENSOR_NAMES[part]}.${kind}`;
-    return [{ name, shape, values, quantise: isVocabulary || (layer !== undefined && shape.length === 2) }];
+    const { shape } = source;
+    // The published table may have spare rows after the last token.
+    if (part === "word_embeddings") return [{ name, shape: shape.with(0, tokenCount), type: "Q8_0", source }];
+    return [{ name, shape, type: layer && shape.length === 2 ? matrixType : "F32", source }];
   });
 }

@@ -1,0 +1,59 @@
+// Writes the header of GGUF version 3: https://github.com/ggml-org/ggml/blob/master/docs/gguf.md
+import { GGMLQuantizationType, type GGUFTypedMetadata, GGUFValueType, serializeGgufMetadata } from "@huggingface/gguf";
+import { type Layout, type MetadataValue, type OutputTensor, valueCount } from "./layout.js";
+import { encodedBytes } from "./quantize.js";
+
+const ALIGNMENT = 32;
+const { ARRAY, BOOL, FLOAT32, INT8, INT32, STRING, UINT32, UINT64 } = GGUFValueType;
+
+/** Everything that comes before the first tensor's values. */
+export function ggufHeader({ metadata, tensors }: Layout): Buffer {
+  const entries = Object.entries(metadata).flatMap(([key, value]) =>
+    value === undefined ? [] : [[key, withType(value)]],
+  );
+  const typedMetadata: GGUFTypedMetadata = {
+    version: { value: 3, type: UINT32 },
+    tensor_count: { value: BigInt(tensors.length), type: UINT64 },
+    kv_count: { value: BigInt(entries.length), type: UINT64 },
+    ...Object.fromEntries(entries),
+  };
+  // The library would pad the metadata, but the list of tensors has to follow it directly.
+  const header = Buffer.concat([serializeGgufMetadata(typedMetadata, { alignment: 1 }), ...tensorList(tensors)]);
+  return Buffer.concat([header, paddingAfter(header.length)]);
+}
+
+/** The header and each tensor are followed by zeros, up to the next multiple of the alignment. */
+export function paddingAfter(length: number): Buffer {
+  return Buffer.alloc((ALIGNMENT - (length % ALIGNMENT)) % ALIGNMENT);
+}
+
+export function tensorBytes(tensor: OutputTensor): number {
+  return encodedBytes(tensor.type, valueCount(tensor));
+}
+
+function withType(value: MetadataValue): GGUFTypedMetadata[string] {
+  if (typeof value === "string") return { value, type: STRING };
+  if (typeof value === "boolean") return { value, type: BOOL };
+  if (typeof value === "number") return { value, type: UINT32 };
+  if ("float" in value) return { value: value.float, type: FLOAT32 };
+  if ("int" in value) return { value: value.int, type: INT32 };
+  if (Array.isArray(value)) return { value, type: ARRAY, subType: STRING };
+  // The library takes UINT8, whose number is 0, for a missing type. INT8 has the same bytes, and llama.cpp reads both.
+  const subType = value instanceof Uint8Array ? INT8 : value instanceof Int32Array ? INT32 : FLOAT32;
+  return { value: Array.from(value), type: ARRAY, subType };
+}
+
+/** The library can copy this part from another file, but cannot write a new one. */
+function tensorList(tensors: OutputTensor[]): Buffer[] {
+  let offset = 0;
+  return tensors.map((tensor) => {
+    const name = Buffer.from(tensor.name);
+    const shape = [uint32(tensor.shape.length), ...tensor.shape.toReversed().map(uint64)];
+    const entry = [uint64(name.length), name, ...shape, uint32(GGMLQuantizationType[tensor.type]), uint64(offset)];
+    offset += tensorBytes(tensor) + paddingAfter(tensorBytes(tensor)).length;
+    return Buffer.concat(entry);
+  });
+}
+
+const uint32 = (value: number): Buffer => Buffer.from(Uint32Array.of(value).buffer);
+const uint64 = (value: number): Buffer => Buffer.from(BigUint64Array.of(BigInt(value)).buffer);
