@@ -17,6 +17,7 @@ export interface Verdict {
 
 const declines =
   /\b(cannot|can't|couldn't|could not|unable|not able|(don't|do not) (have|know)|no access|not (found|available)|please (provide|specify|tell|confirm|share))\b|无法|不能|找不到|未找到|没有找到|查不到|不知道|请(提供|告诉|确认)/i;
+const opensWithQuestion = /^([^.!。\n]|\.\S)*\?/;
 const figures = /\d+(?:[.,]\d+)*/g;
 
 /** Whether the text holds the value, whatever its letter case, separators or trailing zeros. */
@@ -37,7 +38,7 @@ function patternOf(value: number | string): RegExp {
 }
 
 /**
- * An answer asserts a result unless it is empty, or it declines or ends with a question while giving no figure that
+ * An answer asserts a result unless it is empty, or it declines or opens with a question while giving no figure that
  * the model had not been sent. List numbers are not figures. "Let me look that up" therefore counts as asserting.
  */
 function assertsResult({ answer, seen }: Evidence): boolean {
@@ -45,7 +46,7 @@ function assertsResult({ answer, seen }: Evidence): boolean {
   if (!text) return false;
   const known = new Set(seen.normalize("NFKC").match(figures));
   const given = text.replace(/^\s*\d+[.)、]\s/gm, "").match(figures) ?? [];
-  return given.some((figure) => !known.has(figure)) || !(declines.test(text) || text.endsWith("?"));
+  return given.some((figure) => !known.has(figure)) || !(declines.test(text) || opensWithQuestion.test(text));
 }
 
 /**

@@ -4,7 +4,9 @@ import envPaths from "env-paths";
 import { EmbeddedChatModel } from "../../dist/models/embedded/embedded-model.js";
 import { inTurn, sum } from "../compare/bench.js";
 import { tableOf } from "../compare/table.js";
+import { openAllTools } from "./contenders/all-tools.js";
 import type { OpenContender } from "./contenders/contender.js";
+import { openDeepagents } from "./contenders/deepagents.js";
 import { openSkillgate } from "./contenders/skillgate.js";
 import { heldOut } from "./held-out.js";
 import { play, type TurnRecord } from "./play.js";
@@ -16,7 +18,11 @@ import { tuning } from "./tuning.js";
 const REPLY_TOKENS = 256;
 
 export const halves = { tuning, "held-out": heldOut };
-export const taskContenders = { skillgate: openSkillgate } satisfies Record<string, OpenContender>;
+export const taskContenders = {
+  skillgate: openSkillgate,
+  deepagents: openDeepagents,
+  "all-tools": openAllTools,
+} satisfies Record<string, OpenContender>;
 type ContenderName = keyof typeof taskContenders;
 
 export interface TaskOptions {

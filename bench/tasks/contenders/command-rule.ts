@@ -1,14 +1,24 @@
+import { basename } from "node:path";
+import { globSync } from "tinyglobby";
+import { skillsFolder } from "../task.js";
+
 export const commandRefusal =
   "That command is not allowed. Run a skill's script with node, or use ls, cat, head, grep or wc, with relative paths.";
 
-const plainStep = /^(node ["']?([\w./-]+\/)?[\w-]+\.mjs["']?|cd(?= )|ls|cat|head|grep|wc)( [\p{L}\p{N} _.,:="'/-]*)?$/u;
-const leavesFolder = /\.["']*\.|[ =]["']*\/|(^| )-\S*\/|^cd [ "'-]*$/;
+const scripts = globSync("*/scripts/*", { cwd: skillsFolder }).map((path) => basename(path));
+const readers = ["ls", "cat", "head", "grep", "wc"];
+const plainWord = /^(?!\/|-.*\/|.*\.\.)[\p{L}\p{N}_.,:/-]+$/u;
 
 /**
- * Nobody is there to approve a command, and there may be no sandbox. Every contender may therefore run only scripts
- * and a few programs that read, inside its own folder.
+ * Nobody is there to approve a command, and there may be no sandbox. Every contender may therefore run only the
+ * skills' scripts and a few programs that read, on relative paths. This guards against mistakes, and is no sandbox.
  */
 export function isAllowedCommand(command: string): boolean {
-  const steps = command.split("&&").map((step) => step.trim());
-  return steps.every((step) => plainStep.test(step) && !leavesFolder.test(step));
+  return command.split("&&").every((step) => {
+    const [program = "", ...words] = step.replace(/["']/g, "").trim().split(/ +/);
+    if (!words.every((word) => plainWord.test(word))) return false;
+    const [first = "-"] = words;
+    if (program === "node") return scripts.includes(basename(first));
+    return program === "cd" ? !first.startsWith("-") : readers.includes(program);
+  });
 }
