@@ -2,6 +2,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
 import { parse as parseDotenv } from "dotenv";
 import envPaths from "env-paths";
+import { z } from "zod";
 import { messageOf, UsageError } from "./errors.js";
 import { parseSettings, type Settings, type SettingsInput } from "./settings.js";
 import { harmlessSettings, mergeSettings, readSettingsFile } from "./settings-file.js";
@@ -51,6 +52,7 @@ export function loadConfig(options: SettingsInput = {}): Config {
   const project = isProjectTrusted ? projectFile.settings : harmless;
   const fromVariables = {
     contextTokens: env.SKILLGATE_CONTEXT_TOKENS ? Number(env.SKILLGATE_CONTEXT_TOKENS) : undefined,
+    smallModel: switchFrom("SKILLGATE_SMALL_MODEL", env),
     embeddings: embeddingsFrom(env.SKILLGATE_EMBEDDINGS),
     fallbackModel: env.SKILLGATE_FALLBACK_MODEL ? { model: env.SKILLGATE_FALLBACK_MODEL } : undefined,
   };
@@ -74,6 +76,12 @@ export function loadConfig(options: SettingsInput = {}): Config {
     withheld:
       projectFile && !isProjectTrusted && withheld.length ? { path: projectFile.path, keys: withheld } : undefined,
   };
+}
+
+function switchFrom(name: string, env: Environment): boolean | undefined {
+  const parsed = z.stringbool().optional().safeParse(env[name]?.trim());
+  if (!parsed.success) throw new UsageError(`${name} must be true or false.`);
+  return parsed.data;
 }
 
 function embeddingsFrom(value: string | undefined): SettingsInput["embeddings"] {

@@ -58,11 +58,12 @@ export function skillsMiddleware({
       const binding = await deriveBinding(step);
       const bound = boundState(binding.tools);
       let response: unknown;
-      const send: SendRequest = async (model, { system, messages, tools }) => {
+      const send: SendRequest = async (model, { system, messages, tools, toolChoice }) => {
         const { systemMessage } = request;
         response = await handler({
           ...request,
           model,
+          toolChoice: request.toolChoice ?? toolChoice,
           systemMessage: systemMessage.text ? systemMessage.concat(`\n\n${system}`) : new SystemMessage(system),
           messages,
           tools: [...request.tools.filter((tool) => !isStructuredTool(tool)), ...(tools as never[])],

@@ -11,7 +11,7 @@ import type { Trustable } from "./trust-store.js";
 export const settingsFileName = "skillgate.yaml";
 
 const harmlessKey =
-  /^(skills|home|systemPrompt|maxModelCalls|modelRetries|modelTakesImages|preload|\w+(Seconds|Tokens))$/;
+  /^(skills|home|systemPrompt|maxModelCalls|modelRetries|modelTakesImages|preload|smallModel|\w+(Seconds|Tokens))$/;
 
 export interface SettingsFile extends Trustable {
   text: string;

@@ -87,6 +87,8 @@ const settingsSchema = z.strictObject({
   catalogTokens: z.int().min(100).default(1100),
   /** Loads a skill before the first model call, when search is sure of it. */
   preload: z.boolean().default(false),
+  /** Has the model choose one skill for each message, and shows it only that one. Default: on for the embedded model. */
+  smallModel: z.boolean().optional(),
   embeddings: z.union([z.literal("local"), z.literal(false), remoteModel]).default("local"),
   /** With any role defined, an API user has only the skills of their roles. `users: ["*"]` is everyone. */
   roles: z.record(z.string(), z.strictObject({ skills: names.default([]), users: names.default([]) })).default({}),

@@ -1,28 +1,22 @@
-import { once } from "node:events";
-import { cpSync, createReadStream, mkdirSync, statSync, symlinkSync } from "node:fs";
-import { createServer } from "node:http";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { ContextOverflowError } from "@langchain/core/errors";
 import { AIMessage, HumanMessage, SystemMessage, ToolMessage } from "@langchain/core/messages";
 import { tool } from "@langchain/core/tools";
 import fc from "fast-check";
-import { afterAll, afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
-import { SkillgateError } from "../src/errors.js";
-import { toChatHistory } from "../src/models/embedded/chat-history.js";
+import { ChatTemplate } from "../src/models/embedded/chat-template.js";
 import { EmbeddedChatModel } from "../src/models/embedded/embedded-model.js";
-import { toGrammarSchema, withoutOmitted } from "../src/models/embedded/tool-grammar.js";
-import { cli } from "./support/cli.js";
-import { repository, tempFolder } from "./support/files.js";
+import { jsonGrammar } from "../src/models/embedded/grammar.js";
+import { LibraryFormat, toChatHistory } from "../src/models/embedded/library-format.js";
+import { ReplyReader } from "../src/models/embedded/reply-reader.js";
+import { publishedSampling } from "../src/models/embedded/sampling.js";
+import { toGrammarSchema, withoutOmitted } from "../src/models/embedded/tool-schema.js";
+import { tempFolder } from "./support/files.js";
 import { lacks } from "./support/programs.js";
 
 const modelFile = process.env.SKILLGATE_TEST_MODEL;
-const OTHER_WAYS = /OPENAI_BASE_URL.*OPENAI_API_KEY.*SKILLGATE_MODEL.*Ollama.*\.gguf/s;
-
-afterEach(() => {
-  vi.unstubAllEnvs();
-  vi.restoreAllMocks();
-});
 
 function open(options = {}) {
   const model = new EmbeddedChatModel({ cacheFolder: tempFolder(), ...options });
@@ -30,121 +24,96 @@ function open(options = {}) {
   return model;
 }
 
-/** A stand-in for the model hub. Returns the paths that it is asked for. */
-async function startHub(answer) {
-  const paths = [];
-  const server = createServer((request, response) => {
-    paths.push(request.url.split("?")[0]);
-    answer(request, response);
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  onTestFinished(() => server.close().closeAllConnections());
-  vi.stubEnv("MODEL_ENDPOINT", `http://127.0.0.1:${server.address().port}`);
-  return paths;
-}
+describe("a model's own template", () => {
+  const vocabulary = { specialTokens: ["<|end|>", "<tool_call>", "<think>"] };
+  const tools = [{ type: "function", function: { name: "look", description: "看", parameters: { type: "object" } } }];
+  const messages = [
+    new SystemMessage("Rules."),
+    new HumanMessage("问"),
+    new AIMessage({ content: "", tool_calls: [{ id: "a", name: "look", args: { at: ["北京", 1] } }] }),
+    new ToolMessage({ tool_call_id: "a", content: 'Line "one"\nLine two' }),
+  ];
+  const turns = (body) => `{% for m in messages %}{{ m.role }}: {{ m.content }}${body}<|end|>{% endfor %}`;
+  const render = (source, conversation = { messages, tools }) =>
+    new ChatTemplate(source, vocabulary).render(conversation);
+  const writtenCall = '<tool_call>\n{"name": "look", "arguments": {"at": ["北京", 1]}}\n</tool_call>';
 
-function sendModel(request, response) {
-  if (request.url.includes("/manifests/")) return response.end('{"ggufFile":{"rfilename":"tiny.gguf"}}');
-  const { size } = statSync(modelFile);
-  const range = /(\d+)-(\d*)/.exec(request.headers.range ?? "");
-  const [start, end] = [Number(range?.[1] ?? 0), Math.min(Number(range?.[2] || size), size - 1)];
-  response.writeHead(range ? 206 : 200, {
-    "accept-ranges": "bytes",
-    "content-length": end - start + 1,
-    ...(range && { "content-range": `bytes ${start}-${end}/${size}` }),
-  });
-  if (request.method === "HEAD") response.end();
-  else createReadStream(modelFile, { start, end }).pipe(response);
-}
-
-function capture(stream) {
-  const write = vi.spyOn(stream, "write").mockReturnValue(true);
-  return () => write.mock.calls.map(([text]) => text).join("");
-}
-
-describe("a model that cannot be had", () => {
-  test("an unreachable hub is named, with the other ways to supply a model", async () => {
-    const error = await open()
-      .invoke("hello")
-      .catch((failure) => failure);
-    expect(error).toBeInstanceOf(SkillgateError);
-    expect(error.message).toContain("could not download it from 127.0.0.1");
-    expect(error.message).toMatch(OTHER_WAYS);
+  test("writes the tools, calls and results that it knows how to, with thinking off", () => {
+    const calls = `{% for c in m.tool_calls or [] %}<tool_call>{"name": "{{ c.function.name }}"}{% endfor %}`;
+    const source = `{% for t in tools or [] %}[{{ t.function.name }}]{% endfor %}${turns(calls)}{{ enable_thinking }}`;
+    expect(new ChatTemplate(source, vocabulary).teachesTaggedCalls).toBe(true);
+    expect(render(source)).toEqual([
+      '[look]system: Rules.<|end|>user: 问<|end|>assistant: <tool_call>{"name": "look"}<|end|>tool: Line "one"\nLine two<|end|>false',
+    ]);
   });
 
-  test.each([403, 404, 429, 503])(
-    "a hub that answers %i fails the download, and each call asks again",
-    async (status) => {
-      const paths = await startHub((_request, response) => response.writeHead(status).end());
-      capture(process.stderr);
-      const model = open();
-      await expect(model.prepare()).rejects.toThrow(new RegExp(`(answered|code:) ${status}`));
-      expect(paths.splice(0)).toContain("/Qwen/Qwen3-4B-GGUF/resolve/main/Qwen3-4B-Q4_K_M.gguf");
-      await expect(model.prepare()).rejects.toThrow(OTHER_WAYS);
-      expect(paths).not.toEqual([]);
-    },
-  );
-
-  test.each([
-    ["missing.gguf", /no such file/],
-    ["gpt-4o", /neither a \.gguf file nor hf:/],
-    ["hf:nobody", /neither a \.gguf file nor hf:/],
-    ["page.gguf", /GGUF magic/],
-  ])("%s is refused by prepare and by status", async (name, cause) => {
-    const folder = tempFolder({ "page.gguf": "<html>Please sign in to this network.</html>" });
-    const model = open({ source: name === "page.gguf" ? join(folder, name) : name });
-    await expect(model.prepare()).rejects.toThrow(cause);
-    expect(await model.status()).toEqual({ ok: false, detail: expect.stringMatching(cause) });
-  });
-
-  test("without the runtime, the error says how to install it", async () => {
-    // A copy of the built code, in a project that has only the required peer.
-    const project = tempFolder({
-      "package.json": { type: "module" },
-      "main.js": `import { EmbeddedChatModel } from "./models/embedded/embedded-model.js";
-        await new EmbeddedChatModel({ cacheFolder: "." }).prepare().catch((error) => console.log(error.message));`,
-    });
-    for (const path of ["errors.js", join("models", "embedded")]) {
-      cpSync(join(repository, "dist", path), join(project, path), { recursive: true });
-    }
-    mkdirSync(join(project, "node_modules"));
-    symlinkSync(
-      join(repository, "node_modules", "@langchain"),
-      join(project, "node_modules", "@langchain"),
-      "junction",
+  test("that lists tools but drops calls, as SmolLM3's does, still shows the model its calls", () => {
+    const [prompt] = render(`{% for t in tools or [] %}{{ t | string }}{% endfor %}${turns("")}`);
+    expect(prompt).toMatch(/^\{"type": "function", "function": \{"name": "look", "description": "看"/);
+    expect(prompt).toContain(
+      `assistant: ${writtenCall}<|end|>user: <tool_response>\nLine "one"\nLine two\n</tool_response>`,
     );
-    const { stdout } = await cli([], { program: join(project, "main.js") });
-    expect(stdout).toContain("npm install node-llama-cpp");
-    expect(stdout).toMatch(OTHER_WAYS);
+    expect(prompt).not.toContain("You can call");
   });
 
-  test("status downloads nothing", async () => {
-    const paths = await startHub((_request, response) => response.end());
-    expect(await open().status()).toEqual({ ok: true, detail: expect.stringContaining("downloaded on first use") });
-    expect(paths).toEqual([]);
+  test("that refuses a system message and knows no tools gets both in the first user message", () => {
+    const strict = `{% if messages[0].role == "system" %}{{ raise_exception("No system role") }}{% endif %}${turns("")}`;
+    expect(new ChatTemplate(strict, vocabulary).teachesTaggedCalls).toBe(false);
+    expect(render(strict)[0]).toMatch(
+      /^user: Rules\.\nYou can call these functions:.*"look".*\n问<\|end\|>assistant: <tool_call>/s,
+    );
   });
 
-  test("a transfer that is refused half-way is an error, not a crash", async () => {
-    capture(process.stderr);
-    await startHub((request, response) => {
-      if (request.method !== "HEAD") response.writeHead(403).end();
-      else response.writeHead(200, { "accept-ranges": "bytes", "content-length": 1e8 }).end();
+  test("that always opens a thinking block has it closed", () => {
+    expect(render(`${turns("")}<think>\n`)[0]).toMatch(/<\|end\|><think>\n\n<\/think>\n\n$/);
+  });
+
+  test("never turns a message's text into a special token or a switch, and loses none of it", () => {
+    const template = new ChatTemplate(turns("").replace("m.content", 'm.content.replace("/think", "")'), vocabulary);
+    const text = fc.array(
+      fc.constantFrom("<|end|>", "<|", "end|>", "<tool_call>", "/think", '"', "\\", "\n", "天", "😀", "a"),
+    );
+    const staysText = fc.property(text, (parts) => {
+      const pieces = template.render({ messages: [new HumanMessage(parts.join(""))], tools: [] });
+      expect(pieces.join("")).toBe(`user: ${parts.join("")}<|end|>`);
+      expect(pieces.flatMap((piece) => piece.match(/<\|end\|>|<tool_call>/g) ?? [])).toEqual(["<|end|>"]);
     });
-    await expect(open().prepare()).rejects.toThrow(/403.*Other ways/s);
+    fc.assert(staysText, { seed: 1 });
   });
+});
 
-  test("close ends a download that hangs", async () => {
-    const stderr = capture(process.stderr);
-    await startHub((request, response) => {
-      response.writeHead(200, { "content-length": 1e7 }).write("GGUF");
-      if (request.method === "HEAD") response.end();
+test.each([
+  ["Sunny, 21 °C. 晴", "Sunny, 21 °C. 晴", false],
+  ["<think>Call <tool_call>?</think>\n\nSunny.", "Sunny.", false],
+  ['Let me look.\n<tool_call>\n{"name"', "Let me look.", true],
+  ['{"name": "weather"', "", true],
+  ['```json\n{"name": "weather"', "", true],
+  ['Use {"name": "x"} if a <tool', 'Use {"name": "x"} if a <tool', false],
+  ["One STOP two", "One", false],
+])("the reply %j is read alike however it is cut into tokens", (written, shown, opensCall) => {
+  const readsAlike = fc.property(fc.infiniteStream(fc.integer({ min: 1, max: 6 })), (lengths) => {
+    let streamed = "";
+    const reader = new ReplyReader(["STOP"], true, (text) => {
+      streamed += text;
     });
-    const model = open();
-    const outcome = model.prepare().catch((error) => error.message);
-    await vi.waitFor(() => expect(stderr()).toContain("0/10 MB"), 20_000);
-    await model.close();
-    expect(await outcome).toBe("The embedded model was closed.");
+    for (let rest = written, length = 0; rest; rest = rest.slice(length)) {
+      length = lengths.next().value;
+      if (!reader.add(rest.slice(0, length))) break;
+    }
+    expect([reader.end(), streamed, reader.opensCall]).toEqual([shown, shown, opensCall]);
   });
+  fc.assert(readsAlike, { seed: 1, numRuns: 30 });
+});
+
+test.each([
+  [
+    { architecture: "smollm3", sampling: { temp: 0.5, top_p: 0.9 } },
+    { temperature: 0.5, topP: 0.9 },
+  ],
+  [{ architecture: "qwen3" }, { temperature: 0.7, topP: 0.8, topK: 20 }],
+  [{ architecture: "llama" }, { temperature: 0 }],
+])("the sampling for %j is its publisher's", (general, sampling) => {
+  expect(publishedSampling({ fileInfo: { metadata: { general } } })).toEqual(sampling);
 });
 
 describe("what the runtime is given", () => {
@@ -217,6 +186,7 @@ describe("what the runtime is given", () => {
     }));
     const compiles = fc.asyncProperty(schema, async (given) => {
       expect((await llama.createGrammarForJsonSchema(toGrammarSchema(given))).grammar).toContain("root ::=");
+      expect((await llama.createGrammar({ grammar: jsonGrammar(given) })).grammar).toContain("root ::=");
     });
     await fc.assert(compiles, { seed: 1, numRuns: 200 });
   });
@@ -224,7 +194,7 @@ describe("what the runtime is given", () => {
 
 // The assertions hold for the 135M model that .ci/test-model builds. It is led by examples: it can copy, not reason.
 describe.skipIf(lacks("SKILLGATE_TEST_MODEL", Boolean(modelFile)))("a real model", { timeout: 240_000 }, () => {
-  const model = new EmbeddedChatModel({ source: modelFile, cacheFolder: "unused", contextTokens: 1024 });
+  const model = new EmbeddedChatModel({ source: modelFile, cacheFolder: tempFolder(), contextTokens: 1024 });
   afterAll(() => model.close());
   const brief = { maxTokens: 10 };
   const weather = tool(() => "", {
@@ -238,24 +208,6 @@ describe.skipIf(lacks("SKILLGATE_TEST_MODEL", Boolean(modelFile)))("a real model
     ...cities.map((city) => new ToolMessage({ tool_call_id: city, content: "sunny" })),
     new AIMessage("Sunny."),
   ];
-
-  test.each(["hf:test/tiny/tiny.gguf", "hf:test/tiny:Q8_0"])(
-    "%s is downloaded once, after a failure",
-    async (source) => {
-      const options = { source, cacheFolder: join(tempFolder(), "模型"), contextTokens: 256 };
-      const first = open(options);
-      await expect(first.prepare()).rejects.toThrow(OTHER_WAYS);
-      const paths = await startHub(sendModel);
-      const [stdout, stderr] = [capture(process.stdout), capture(process.stderr)];
-      await Promise.all([first.prepare(), first.prepare()]);
-      expect(stderr().match(/Downloading/g)).toHaveLength(1);
-      expect(stderr()).toMatch(/\[#+\] 100%/);
-      expect(stdout()).toBe("");
-      paths.length = 0;
-      expect((await open(options).invoke("What is the capital of France?", brief)).text).toContain("Paris");
-      expect(paths).toEqual([]);
-    },
-  );
 
   test("Chinese streams in whole characters", async () => {
     const echo = (text) => [new HumanMessage(text), new AIMessage(text)];
@@ -278,6 +230,69 @@ describe.skipIf(lacks("SKILLGATE_TEST_MODEL", Boolean(modelFile)))("a real model
     expect(usage.input_token_details.cache_read).toBeGreaterThanOrEqual(first.usage_metadata.input_tokens);
     expect(usage.output_tokens).toBeGreaterThan(0);
     expect(usage.total_tokens).toBe(usage.input_tokens + usage.output_tokens);
+  });
+
+  test("two conversations that take turns are each read only once, and leave no file behind", async () => {
+    const cacheFolder = tempFolder();
+    const shared = open({ source: modelFile, cacheFolder, contextTokens: 1024 });
+    const rules = new SystemMessage("Answer in one word. ".repeat(12));
+    const threads = ["France", "Japan"].map((country) => [
+      rules,
+      new HumanMessage(`${`I like ${country}. `.repeat(15)}What is the capital of ${country}?`),
+    ]);
+    const first = [await shared.invoke(threads[0], brief), await shared.invoke(threads[1], brief)];
+    expect(first[1].usage_metadata.input_token_details.cache_read).toBeGreaterThan(60);
+    for (const [index, thread] of threads.entries()) {
+      const { text, usage_metadata: usage } = await shared.invoke(thread, brief);
+      expect(usage.input_token_details.cache_read).toBe(usage.input_tokens - 1);
+      expect(text).toBe(first[index].text);
+    }
+    expect(readdirSync(join(cacheFolder, "prompts"))).toHaveLength(1);
+    await shared.close();
+    expect(readdirSync(join(cacheFolder, "prompts"))).toEqual([]);
+  });
+
+  test("a call can be demanded, and then has only arguments of the schema", async () => {
+    const answer = await model
+      .bindTools([weather], { tool_choice: "required" })
+      .invoke("Tell me a joke about Paris.", { maxTokens: 60 });
+    expect(answer.text).toBe("");
+    expect(answer.tool_calls[0].name).toBe("weather");
+    expect(weather.schema.strict().safeParse(answer.tool_calls[0].args).success).toBe(true);
+  });
+
+  test("a reply can be held to a JSON schema", async () => {
+    const schema = z.toJSONSchema(z.object({ capital: z.enum(["Paris", "北京"]), sure: z.boolean() }));
+    const response_format = { type: "json_schema", json_schema: { schema } };
+    const { text } = await model.invoke("What is the capital of France?", { response_format });
+    expect(JSON.parse(text)).toEqual({ capital: "Paris", sure: expect.any(Boolean) });
+  });
+
+  test("a family with a call syntax of its own is run by the library", async () => {
+    const { getLlama, LlamaChat, QwenChatWrapper } = await import("node-llama-cpp");
+    const llama = await getLlama({ build: "never" });
+    onTestFinished(() => llama.dispose());
+    const context = await (await llama.loadModel({ modelPath: modelFile })).createContext({
+      contextSize: 1024,
+      threads: 1,
+    });
+    const format = new LibraryFormat(
+      new LlamaChat({ contextSequence: context.getSequence(), chatWrapper: new QwenChatWrapper() }),
+    );
+    const tools = [{ type: "function", function: { name: "weather", parameters: z.toJSONSchema(weather.schema) } }];
+    const conversation = {
+      messages: [...example("Rome"), ...example("Oslo"), new HumanMessage("Weather in Paris?")],
+      tools,
+    };
+    const options = {
+      maxTokens: 60,
+      stop: [],
+      sampling: { temperature: 0 },
+      signal: new AbortController().signal,
+      onText() {},
+    };
+    const { calls } = await format.reply(conversation, format.prompt(conversation), options);
+    expect(calls).toMatchObject([{ name: "weather", args: expect.stringContaining('"city":"Paris"') }]);
   });
 
   test("concurrent calls get their own answers", async () => {

@@ -3,7 +3,7 @@ import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import type { ChatGeneration, LLMResult } from "@langchain/core/outputs";
 import type { Call } from "./task.js";
 
-const MAX_MODEL_CALLS = 8;
+const MAX_STEPS = 8;
 
 export interface Usage {
   modelCalls: number;
@@ -18,6 +18,7 @@ export class Meter extends BaseCallbackHandler {
   override readonly awaitHandlers = true;
   readonly usage: Usage = { modelCalls: 0, tokensRead: 0, tokensWritten: 0 };
   readonly calls: Call[] = [];
+  #steps = 0;
   readonly #overLimit = new AbortController();
 
   /** `seen` collects the text that the model is sent, apart from its own replies. */
@@ -25,14 +26,20 @@ export class Meter extends BaseCallbackHandler {
     super();
   }
 
-  /** Aborts when the turn asks for one model call too many. */
+  /** Aborts when the turn asks for one step too many. */
   get signal(): AbortSignal {
     return this.#overLimit.signal;
   }
 
-  override handleChatModelStart(_model: unknown, requests: BaseMessage[][]): void {
-    if (this.usage.modelCalls === MAX_MODEL_CALLS) {
-      this.#overLimit.abort(new Error(`The turn needed more than ${MAX_MODEL_CALLS} model calls.`));
+  override handleChatModelStart(
+    _model: unknown,
+    requests: BaseMessage[][],
+    ...[, , extra]: [string, string?, { options?: object }?]
+  ): void {
+    // A short question that is held to a schema takes time and tokens like any call, but is no step of the agent's loop.
+    const isQuestion = "response_format" in (extra?.options ?? {});
+    if (!isQuestion && this.#steps++ === MAX_STEPS) {
+      this.#overLimit.abort(new Error(`The turn needed more than ${MAX_STEPS} steps.`));
       return;
     }
     this.usage.modelCalls += 1;

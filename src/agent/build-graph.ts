@@ -31,9 +31,12 @@ export function buildGraph(
       run(createStep(toolbox, hostTools, state, config));
 
   const model = async (step: Step): Promise<ThreadUpdate> => {
-    const send: SendRequest = async (chatModel, { system, messages, tools }) => {
-      const bound = (tools.length && chatModel.bindTools?.(tools)) || chatModel;
-      return bound.invoke(system ? [new SystemMessage(system), ...messages] : messages, step.config);
+    const send: SendRequest = async (chatModel, { system, messages, tools, toolChoice }) => {
+      const bound =
+        (tools.length && chatModel.bindTools?.(tools, toolChoice && { tool_choice: toolChoice })) || chatModel;
+      // A demanded call is checked before it stands, so clients must not see it as it is written.
+      const config = toolChoice ? { ...step.config, tags: [...(step.config.tags ?? []), "nostream"] } : step.config;
+      return bound.invoke(system ? [new SystemMessage(system), ...messages] : messages, config);
     };
     const access = { models, model: await models.get(), send };
     return { messages: [await modelNode(step, await currentBinding(step), access)] };

@@ -28,6 +28,8 @@ export interface Marks {
   unreadable?: Record<string, string>;
   summary?: Summary;
   shortlist?: Shortlist;
+  /** On the first reply of a turn: the skill that a small model chose for it, or `null` for none. */
+  chosen?: string | null;
   /** Skills that did not fit the window. The next step unloads them. */
   dropped?: string[];
   /** The reply took a second model call, after an empty one. */

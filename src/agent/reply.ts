@@ -15,7 +15,7 @@ export function repairReply(reply: AIMessage, raw: RawReply | undefined, history
   const unreadable: NonNullable<Marks["unreadable"]> = {};
   const extras: Record<string, unknown> = {};
   const tool_calls = (raw?.calls ?? callsOf(reply)).map((call) => {
-    const id = call.id && !ids.has(call.id) ? call.id : `call_${randomUUID().replaceAll("-", "").slice(0, 24)}`;
+    const id = call.id && !ids.has(call.id) ? call.id : newCallId();
     ids.add(id);
     const args = jsonOrText(call.arguments.trim() || "{}");
     if (!isRecord(args)) unreadable[id] = call.arguments.slice(0, quotedCharacters);
@@ -39,6 +39,10 @@ export function repairReply(reply: AIMessage, raw: RawReply | undefined, history
     response_metadata: isBlocks ? { ...response_metadata, output_version: undefined } : response_metadata,
     usage_metadata: reply.usage_metadata,
   });
+}
+
+export function newCallId(): string {
+  return `call_${randomUUID().replaceAll("-", "").slice(0, 24)}`;
 }
 
 function callsOf(reply: AIMessage): RawReply["calls"] {

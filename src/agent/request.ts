@@ -1,47 +1,50 @@
 import type { ToolDefinition } from "@langchain/core/language_models/base";
 import type { BaseMessage } from "@langchain/core/messages";
 import type { Skill } from "../catalog/skill.js";
-import type { CatalogView } from "../catalog/view.js";
 import { estimateTokens } from "../tokens.js";
-import { modelPath } from "../tools/file-paths.js";
 import { simpleSchema } from "../tools/simple-schema.js";
 import type { Tool } from "../tools/tool.js";
 import type { Binding } from "./binding.js";
 import { shortenResults, totalTokens, withSummary } from "./compaction.js";
 import { repairHistory } from "./history.js";
-import { listingOf } from "./listing.js";
-import { loadPlaces, marksOf, type Shortlist, type Summary, withAppendedText, withMarks } from "./marks.js";
-import { shortlistText } from "./shortlist.js";
+import { marksOf, type Summary, withAppendedText, withMarks } from "./marks.js";
 import type { Step } from "./step.js";
 
 export interface ModelRequest {
   system: string;
   messages: BaseMessage[];
   tools: ToolDefinition[];
+  /** Set only for a small model, since some hosted providers refuse it. */
+  toolChoice?: "required";
 }
 
-const listedFiles = 50;
+/** How a request shows the skills to the model. */
+export interface Layout {
+  /** Leaves out the messages that the model is not to see. */
+  select?(conversation: BaseMessage[]): BaseMessage[];
+  /** Gives the skills' part of the system prompt, and the conversation with whatever belongs inside it. */
+  arrange(conversation: BaseMessage[], binding: Binding): { prompt: string; messages: BaseMessage[] };
+}
+
+/** The whole conversation, repaired, without the system messages. */
+export function historyOf({ state }: Step): BaseMessage[] {
+  return repairHistory(state.messages.filter(({ type }) => type !== "system"));
+}
 
 /** The one place where a request is put together. Stored history is never changed by it. */
 export class RequestAssembly {
-  /** The whole conversation, repaired. */
-  history: BaseMessage[];
-  /** For the newest user message. */
-  shortlist: Shortlist | undefined;
-  readonly #catalog: CatalogView;
-  readonly #system: string;
+  readonly #hostPrompts: (string | undefined)[];
 
   constructor(
     step: Step,
+    public history: BaseMessage[],
     private binding: Binding,
+    private readonly layout: Layout,
   ) {
     const { toolbox, state } = step;
     // Some chat templates allow a single system message, at the start.
     const systemTexts = state.messages.filter(({ type }) => type === "system").map((message) => message.text);
-    const system = [toolbox.config.settings.systemPrompt, ...new Set(systemTexts), listingOf(step).prompt];
-    this.#system = system.filter(Boolean).join("\n\n");
-    this.#catalog = step.catalog;
-    this.history = repairHistory(state.messages.filter(({ type }) => type !== "system"));
+    this.#hostPrompts = [toolbox.config.settings.systemPrompt, ...new Set(systemTexts)];
   }
 
   /** Leaves out the skill whose instructions and tools cost most, and tells the model. */
@@ -80,17 +83,19 @@ export class RequestAssembly {
     room = Number.POSITIVE_INFINITY,
   ): ModelRequest & { tokens: number; fixedTokens: number } {
     let conversation = withSummary(this.history, summary);
+    conversation = this.layout.select?.(conversation) ?? conversation;
     if (totalTokens(conversation) > room) conversation = shortenResults(conversation, room);
-    const messages = withInstructions(withShortlists(conversation, this.shortlist, this.#catalog), this.binding);
+    const { prompt, messages } = this.layout.arrange(conversation, this.binding);
+    const system = [...this.#hostPrompts, prompt].filter(Boolean).join("\n\n");
     const tools = [...this.binding.tools].map(
       ([name, { description, parameters }]): ToolDefinition => ({
         type: "function",
         function: { name, description: description.toWellFormed(), parameters: simpleSchema(parameters) },
       }),
     );
-    const tokens = estimateTokens(this.#system + JSON.stringify(tools)) + totalTokens(messages);
+    const tokens = estimateTokens(system + JSON.stringify(tools)) + totalTokens(messages);
     return {
-      system: this.#system,
+      system,
       messages,
       tools,
       tokens,
@@ -99,43 +104,8 @@ export class RequestAssembly {
   }
 }
 
-/** Shows each shortlist after the user's message that it was chosen for, in every later request too. */
-function withShortlists(history: BaseMessage[], newest: Shortlist | undefined, catalog: CatalogView): BaseMessage[] {
-  const messages = [...history];
-  let asked = 0;
-  const show = (shortlist: Shortlist | undefined): void => {
-    if (shortlist)
-      messages[asked] = withAppendedText(messages[asked] as BaseMessage, shortlistText(shortlist, catalog));
-  };
-  for (const [index, message] of history.entries()) {
-    if (message.type === "human") asked = index;
-    show(marksOf(message).shortlist);
-  }
-  show(newest);
-  return messages;
-}
-
-/** Shows each loaded skill once: where it was last loaded or, failing that, with the first message or the summary. */
-function withInstructions(history: BaseMessage[], binding: Binding): BaseMessage[] {
-  const places = loadPlaces(history);
-  return history.map((message, index) => {
-    const skills = binding.skills.filter((skill) => (places.get(skill.name) ?? 0) === index);
-    const notes = (marksOf(message).notes ?? []).map((note) => `[Note: ${note}]`);
-    const additions = [...skills.map((skill) => instructions(skill, binding)), ...notes];
-    return additions.length ? withAppendedText(message, additions.join("\n\n")) : message;
-  });
-}
-
-export function instructions(skill: Skill, { outages }: Binding): string {
-  const files = skill.files.slice(0, listedFiles).map((file) => modelPath(skill, file));
-  if (skill.files.length > listedFiles) files.push(`and ${skill.files.length - listedFiles} more`);
-  return [
-    `<skill name=${JSON.stringify(skill.name)} state="loaded">`,
-    skill.body,
-    files.length > 0 && `Files, for read_file: ${files.join(", ")}`,
-    outages.has(skill) && `Its tools are unavailable at present. ${outages.get(skill)}`,
-    "</skill>",
-  ]
-    .filter(Boolean)
-    .join("\n");
+/** Adds the notes that the model was given at this message. */
+export function withNotes(message: BaseMessage): BaseMessage {
+  const notes = (marksOf(message).notes ?? []).map((note) => `[Note: ${note}]`);
+  return notes.length ? withAppendedText(message, notes.join("\n\n")) : message;
 }

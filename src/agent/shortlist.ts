@@ -51,7 +51,12 @@ export async function chooseShortlist(step: Step, visible: readonly BaseMessage[
   );
 }
 
-async function reportedRank(step: Step, by: "shortlist" | "model", query: string, limit: number): Promise<Skill[]> {
+export async function reportedRank(
+  step: Step,
+  by: "shortlist" | "model",
+  query: string,
+  limit: number,
+): Promise<Skill[]> {
   const startedAt = performance.now();
   const ranked = await rank(step, query, limit);
   const found = ranked.slice(0, searchResults).map(({ name }) => name);

@@ -5,17 +5,19 @@ const shellTool = /^(bash|shell|exec|run_command|write_file)\b/i;
 const shellBlock = /^\s*```(bash|sh|shell|zsh|console|powershell|python)\s*$/im;
 const answers = new WeakMap<Skill, boolean>();
 
+/** The skill's files that the model may run. A server's or a tools module's own source is not among them. */
+export function scriptsOf({ files, code, servers, toolsModule }: Skill): string[] {
+  const ownCode = JSON.stringify(servers) + (toolsModule?.source ?? "");
+  return files.filter((file) => script.test(file) && !(code.files.includes(file) && ownCode.includes(file)));
+}
+
 /** Whether the skill has scripts, or asks for a shell or a program. */
 export function wantsShell(skill: Skill): boolean {
   let answer = answers.get(skill);
   if (answer === undefined) {
-    const { files, code, servers, toolsModule, allowedTools, includeTools, requires, body } = skill;
-    // A server's or a tools module's own source is no script for the model.
-    const ownCode = JSON.stringify(servers) + (toolsModule?.source ?? "");
-    const isScript = (file: string): boolean =>
-      script.test(file) && !(code.files.includes(file) && ownCode.includes(file));
+    const { allowedTools, includeTools, requires, body } = skill;
     answer =
-      files.some(isScript) ||
+      scriptsOf(skill).length > 0 ||
       [...allowedTools, ...includeTools, ...requires.tools].some((name) => shellTool.test(name)) ||
       requires.bins.length + requires.anyBins.length > 0 ||
       shellBlock.test(body);

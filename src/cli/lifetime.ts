@@ -8,11 +8,15 @@ export async function withResource<Resource extends { close(): Promise<void> }>(
 ): Promise<void> {
   const cancel = new AbortController();
   const stop = async (signal: NodeJS.Signals): Promise<void> => {
-    cancel.abort();
-    await resource.close();
+    // A second signal does not wait for the clean-up.
+    if (!cancel.signal.aborted) {
+      cancel.abort();
+      await resource.close();
+    }
     process.exit(128 + constants.signals[signal]);
   };
-  for (const signal of signals) process.once(signal, stop);
+  // Not `once`: node-llama-cpp's own listener ends the process at once if it finds that it is the only one left.
+  for (const signal of signals) process.on(signal, stop);
   try {
     await work(resource, cancel.signal);
   } catch (error) {

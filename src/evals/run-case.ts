@@ -87,7 +87,9 @@ export function replayCase(test: EvalCase, recorded: RecordedRun | undefined, be
     const changes = changesSince(recorded, skill, test, toolbox.catalog.view);
     if (changes.length) return unusable(`The recording is stale: ${changes.join(", ")}.`);
     const replayer = new Replayer(recorded);
-    const played = await play(test, bench, config, replayer, new ModelSource(config, replayer.model));
+    // The recording has the replies that were stored, and none of the questions that led a small model to them.
+    const models = new ModelSource({ ...config, settings: { ...config.settings, smallModel: false } }, replayer.model);
+    const played = await play(test, bench, config, replayer, models);
     if (replayer.departure) return unusable(`The recording is stale: ${replayer.departure}.`);
     const verdicts = bench.judges && recorded.verdicts?.map((verdict): Check => ({ ...verdict, judgedBy: "model" }));
     return grade(test, bench, played, { verdicts, cost: recorded.cost, notes: replayer.notes(), error: played.error });

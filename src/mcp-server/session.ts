@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
 import type { CallToolRequest, CallToolResult, InputRequiredResult, ServerContext } from "@modelcontextprotocol/server";
 import type { Binding } from "../agent/binding.js";
-import { instructions } from "../agent/request.js";
+import { instructions } from "../agent/standard-layout.js";
 import { skillKey } from "../catalog/names.js";
 import type { Skill } from "../catalog/skill.js";
 import { SkillgateError } from "../errors.js";

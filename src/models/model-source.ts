@@ -64,6 +64,11 @@ export class ModelSource {
     return stated ?? known ?? (/:11434\b/.test(baseURL) ? 4096 : 128_000);
   }
 
+  /** Whether the model is led through choosing and using a skill, one step at a time. */
+  isSmall(model: BaseChatModel): boolean {
+    return this.config.settings.smallModel ?? model._llmType?.() === "embedded";
+  }
+
   /** Says which model would serve. An endpoint is asked one short question; nothing is downloaded. */
   async check(): Promise<{ ok: boolean; detail: string }> {
     const endpoint = endpointFrom(this.config.env);

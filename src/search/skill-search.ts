@@ -47,6 +47,11 @@ export class SkillSearch {
     return this.#matches(query, limit, (text, skills) => this.#semantic.ifReady(text, skills));
   }
 
+  /** Starts no embedding model. */
+  rankByWords(query: string, limit: number): Promise<Match[]> {
+    return this.#matches(query, limit, async () => undefined);
+  }
+
   /** For people: waits for the model and the vectors. */
   async search(query: string, { limit = 10, onProgress }: SearchOptions = {}): Promise<Match[]> {
     if (typeof query !== "string") throw new UsageError("The query must be text.");

@@ -1,18 +1,34 @@
-import type { ChatWrapper, LlamaModel } from "node-llama-cpp";
-import type { Runtime } from "./runtime.js";
+import type { ToolDefinition } from "@langchain/core/language_models/base";
+import type { BaseMessage } from "@langchain/core/messages";
+import type { Token } from "node-llama-cpp";
+import type { Sampling } from "./sampling.js";
 
-/** Other ways in which models open a call. SmolLM2 writes a list. */
-const CALL_OPENINGS = ["<tool_call>", "<tool_call>[", "<tool_call>[\n"].map((tag) => `${tag}{"name": "`);
+export interface Conversation {
+  messages: BaseMessage[];
+  tools: ToolDefinition[];
+}
 
-/**
- * For a plain ChatML template, which says nothing of tools, the library makes up a call syntax that no model was trained
- * on, and small models then call nothing. Those trained to call tools in ChatML write `<tool_call>`, as Qwen does.
- */
-export function chatFormatOf(runtime: Runtime, model: LlamaModel): ChatWrapper {
-  const resolved = runtime.resolveChatWrapper(model, { customWrapperSettings: { qwen: { thoughts: "discourage" } } });
-  if (!(resolved instanceof runtime.ChatMLChatWrapper)) return resolved;
-  const qwen = new runtime.QwenChatWrapper();
-  const { functions } = qwen.settings;
-  const call = { ...functions.call, prefixAlternateMatches: CALL_OPENINGS };
-  return Object.assign(qwen, { settings: { ...qwen.settings, functions: { ...functions, call } } });
+export interface ReplyOptions {
+  /** The reply must call one of these tools, and say nothing else. */
+  mustCall?: ToolDefinition[];
+  /** The reply must be JSON of this schema. */
+  jsonSchema?: unknown;
+  maxTokens: number;
+  stop: string[];
+  sampling: Sampling;
+  signal: AbortSignal;
+  onText(text: string): void;
+}
+
+export interface Reply {
+  /** `args` is JSON, unless the call was cut off. */
+  calls: { name: string; args: string }[];
+  reachedMaxTokens: boolean;
+}
+
+/** How one family of models reads a conversation, and writes its text and tool calls. */
+export interface ChatFormat {
+  prompt(conversation: Conversation): Token[];
+  /** Continues `prompt`, which was made from `conversation`. */
+  reply(conversation: Conversation, prompt: Token[], options: ReplyOptions): Promise<Reply>;
 }

@@ -12,38 +12,43 @@ import { ChatGenerationChunk, type ChatResult } from "@langchain/core/outputs";
 import type { Runnable } from "@langchain/core/runnables";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { causesOf, SkillgateError } from "../../errors.js";
-import { generate, inputLimit } from "./generate.js";
-import { DEFAULT_CONTEXT_TOKENS, type LoadedChat, loadChat } from "./load-chat.js";
+import { type GenerateOptions, generate } from "./generate.js";
+import { type LoadedChat, loadChat } from "./load-chat.js";
 import { fetchModelFile, findModelFile, type ModelLocation, modelName } from "./model-file.js";
 import { importRuntime, openLlama } from "./runtime.js";
+import { DEFAULT_CONTEXT_TOKENS, inputLimit } from "./window.js";
 
 const OTHER_WAYS = `Other ways to supply a model:
   - An OpenAI-compatible service: set OPENAI_BASE_URL, OPENAI_API_KEY and SKILLGATE_MODEL.
   - Ollama: set OPENAI_BASE_URL=http://localhost:11434/v1 and SKILLGATE_MODEL to a model that you have pulled.
   - A local file: set SKILLGATE_MODEL to the path of a .gguf file (needs node-llama-cpp).`;
 
-interface EmbeddedModelOptions extends ModelLocation {
+/** What every call gets unless it says otherwise. */
+type CallDefaults = Pick<GenerateOptions, "maxTokens" | "temperature" | "seed">;
+
+interface EmbeddedModelOptions extends ModelLocation, CallDefaults {
   contextTokens?: number;
 }
 
-interface EmbeddedCallOptions extends BaseChatModelCallOptions {
+interface EmbeddedCallOptions extends BaseChatModelCallOptions, CallDefaults, Pick<GenerateOptions, "response_format"> {
   tools?: BindToolsInput[];
-  maxTokens?: number;
 }
 
 /** A GGUF model run in this process by node-llama-cpp. Nothing is imported, downloaded or loaded until first use. */
 export class EmbeddedChatModel extends BaseChatModel<EmbeddedCallOptions> {
   private readonly location: ModelLocation;
   private readonly contextTokens: number | undefined;
+  private readonly defaults: CallDefaults;
   private window: number;
   private loading: Promise<LoadedChat> | undefined;
   private closing = new AbortController();
   /** Settles when every call so far has ended. There is one context, so calls take turns. */
   private idle: Promise<unknown> = Promise.resolve();
 
-  constructor({ contextTokens, ...location }: EmbeddedModelOptions) {
+  constructor({ contextTokens, maxTokens, temperature, seed, ...location }: EmbeddedModelOptions) {
     super({});
     this.location = location;
+    this.defaults = { maxTokens, temperature, seed };
     this.contextTokens = contextTokens;
     this.window = contextTokens ?? DEFAULT_CONTEXT_TOKENS;
   }
@@ -113,9 +118,8 @@ export class EmbeddedChatModel extends BaseChatModel<EmbeddedCallOptions> {
     this.idle = this.idle
       .then(async () => {
         signal.throwIfAborted();
-        const { chat } = await this.loaded();
-        const { maxTokens, stop } = options;
-        chunks.end(await generate(chat, { messages, tools, maxTokens, stop, signal, onText }));
+        const chat = await this.loaded();
+        chunks.end(await generate(chat, { messages, tools }, { ...this.defaults, ...options, signal, onText }));
       })
       .catch((error: Error) => chunks.destroy(error));
     try {
@@ -154,8 +158,8 @@ export class EmbeddedChatModel extends BaseChatModel<EmbeddedCallOptions> {
   private async load(signal: AbortSignal): Promise<LoadedChat> {
     const runtime = await importRuntime();
     const path = (await findModelFile(runtime, this.location)) ?? (await fetchModelFile(this.location, signal));
-    const loaded = await loadChat(runtime, path, this.contextTokens);
-    this.window = loaded.chat.context.contextSize;
+    const loaded = await loadChat(runtime, path, { ...this.location, contextTokens: this.contextTokens });
+    this.window = loaded.sequence.contextSize;
     return loaded;
   }
 

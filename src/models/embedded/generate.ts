@@ -1,79 +1,76 @@
-import { randomUUID } from "node:crypto";
-import { ContextOverflowError } from "@langchain/core/errors";
+import { randomInt, randomUUID } from "node:crypto";
 import type { ToolDefinition } from "@langchain/core/language_models/base";
-import { AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
-import type { ChatModelFunctions, LlamaChat, LlamaContextSequence, Token } from "node-llama-cpp";
-import { toChatHistory } from "./chat-history.js";
-import { toGrammarSchema, withoutOmitted } from "./tool-grammar.js";
+import type { ToolChoice } from "@langchain/core/language_models/chat_models";
+import { AIMessageChunk } from "@langchain/core/messages";
+import { isRecord, jsonOrText } from "../../json.js";
+import type { Conversation } from "./chat-format.js";
+import type { LoadedChat } from "./load-chat.js";
+import { withoutOmitted } from "./tool-schema.js";
+import { inputLimit, MAX_ANSWER_TOKENS, overflowError } from "./window.js";
 
-const MAX_ANSWER_TOKENS = 2048;
-const MAX_PARALLEL_CALLS = 8;
-const PROMPT_BATCH_TOKENS = 128;
+/** node-llama-cpp erases the start of a context that is nearly full, so the last few places stay unused. */
+const SPARE_TOKENS = 8;
 
-interface GenerateRequest {
-  messages: BaseMessage[];
-  tools: ToolDefinition[];
+/** `tool_choice` and `response_format` mean what they do in OpenAI's chat completions. */
+export interface GenerateOptions {
   maxTokens?: number;
+  /** Default: the publisher's. */
+  temperature?: number;
+  seed?: number;
   stop?: string[];
+  tool_choice?: ToolChoice;
+  response_format?: { type: "json_schema"; json_schema: { schema: unknown } };
   signal: AbortSignal;
   onText(text: string): void;
 }
 
-/** How much of a window a prompt may fill; the rest is kept for the answer. */
-export function inputLimit(window: number): number {
-  return window - Math.min(MAX_ANSWER_TOKENS, Math.ceil(window / 8));
-}
-
 /** Runs one model call. Text goes to `onText`; the chunk returned has the tool calls and the usage. */
-export async function generate(chat: LlamaChat, request: GenerateRequest): Promise<AIMessageChunk> {
-  const { sequence, chatWrapper, model } = chat;
-  const window = chat.context.contextSize;
-  const history = toChatHistory(request.messages);
-  const functions = toFunctions(request.tools);
-  const prompt = chatWrapper
-    .generateContextState({ chatHistory: history, availableFunctions: functions, documentFunctionParams: true })
-    .contextText.tokenize(model.tokenizer);
-  const overflow = (what: string): ContextOverflowError =>
-    new ContextOverflowError(
-      `${what} the embedded model's context window of ${window} tokens. ` +
-        "Start a new thread, unload a skill or raise SKILLGATE_CONTEXT_TOKENS.",
-    );
-  if (prompt.length > inputLimit(window)) throw overflow(`${prompt.length} tokens leave no room for an answer in`);
+export async function generate(
+  { sequence, format, cache, sampling }: LoadedChat,
+  conversation: Conversation,
+  options: GenerateOptions,
+): Promise<AIMessageChunk> {
+  const { maxTokens = MAX_ANSWER_TOKENS, response_format, stop = [], signal, onText } = options;
+  // JSON for a schema is a decision or a copy, and sampling would only add slips.
+  const temperature = options.temperature ?? (response_format ? 0 : sampling.temperature);
+  const window = sequence.contextSize;
+  const prompt = format.prompt(conversation);
+  if (prompt.length > inputLimit(window))
+    throw overflowError(`${prompt.length} tokens leave no room for an answer in`, window);
 
-  const reused = await evaluatePrompt(sequence, prompt, request.signal);
+  // Writing starts by evaluating the prompt's last token.
+  const reused = await cache.read(prompt.slice(0, -1), signal);
   const outputBefore = sequence.tokenMeter.usedOutputTokens;
-  const full = new AbortController();
-  const signal = AbortSignal.any([request.signal, full.signal]);
-  const response = await chat.generateResponse(history, {
-    functions,
-    documentFunctionParams: true,
-    maxParallelFunctionCalls: MAX_PARALLEL_CALLS,
-    maxTokens: request.maxTokens ?? MAX_ANSWER_TOKENS,
-    customStopTriggers: request.stop,
+  const room = window - prompt.length - SPARE_TOKENS;
+  const { calls, reachedMaxTokens } = await format.reply(conversation, prompt, {
+    mustCall: demandedTools(conversation.tools, options.tool_choice),
+    jsonSchema: response_format?.json_schema.schema,
+    maxTokens: Math.min(maxTokens, room),
+    // The library's own seed is the time in seconds, so a quick second try would repeat the first.
+    sampling: { ...sampling, temperature, seed: options.seed ?? randomInt(2 ** 31) },
+    stop,
     signal,
-    onTextChunk: (text) => signal.aborted || request.onText(text),
-    contextShift: {
-      size: 1,
-      // The library erases old turns when the window fills, even if this throws. Aborting is the only way to refuse.
-      strategy: () => {
-        full.abort(overflow("The answer outgrew"));
-        return { chatHistory: [{ type: "model", response: [] }] };
-      },
-    },
+    onText,
   });
   signal.throwIfAborted();
+  if (reachedMaxTokens && room < maxTokens) throw overflowError("The answer outgrew", window);
 
-  const calls = response.functionCalls ?? [];
   const outputTokens = sequence.tokenMeter.usedOutputTokens - outputBefore;
-  const ending = response.metadata.stopReason === "maxTokens" ? "length" : "stop";
   return new AIMessageChunk({
     content: "",
-    tool_call_chunks: calls.map(({ functionName: name, params }, index) => {
-      const schema = request.tools.find((tool) => tool.function.name === name)?.function.parameters;
-      const args = JSON.stringify(withoutOmitted(params ?? {}, schema));
-      return { type: "tool_call_chunk", id: `call_${randomUUID().replaceAll("-", "")}`, index, name, args };
+    tool_call_chunks: calls.map(({ name, args }, index) => {
+      const schema = conversation.tools.find((tool) => tool.function.name === name)?.function.parameters;
+      const parsed = jsonOrText(args);
+      const id = `call_${randomUUID().replaceAll("-", "")}`;
+      return {
+        type: "tool_call_chunk",
+        id,
+        index,
+        name,
+        args: isRecord(parsed) ? JSON.stringify(withoutOmitted(parsed, schema)) : args,
+      };
     }),
-    response_metadata: { finish_reason: calls.length > 0 ? "tool_calls" : ending },
+    response_metadata: { finish_reason: reachedMaxTokens ? "length" : calls.length > 0 ? "tool_calls" : "stop" },
     usage_metadata: {
       input_tokens: prompt.length,
       output_tokens: outputTokens,
@@ -83,27 +80,9 @@ export async function generate(chat: LlamaChat, request: GenerateRequest): Promi
   });
 }
 
-function toFunctions(tools: ToolDefinition[]): ChatModelFunctions {
-  return Object.fromEntries(
-    tools.map(({ function: { name, description, parameters } }) => [
-      name,
-      { description, params: toGrammarSchema(parameters ?? { type: "object", properties: {} }) },
-    ]),
-  );
-}
-
-/**
- * Reads the part of the prompt that the last call did not, and returns how many tokens that saved. The library would
- * do the same, but deaf to the signal, and on a CPU a long prompt takes minutes.
- */
-async function evaluatePrompt(sequence: LlamaContextSequence, prompt: Token[], signal: AbortSignal): Promise<number> {
-  // Generation starts by evaluating the last token.
-  const tokens = prompt.slice(0, -1);
-  await sequence.adaptStateToTokens(tokens, false);
-  const reused = sequence.nextTokenIndex;
-  for (let start = reused; start < tokens.length; start += PROMPT_BATCH_TOKENS) {
-    signal.throwIfAborted();
-    await sequence.evaluateWithoutGeneratingNewTokens(tokens.slice(start, start + PROMPT_BATCH_TOKENS));
-  }
-  return reused;
+/** LangChain says "any" where OpenAI says "required". */
+function demandedTools(tools: ToolDefinition[], choice: ToolChoice | undefined): ToolDefinition[] | undefined {
+  const isAny = choice === "required" || choice === "any";
+  const demanded = tools.filter(({ function: { name } }) => isAny || name === choice);
+  return demanded.length > 0 ? demanded : undefined;
 }

@@ -1,18 +1,30 @@
 import { availableParallelism } from "node:os";
-import type { LlamaChat } from "node-llama-cpp";
+import { join } from "node:path";
+import type { LlamaContextSequence, LlamaModel, Token } from "node-llama-cpp";
 import { SkillgateError } from "../../errors.js";
-import { chatFormatOf } from "./chat-format.js";
+import type { ChatFormat } from "./chat-format.js";
+import { ChatTemplate } from "./chat-template.js";
+import { LibraryFormat } from "./library-format.js";
+import { PromptCache } from "./prompt-cache.js";
 import { openLlama, type Runtime } from "./runtime.js";
-
-export const DEFAULT_CONTEXT_TOKENS = 16_384;
+import { publishedSampling, type Sampling } from "./sampling.js";
+import { TemplateFormat } from "./template-format.js";
+import { DEFAULT_CONTEXT_TOKENS } from "./window.js";
 
 export interface LoadedChat {
-  chat: LlamaChat;
+  sequence: LlamaContextSequence;
+  format: ChatFormat;
+  cache: PromptCache;
+  sampling: Sampling;
   dispose(): Promise<void>;
 }
 
 /** Without `contextTokens` the window is the default, or less if the model or the memory allows no more. */
-export async function loadChat(runtime: Runtime, modelPath: string, contextTokens?: number): Promise<LoadedChat> {
+export async function loadChat(
+  runtime: Runtime,
+  modelPath: string,
+  { contextTokens, cacheFolder }: { contextTokens?: number; cacheFolder: string },
+): Promise<LoadedChat> {
   let firstComplaint: string | undefined;
   const llama = await openLlama(runtime, (message) => {
     firstComplaint ||= message;
@@ -24,11 +36,42 @@ export async function loadChat(runtime: Runtime, modelPath: string, contextToken
       // The library starts at least four threads, which crawl on fewer cores.
       threads: Math.min(llama.cpuMathCores, availableParallelism()),
     });
-    const chatWrapper = chatFormatOf(runtime, model);
-    const chat = new runtime.LlamaChat({ contextSequence: context.getSequence(), chatWrapper });
-    return { chat, dispose: () => llama.dispose() };
+    const sequence = context.getSequence();
+    const cache = new PromptCache(sequence, join(cacheFolder, "prompts"));
+    const dispose = (): Promise<void> => llama.dispose().finally(() => cache.close());
+    return { sequence, cache, format: chatFormatOf(runtime, sequence), sampling: publishedSampling(model), dispose };
   } catch (cause) {
     await llama.dispose();
     throw new SkillgateError(`could not load ${modelPath}${firstComplaint ? ` (${firstComplaint})` : ""}`, { cause });
   }
+}
+
+/**
+ * The model's own template is used unless the model has another call syntax that node-llama-cpp knows. For a model that
+ * it does not know, the library would make up a syntax that no model was trained on.
+ */
+function chatFormatOf(runtime: Runtime, sequence: LlamaContextSequence): ChatFormat {
+  const { model } = sequence;
+  const template = new ChatTemplate(model.fileInfo.metadata.tokenizer.chat_template, {
+    specialTokens: specialTokensOf(model),
+    bos: model.tokens.bosString ?? undefined,
+    eos: model.tokens.eosString ?? undefined,
+  });
+  if (!template.teachesTaggedCalls) {
+    const chatWrapper = runtime.resolveChatWrapper(model, {
+      customWrapperSettings: { qwen: { thoughts: "discourage" } },
+    });
+    const madeUpPrefix = runtime.ChatWrapper.defaultSettings.functions.call.prefix;
+    if (String(chatWrapper.settings.functions.call.prefix) !== String(madeUpPrefix)) {
+      return new LibraryFormat(new runtime.LlamaChat({ contextSequence: sequence, chatWrapper }));
+    }
+  }
+  return new TemplateFormat(runtime, sequence, template);
+}
+
+function specialTokensOf(model: LlamaModel): string[] {
+  return model.fileInfo.metadata.tokenizer.ggml.tokens.filter((_text, token) => {
+    const { control, userDefined } = model.getTokenAttributes(token as Token);
+    return control || userDefined;
+  });
 }

@@ -26,9 +26,9 @@ function follow(reference: string, root: unknown): unknown {
 }
 
 /**
- * Rewrites JSON Schema in the subset that node-llama-cpp turns into a grammar. That grammar makes the model write
- * every property, and allows only null for a schema that it does not know. So optional properties also take null, and
- * the unknown takes anything: the gate checks the arguments against the real schema.
+ * Rewrites JSON Schema in the subset that becomes a grammar. An optional property also takes null, because
+ * node-llama-cpp's grammars make the model write every property. What the subset cannot say takes any value, since the
+ * gate checks the arguments against the real schema.
  */
 export function toGrammarSchema(schema: unknown, root: unknown = schema, followed: string[] = []): GbnfJsonSchema {
   const { description } = fieldsOf(schema);
@@ -57,7 +57,7 @@ function shapeOf(schema: JsonObject, root: unknown, followed: string[]): GbnfJso
       const { description, ...shape } = converted;
       return [name, { oneOf: [shape, { type: "null" }], ...(description && { description }) }];
     });
-    return { type, properties: Object.fromEntries(properties) };
+    return { type, properties: Object.fromEntries(properties), required: listOf(schema.required) as string[] };
   }
   const scalar = SCALARS.find((name) => name === type);
   return scalar ? { type: scalar } : ANY_VALUE;

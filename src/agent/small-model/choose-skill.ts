@@ -1,0 +1,101 @@
+import type { Skill } from "../../catalog/skill.js";
+import type { JsonSchema } from "../../json-schema.js";
+import { entryOf, listingOf } from "../listing.js";
+import { reportedRank } from "../shortlist.js";
+import type { Step } from "../step.js";
+import type { AskModel } from "./ask.js";
+import { isGeneralQuestion } from "./general-question.js";
+import type { Turn } from "./turn.js";
+
+const NO_SKILL = "none";
+const NEEDS_NO_SKILL = "small talk, general knowledge, maths, writing or translation, which need no skill";
+const DESCRIPTION_CHARACTERS = 400;
+/** How many of search's results the model judges. In a large catalog they are all that it sees. */
+const RESULTS = { smallCatalog: 3, largeCatalog: 6 };
+/** A match counts when it scores this share of the best one. A guess that scores `confirms` needs no second look. */
+const SHARE_OF_BEST = { counts: 0.5, confirms: 0.9 };
+
+/**
+ * Chooses the skill for a user's message. The model names the topic in English and makes a guess, and search looks for
+ * that topic. Where the two differ, the model judges among their few candidates, which it does better than among many.
+ */
+export async function chooseSkill(step: Step, turn: Turn, ask: AskModel): Promise<Skill | undefined> {
+  const previous = turn.previous && step.catalog.find(turn.previous.skill);
+  const offered = step.catalog.skills.filter(({ userOnly, always }) => !userOnly && !always);
+  if (offered.length === 0 && !previous) return undefined;
+
+  const isLarge = listingOf(step).isPartial;
+  const { topic, guess } = await firstGuess(turn, isLarge ? [] : offered, ask);
+  const query = `${turn.request}\n${topic}`;
+  const matches = isLarge ? [] : await matchesByWords(step, query, offered);
+  if (matches.some(({ skill, share }) => skill === guess && share >= SHARE_OF_BEST.confirms)) return guess;
+  const found = isLarge
+    ? await reportedRank(step, "shortlist", query, RESULTS.largeCatalog)
+    : matches.map(({ skill }) => skill);
+  if (found.length === 0 && !guess && !previous) return undefined;
+
+  const isGeneral = await isGeneralQuestion(turn.request, ask);
+  // The model has read every description of a small catalog, so a word in common with a skill is then chance.
+  if (isGeneral && !guess && !isLarge) return undefined;
+  const finalists = [...new Set([...found, guess, isGeneral ? undefined : previous])].filter(
+    (skill) => skill !== undefined,
+  );
+  return finalists.length > 0 ? judge(isGeneral ? { ...turn, previous: undefined } : turn, finalists, ask) : undefined;
+}
+
+async function firstGuess(
+  { request }: Turn,
+  skills: Skill[],
+  ask: AskModel,
+): Promise<{ topic: string; guess?: Skill }> {
+  const { topic, skill } = await ask({
+    instructions: [
+      "You route a user's request to the skill that handles it.\n\nSkills:",
+      ...entriesOf(skills),
+      `- ${NO_SKILL}: For ${NEEDS_NO_SKILL}.`,
+      '\nReply with JSON: {"topic": "what the request is about, in a few English words", "skill": "name"}',
+    ].join("\n"),
+    question: `Request: ${request}\n\nWhich skill handles this request?`,
+    fields: { topic: { type: "string" }, skill: oneOf(skills) },
+  });
+  return { topic: typeof topic === "string" ? topic : "", guess: skills.find(({ name }) => name === skill) };
+}
+
+/** Words are enough here, since the model has read every description, and so no embedding model is downloaded. */
+async function matchesByWords(
+  { toolbox }: Step,
+  query: string,
+  offered: Skill[],
+): Promise<{ skill: Skill; share: number }[]> {
+  // The index is of all skills, and a role may hide any number of the best.
+  const ranked = await (await toolbox.search()).rankByWords(query, toolbox.catalog.skills.length);
+  const matches = ranked.flatMap(({ skill: { name }, score }) =>
+    offered.filter((skill) => skill.name === name).map((skill) => ({ skill, score })),
+  );
+  return matches
+    .slice(0, RESULTS.smallCatalog)
+    .map(({ skill, score }) => ({ skill, share: score / (matches[0]?.score ?? score) }))
+    .filter(({ share }) => share >= SHARE_OF_BEST.counts);
+}
+
+async function judge({ request, previous }: Turn, skills: Skill[], ask: AskModel): Promise<Skill | undefined> {
+  const { skill } = await ask({
+    instructions: [
+      `You route a user's request to the skill that handles it. Choose "${NO_SKILL}" for ${NEEDS_NO_SKILL}. Reply with JSON: {"skill": "name"}\n\nSkills:`,
+      ...entriesOf(skills),
+    ].join("\n"),
+    question: previous
+      ? `Earlier request, handled by ${previous.skill}: ${previous.request}\nNew request: ${request}\n\nWhich skill handles the new request? If it only continues the earlier one, it is the same skill.`
+      : `Request: ${request}\n\nWhich skill handles this request?`,
+    fields: { skill: oneOf(skills) },
+  });
+  return skills.find(({ name }) => name === skill);
+}
+
+function entriesOf(skills: Skill[]): string[] {
+  return skills.map((skill) => entryOf(skill, DESCRIPTION_CHARACTERS));
+}
+
+function oneOf(skills: Skill[]): JsonSchema {
+  return { type: "string", enum: [...skills.map(({ name }) => name), NO_SKILL] };
+}

@@ -1,0 +1,82 @@
+import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
+import escapeStringRegexp from "escape-string-regexp";
+import type { Skill } from "../../catalog/skill.js";
+import { scriptsOf } from "../../catalog/wants-shell.js";
+import { modelPath } from "../../tools/file-paths.js";
+import { copyMessage, marksOf, withAppendedText, withMarks } from "../marks.js";
+import { type Layout, withNotes } from "../request.js";
+import { documentsOf } from "./documents.js";
+import type { Focus } from "./focus.js";
+
+const WITH_SKILL =
+  "Follow the instructions above. Take every fact and figure from them or from a tool's result, and never guess one. " +
+  "Answer briefly, in the language of the user's message.";
+const WITHOUT_SKILL =
+  "You are a helpful assistant. If the user asks for live or private information that you have not been given, say " +
+  "that you do not have it. Answer briefly, in the language of the user's message.";
+
+/** Puts the skills in focus into the system prompt as plain text, and shows only the calls of the tools in view. */
+export function focusedLayout(focus: Focus): Layout {
+  return {
+    select: (conversation) => withoutOtherCalls(conversation, focus),
+    arrange: (conversation, { skills }) => ({
+      prompt: [
+        ...skills.map((skill) => instructionsOf(skill, focus)),
+        ...focus.inlined.map(({ path, text }) => `The file ${path} says:\n\n${text.trim()}`),
+        skills.length ? WITH_SKILL : WITHOUT_SKILL,
+      ].join("\n\n"),
+      messages: conversation.map((message) =>
+        withNotes(message.type === "human" ? withHints(message, focus) : message),
+      ),
+    }),
+  };
+}
+
+function instructionsOf(skill: Skill, { outages }: Focus): string {
+  const outage = outages.has(skill)
+    ? `\n\nThe tools for this are unavailable, so tell the user why. ${outages.get(skill)}`
+    : "";
+  return withFullPaths(skill).trim() + outage;
+}
+
+/** A small model heeds what stands next to the request, and otherwise answers in the language of the instructions. */
+function withHints(request: BaseMessage, { matchingLines }: Focus): BaseMessage {
+  const lines = matchingLines(request.text);
+  const isChinese = /\p{sc=Han}/u.test(request.text) && !/[\p{sc=Hiragana}\p{sc=Katakana}]/u.test(request.text);
+  const hints = [
+    lines.length > 0 && `Lines of the files that may be relevant:\n${lines.join("\n")}`,
+    isChinese && "（请用中文回答）",
+  ];
+  const text = hints.filter(Boolean).join("\n\n");
+  return text ? withAppendedText(request, text) : request;
+}
+
+/** Instructions name a file relative to their skill, and a small model copies a path just as it stands. */
+function withFullPaths(skill: Skill): string {
+  const files = [...documentsOf(skill), ...scriptsOf(skill)];
+  if (files.length === 0) return skill.body;
+  const relativePath = new RegExp(`(?<![\\w/.-])(?:\\./)?(${files.map(escapeStringRegexp).join("|")})(?![\\w-])`, "g");
+  return skill.body.replace(relativePath, (_match, file: string) => modelPath(skill, file));
+}
+
+/** A small model imitates the calls that it sees, so those of tools that are out of view go, with their results. */
+function withoutOtherCalls(conversation: BaseMessage[], { tools }: Focus): BaseMessage[] {
+  const kept: BaseMessage[] = [];
+  let hidden = new Map<string | undefined, string>();
+  for (const message of conversation) {
+    if (AIMessage.isInstance(message) && message.tool_calls?.length) {
+      const tool_calls = message.tool_calls.filter(({ name }) => tools.has(name));
+      hidden = new Map(message.tool_calls.flatMap(({ id, name }) => (tools.has(name) ? [] : [[id, name]])));
+      if (tool_calls.length > 0) kept.push(copyMessage(message, { tool_calls }));
+    } else if (!ToolMessage.isInstance(message) || !hidden.has(message.tool_call_id)) {
+      kept.push(message);
+    } else {
+      // What the model was told here still holds, above all that its skill could not be loaded.
+      const notes = [...(message.status === "error" ? [message.text] : []), ...(marksOf(message).notes ?? [])];
+      const last = kept.at(-1);
+      if (last && notes.length)
+        kept[kept.length - 1] = withMarks(last, { notes: [...(marksOf(last).notes ?? []), ...notes] });
+    }
+  }
+  return kept;
+}

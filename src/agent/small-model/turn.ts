@@ -1,0 +1,45 @@
+import { AIMessage, type BaseMessage, type ToolCall, ToolMessage } from "@langchain/core/messages";
+import { headOf } from "../../tokens.js";
+import { marksOf } from "../marks.js";
+
+const REQUEST_TOKENS = 300;
+const TAIL_CHARACTERS = 300;
+
+/** What has happened since the user's newest message. */
+export interface Turn {
+  /** That message, shortened if it is long. */
+  request: string;
+  /** The skill that was chosen for it. It is `null` for no skill, and undefined while the choice is still to be made. */
+  chosen: string | null | undefined;
+  /** The last earlier request that had a skill. Without it, "And in Shanghai?" says nothing. */
+  previous?: { request: string; skill: string };
+  calls: (ToolCall & { result: ToolMessage })[];
+}
+
+/** `history` must be repaired, so that each call has a result. */
+export function currentTurn(history: BaseMessage[]): Turn {
+  const start = history.findLastIndex(({ type }) => type === "human");
+  const messages = history.slice(start + 1);
+  const calls = messages.flatMap((message, index) =>
+    ((AIMessage.isInstance(message) && message.tool_calls) || []).flatMap((call, place) => {
+      const result = messages[index + 1 + place];
+      return ToolMessage.isInstance(result) ? [{ ...call, result }] : [];
+    }),
+  );
+  const earlier = history.slice(0, Math.max(0, start));
+  const choiceIndex = earlier.findLastIndex((message) => marksOf(message).chosen);
+  const skill = earlier[choiceIndex] && marksOf(earlier[choiceIndex]).chosen;
+  return {
+    request: shortened(history[start]),
+    chosen: messages.map((message) => marksOf(message).chosen).find((name) => name !== undefined),
+    previous: skill ? { skill, request: shortened(earlier[choiceIndex - 1]) } : undefined,
+    calls,
+  };
+}
+
+/** What is asked stands before or after a long paste, seldom inside it. */
+function shortened(message: BaseMessage | undefined): string {
+  const text = message?.text ?? "";
+  const head = headOf(text, REQUEST_TOKENS);
+  return head.length + TAIL_CHARACTERS >= text.length ? text : `${head}\n…\n${text.slice(-TAIL_CHARACTERS)}`;
+}
