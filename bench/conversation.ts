@@ -64,9 +64,7 @@ const home = mkdtempSync(join(tmpdir(), "skillgate-bench-"));
 const services = [await startOpenMeteo(), await startAmap()];
 Object.assign(process.env, { SKILLGATE_HOME: home }, ...services.map(({ env }) => env));
 const cacheFolder = envPaths("skillgate", { suffix: "" }).cache;
-const model = new EmbeddedChatModel({ source: process.argv[2], cacheFolder });
-const bindTools = model.bindTools.bind(model);
-model.bindTools = (tools, options) => bindTools(tools, { ...options, maxTokens: ANSWER_TOKENS });
+const model = new EmbeddedChatModel({ source: process.argv[2], cacheFolder, maxTokens: ANSWER_TOKENS, seed: 1 });
 const agent = await createSkillAgent({ model, skills: [fileURLToPath(new URL("../skills", import.meta.url))] });
 try {
   await model.prepare();

@@ -22,6 +22,8 @@ export interface Marks {
   ran?: string[];
   /** The result is a saved one, so the tool has not succeeded. */
   isStale?: boolean;
+  /** The call was refused, or may have taken effect, so a small model is not made to try another. */
+  isFinal?: boolean;
   /** Workspace paths of the images that the tool returned. */
   images?: string[];
   /** Calls whose arguments were not a JSON object: what was written, by id. */

@@ -94,12 +94,13 @@ export function callScope(step: Step, binding: Binding, progress: Progress | und
 }
 
 function toMessage({ id, name }: ToolCall, result: ToolResult, journal: Journal, loadedBefore: string[]): ToolMessage {
-  const { ok, text, load, images, artifact, isStale } = result;
+  const { ok, text, load, images, artifact, isStale, isUnknown, isRefused } = result;
   const all = {
     loaded: load?.filter((skill) => !loadedBefore.includes(skill)),
     ran: journal.succeeded,
     images,
     isStale,
+    isFinal: isRefused || isUnknown,
   };
   const marks = Object.entries(all).filter(([, mark]) => (Array.isArray(mark) ? mark.length : mark));
   return new ToolMessage({

@@ -44,7 +44,12 @@ export async function callTool(
       throw error;
     }
     const text = `Error: ${messageOf(error)}`;
-    const result = await finish({ ok: false, text, isUnknown: error instanceof OutcomeUnknown });
+    const result = await finish({
+      ok: false,
+      text,
+      isUnknown: error instanceof OutcomeUnknown,
+      isRefused: error instanceof Refused,
+    });
     event.finish(error instanceof Refused ? error.outcome : event.hasStarted ? "failed" : "invalid", result.text);
     return result;
   }

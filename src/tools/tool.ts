@@ -34,6 +34,8 @@ export interface ToolResult extends ToolOutput {
   ok: boolean;
   /** It failed, but may have taken effect. */
   isUnknown?: boolean;
+  /** A rule or a person did not let it run. */
+  isRefused?: boolean;
   /** Where its images were saved in the workspace. */
   images?: string[];
 }

@@ -12,7 +12,7 @@ const usage = { prompt_tokens: 100, completion_tokens: 20, total_tokens: 120 };
  *
  * A request that a real provider would refuse gets HTTP 400, and the reason is added to `refusals`. So does one of
  * more than `contextTokens`, which is also added to `overflows`. A refused request uses no reply and is not in
- * `requests`.
+ * `requests`. With `takesToolChoice` it accepts a demand for a call, as llama.cpp's server does.
  *
  * `replies` is an array, or a function `(body, index, headers) => reply` that may be async. A missing reply, or a
  * function that throws, is an HTTP 400 (or the error's `status`). A reply is a string, a failure
@@ -24,13 +24,16 @@ const usage = { prompt_tokens: 100, completion_tokens: 20, total_tokens: 120 };
  * - `error`: sent halfway, inside an HTTP 200.
  * - `id`, `finishReason`, and `omit`: keys to leave out everywhere, such as "role" and "index".
  */
-export async function startEndpoint(replies, { contextTokens = Infinity, keepRequests = true } = {}) {
+export async function startEndpoint(
+  replies,
+  { contextTokens = Infinity, keepRequests = true, takesToolChoice = false } = {},
+) {
   const [requests, refusals, overflows] = [[], [], []];
   const issued = new Map();
   let accepted = 0;
 
   function refusal(body) {
-    const message = refusalOf(body, issued);
+    const message = refusalOf(takesToolChoice ? { ...body, tool_choice: undefined } : body, issued);
     if (message) return { message, type: "invalid_request_error" };
     const tokens = contextTokens < Infinity ? countTokens(body) : 0;
     if (tokens <= contextTokens) return undefined;

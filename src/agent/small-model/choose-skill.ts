@@ -37,6 +37,7 @@ export async function chooseSkill(step: Step, turn: Turn, ask: AskModel): Promis
   const isGeneral = await isGeneralQuestion(turn.request, ask);
   // The model has read every description of a small catalog, so a word in common with a skill is then chance.
   if (isGeneral && !guess && !isLarge) return undefined;
+  if (!isGeneral && previous && found[0] === previous) return previous;
   const finalists = [...new Set([...found, guess, isGeneral ? undefined : previous])].filter(
     (skill) => skill !== undefined,
   );

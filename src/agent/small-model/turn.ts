@@ -13,7 +13,14 @@ export interface Turn {
   chosen: string | null | undefined;
   /** The last earlier request that had a skill. Without it, "And in Shanghai?" says nothing. */
   previous?: { request: string; skill: string };
-  calls: (ToolCall & { result: ToolMessage })[];
+  calls: FinishedCall[];
+}
+
+export type FinishedCall = ToolCall & { result: ToolMessage };
+
+/** Many tools report a failure as an ordinary result, such as `{"error": "Not found"}`. */
+export function hasFailed({ result }: FinishedCall): boolean {
+  return result.status === "error" || /^\W*error"?\s*:(?!\s*(null|false|0|""))/i.test(result.text);
 }
 
 /** `history` must be repaired, so that each call has a result. */
