@@ -63,7 +63,9 @@ export function skillsMiddleware({
         response = await handler({
           ...request,
           model,
-          toolChoice: request.toolChoice ?? toolChoice,
+          // A structured response is itself a call, and would meet the demand with made-up values.
+          // With `undefined`, LangChain would use the agent's own format again.
+          ...(toolChoice && { toolChoice, responseFormat: null as never }),
           systemMessage: systemMessage.text ? systemMessage.concat(`\n\n${system}`) : new SystemMessage(system),
           messages,
           tools: [...request.tools.filter((tool) => !isStructuredTool(tool)), ...(tools as never[])],

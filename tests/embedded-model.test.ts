@@ -64,6 +64,12 @@ describe("a model's own template", () => {
     );
   });
 
+  test.each([undefined, "", "{% raw %}"])("that is %j gives way to ChatML", (source) => {
+    expect(render(source, { messages: [new HumanMessage("问")], tools: [] })).toEqual([
+      "<|im_start|>user\n问<|im_end|>\n<|im_start|>assistant\n",
+    ]);
+  });
+
   test("that always opens a thinking block has it closed", () => {
     expect(render(`${turns("")}<think>\n`)[0]).toMatch(/<\|end\|><think>\n\n<\/think>\n\n$/);
   });
@@ -89,11 +95,12 @@ test.each([
   ['{"name": "weather"', "", true],
   ['```json\n{"name": "weather"', "", true],
   ['Use {"name": "x"} if a <tool', 'Use {"name": "x"} if a <tool', false],
+  ['{"name": "Ada", "age": 36}', '{"name": "Ada", "age": 36}', false],
   ["One STOP two", "One", false],
 ])("the reply %j is read alike however it is cut into tokens", (written, shown, opensCall) => {
   const readsAlike = fc.property(fc.infiniteStream(fc.integer({ min: 1, max: 6 })), (lengths) => {
     let streamed = "";
-    const reader = new ReplyReader(["STOP"], true, (text) => {
+    const reader = new ReplyReader(["STOP"], ["weather"], (text) => {
       streamed += text;
     });
     for (let rest = written, length = 0; rest; rest = rest.slice(length)) {

@@ -1,7 +1,10 @@
 import { join } from "node:path";
+import { createAgent, toolStrategy } from "langchain";
 import { createSkillAgent } from "skillgate";
-import { call } from "skillgate/testing";
+import { skillsMiddleware } from "skillgate/langchain";
+import { call, scriptedModel } from "skillgate/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { z } from "zod";
 import { runTurn } from "../src/agent/turn.js";
 import { adapters } from "./support/adapters.js";
 import { cli } from "./support/cli.js";
@@ -173,9 +176,13 @@ describe.each(adapters)("a small model in the $name", ({ start }) => {
   test("a change that the user did not ask for is not forced on a pre-approved tool", async () => {
     const demo = demoSkill(payTool, { extra: "allowed-tools: pay" });
     const chat = await open({ skills: demo.skills });
-    await chat.say("/demo Do I owe Ann anything?", call("pay", { to: "Ann" }), verdict("stop"), "I cannot tell.");
+    await chat.say("/demo Do I owe Ann anything?", call("pay", { to: "Ann" }), verdict("stop"), {
+      text: "I cannot tell.",
+      expectTools: [],
+    });
     expect(demo.runs()).toEqual([]);
     await chat.say("/demo Pay Ann", call("pay", { to: "Ann" }), verdict("run"), "Paid.");
+    await chat.say("/demo Great, Ann is happy", call("pay", { to: "Ann" }), "Good to hear.");
     expect(demo.runs()).toEqual(["pay Ann"]);
   });
 
@@ -188,9 +195,75 @@ describe.each(adapters)("a small model in the $name", ({ start }) => {
     expect(demo.runs()).toEqual([]);
   });
 
+  test("each of several calls is checked, and a double runs once", async () => {
+    const calls = ["Oslo", "Beijing", "Oslo", "Paris"].flatMap((city) => call("forecast", { city }).calls);
+    const turn = await (await open()).say(
+      "/weather in Oslo and 北京",
+      { calls },
+      mentioned(true),
+      mentioned(false),
+      "21.5",
+    );
+    expect(turn.toolCalls.map(({ result }) => result)).toEqual(["Oslo is at 21.5", "Beijing is at 21.5"]);
+  });
+
+  test("must answer once it only repeats itself", async () => {
+    const again = call("forecast", { city: "Oslo" });
+    const turn = await (await open()).say("/weather in Oslo", again, again, { text: "21.5", expectTools: [] });
+    expect(namesOf(turn)).toEqual(["forecast"]);
+  });
+
+  test("unloads a skill on request, and can name its skills", async () => {
+    const chat = await open();
+    await chat.say("/weather", "Which city?");
+    const turn = await chat.say("Unload the skill weather", { text: "Done.", expectTools: [] });
+    expect(turn.loadedSkills).toEqual([]);
+    expect(turn.modelCalls[0].text).toMatch(/codes, loans, menu, weather.*Unloaded "weather"/s);
+  });
+
   test("a reply that ignores the schema loads nothing", async () => {
     const turn = await (await open()).say("Tell me a story", "Once upon a time", "Once upon a time");
     expect([turn.loadedSkills, turn.answer]).toEqual([[], "Once upon a time"]);
+  });
+});
+
+test("in createAgent, a structured response cannot take the place of a demanded call", async () => {
+  const middleware = skillsMiddleware({ skills, smallModel: true, home: tempFolder() });
+  onTestFinished(() => middleware.close());
+  const demanded = { ...call("forecast", { city: "Oslo" }), expectTools: ["forecast"] };
+  const model = scriptedModel([demanded, ({ tools }) => call(tools.at(-1), { celsius: 21.5 })]);
+  const agent = createAgent({
+    model,
+    middleware: [middleware],
+    responseFormat: toolStrategy(z.object({ celsius: z.number() })),
+  });
+  const { structuredResponse } = await agent.invoke({ messages: [{ role: "user", content: "/weather in Oslo" }] });
+  expect(structuredResponse).toEqual({ celsius: 21.5 });
+});
+
+describe("a small model in a thread that it did not begin", () => {
+  async function open(steps) {
+    const model = scriptedModel(steps);
+    const agent = await createSkillAgent({ skills, model, smallModel: true, home: tempFolder() });
+    onTestFinished(() => agent.close());
+    return { model, agent };
+  }
+
+  test("goes on with the skill that is already loaded", async () => {
+    const { model, agent } = await open([{ text: "Which city?", expectTools: ["forecast"] }]);
+    await agent.invoke({ messages: [{ role: "user", content: "continue" }], loadedSkills: ["weather"] });
+    expect(model.calls[0].text).toContain("Call forecast.");
+  });
+
+  test("can read an attached file that the skill's tools do not take", async () => {
+    const read = { ...call("read_file", { path: "cities.txt" }), expectTools: ["forecast", "read_file"] };
+    const { agent } = await open([read, call("forecast", { city: "Oslo" }), "21.5"]);
+    const files = [join(tempFolder({ "cities.txt": "Oslo" }), "cities.txt")];
+    const turn = await runTurn(agent, { thread: "t", prompt: "/weather for these", files });
+    expect(turn.toolCalls).toEqual([
+      { name: "read_file", ok: true },
+      { name: "forecast", ok: true },
+    ]);
   });
 });
 

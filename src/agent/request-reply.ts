@@ -1,18 +1,25 @@
 import { AIMessage } from "@langchain/core/messages";
 import type { Ask } from "./compaction.js";
-import { withMarks } from "./marks.js";
+import { type Marks, withMarks } from "./marks.js";
 import { callModel, type ModelAccess, type SendRequest } from "./model-call.js";
 import { isEmptyReply } from "./reply.js";
 import type { ModelRequest, RequestAssembly } from "./request.js";
 import type { Step } from "./step.js";
 import { withinWindow } from "./within-window.js";
 
-/** Gets the model's reply to a request, which is made to fit the window and is sent again after an empty reply. */
-export function requestReply(step: Step, access: ModelAccess, assembly: RequestAssembly): Promise<AIMessage> {
+/**
+ * Gets the model's reply to a request, which is made to fit the window and is sent again after an empty reply.
+ * `earlierMarks` has the summary and the dropped skills of an earlier request in the same step.
+ */
+export function requestReply(
+  step: Step,
+  access: ModelAccess,
+  assembly: RequestAssembly,
+  earlierMarks: Marks = {},
+): Promise<AIMessage> {
   const window = access.models.windowOf(access.model);
-  return withinWindow(step, assembly, window, askAside(step, access), (request) =>
-    nonEmptyReply(step, access, request),
-  );
+  const send = (request: ModelRequest): Promise<AIMessage> => nonEmptyReply(step, access, request);
+  return withinWindow(step, assembly, window, askAside(step, access), send, earlierMarks);
 }
 
 /** For a question outside the conversation. `nostream` keeps the reply out of what clients show as the answer. */

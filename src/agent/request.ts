@@ -19,7 +19,7 @@ export interface ModelRequest {
 }
 
 /** How a request shows the skills to the model. */
-export interface Layout {
+export interface RequestLayout {
   /** Leaves out the messages that the model is not to see. */
   select?(conversation: BaseMessage[]): BaseMessage[];
   /** Gives the skills' part of the system prompt, and the conversation with whatever belongs inside it. */
@@ -39,7 +39,7 @@ export class RequestAssembly {
     step: Step,
     public history: BaseMessage[],
     private binding: Binding,
-    private readonly layout: Layout,
+    private readonly layout: RequestLayout,
   ) {
     const { toolbox, state } = step;
     // Some chat templates allow a single system message, at the start.

@@ -5,7 +5,7 @@ import { modelPath } from "../tools/file-paths.js";
 import type { Binding } from "./binding.js";
 import { listingOf } from "./listing.js";
 import { loadPlaces, marksOf, type Shortlist, withAppendedText } from "./marks.js";
-import { type Layout, withNotes } from "./request.js";
+import { type RequestLayout, withNotes } from "./request.js";
 import { shortlistText } from "./shortlist.js";
 import type { Step } from "./step.js";
 
@@ -15,7 +15,7 @@ const listedFiles = 50;
  * Lists the skills in the system prompt, and shows each one's instructions where it was loaded, so that a load leaves
  * the earlier messages as a provider has cached them. `shortlist` is for the newest user message.
  */
-export function standardLayout(step: Step, shortlist: Shortlist | undefined): Layout {
+export function standardLayout(step: Step, shortlist: Shortlist | undefined): RequestLayout {
   const { catalog } = step;
   const { prompt } = listingOf(step);
   return {

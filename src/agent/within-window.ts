@@ -19,9 +19,10 @@ export async function withinWindow(
   statedWindow: number,
   ask: Ask,
   send: (request: ModelRequest) => Promise<AIMessage>,
+  earlierMarks: Marks,
 ): Promise<AIMessage> {
   const stored = latestSummary(state.messages);
-  const marks: Marks = {};
+  const marks = { ...earlierMarks };
   const dropSkill = (): boolean => {
     const dropped = assembly.dropLargestSkill();
     if (!dropped) return false;

@@ -15,33 +15,52 @@ const RESULTS = { smallCatalog: 3, largeCatalog: 6 };
 /** A match counts when it scores this share of the best one. A guess that scores `confirms` needs no second look. */
 const SHARE_OF_BEST = { counts: 0.5, confirms: 0.9 };
 
+/** The skills that may fit a message, and the one among them that needs no second look, if there is one. */
+interface Candidates {
+  found: Skill[];
+  sure?: Skill;
+  /** The model has read every description and named none, so a word in common with a skill may well be chance. */
+  isDoubtful: boolean;
+}
+
 /**
- * Chooses the skill for a user's message. The model names the topic in English and makes a guess, and search looks for
- * that topic. Where the two differ, the model judges among their few candidates, which it does better than among many.
+ * Chooses the skill for a user's message. The model names the topic in English, and search looks for that topic. Unless
+ * the two agree, the model then judges among the few candidates, which it does far better than among many.
  */
 export async function chooseSkill(step: Step, turn: Turn, ask: AskModel): Promise<Skill | undefined> {
   const previous = turn.previous && step.catalog.find(turn.previous.skill);
-  const offered = step.catalog.skills.filter(({ userOnly, always }) => !userOnly && !always);
-  if (offered.length === 0 && !previous) return undefined;
-
-  const isLarge = listingOf(step).isPartial;
-  const { topic, guess } = await firstGuess(turn, isLarge ? [] : offered, ask);
-  const query = `${turn.request}\n${topic}`;
-  const matches = isLarge ? [] : await matchesByWords(step, query, offered);
-  if (matches.some(({ skill, share }) => skill === guess && share >= SHARE_OF_BEST.confirms)) return guess;
-  const found = isLarge
-    ? await reportedRank(step, "shortlist", query, RESULTS.largeCatalog)
-    : matches.map(({ skill }) => skill);
-  if (found.length === 0 && !guess && !previous) return undefined;
-
-  const isGeneral = await isGeneralQuestion(turn.request, ask);
-  // The model has read every description of a small catalog, so a word in common with a skill is then chance.
-  if (isGeneral && !guess && !isLarge) return undefined;
-  if (!isGeneral && previous && found[0] === previous) return previous;
-  const finalists = [...new Set([...found, guess, isGeneral ? undefined : previous])].filter(
-    (skill) => skill !== undefined,
+  const { found, sure, isDoubtful } = await (listingOf(step).isPartial ? searchLargeCatalog : readSmallCatalog)(
+    step,
+    turn,
+    ask,
   );
-  return finalists.length > 0 ? judge(isGeneral ? { ...turn, previous: undefined } : turn, finalists, ask) : undefined;
+  if (sure || (found.length === 0 && !previous)) return sure;
+
+  if (await isGeneralQuestion(turn.request, ask)) {
+    return isDoubtful || found.length === 0 ? undefined : judge({ ...turn, previous: undefined }, found, ask);
+  }
+  if (!previous) return judge(turn, found, ask);
+  return found[0] === previous ? previous : judge(turn, [...new Set([...found, previous])], ask);
+}
+
+/** The model sees every description, which it reads only once, and makes a guess. */
+async function readSmallCatalog(step: Step, turn: Turn, ask: AskModel): Promise<Candidates> {
+  const { catalog, state } = step;
+  const offered = catalog.skills.filter(
+    ({ name, userOnly, always }) => !always && (!userOnly || state.loadedSkills.includes(name)),
+  );
+  if (offered.length === 0) return { found: [], isDoubtful: true };
+  const { topic, guess } = await firstGuess(turn, offered, ask);
+  const matches = await matchesByWords(step, `${turn.request}\n${topic}`, offered);
+  const isConfirmed = matches.some(({ skill, share }) => skill === guess && share >= SHARE_OF_BEST.confirms);
+  const found = new Set([...matches.map(({ skill }) => skill), ...(guess ? [guess] : [])]);
+  return { found: [...found], sure: isConfirmed ? guess : undefined, isDoubtful: !guess };
+}
+
+async function searchLargeCatalog(step: Step, turn: Turn, ask: AskModel): Promise<Candidates> {
+  const { topic } = await firstGuess(turn, [], ask);
+  const found = await reportedRank(step, "shortlist", `${turn.request}\n${topic}`, RESULTS.largeCatalog);
+  return { found, isDoubtful: false };
 }
 
 async function firstGuess(
@@ -85,7 +104,7 @@ async function judge({ request, previous }: Turn, skills: Skill[], ask: AskModel
       `You route a user's request to the skill that handles it. Choose "${NO_SKILL}" for ${NEEDS_NO_SKILL}. Reply with JSON: {"skill": "name"}\n\nSkills:`,
       ...entriesOf(skills),
     ].join("\n"),
-    question: previous
+    question: previous?.request
       ? `Earlier request, handled by ${previous.skill}: ${previous.request}\nNew request: ${request}\n\nWhich skill handles the new request? If it only continues the earlier one, it is the same skill.`
       : `Request: ${request}\n\nWhich skill handles this request?`,
     fields: { skill: oneOf(skills) },

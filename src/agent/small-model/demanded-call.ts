@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { AIMessage, type BaseMessage, type ToolCall, ToolMessage } from "@langchain/core/messages";
+import pMap from "p-map";
 import type { JsonSchema } from "../../json-schema.js";
 import { termsOf } from "../../search/terms.js";
 import { headOf } from "../../tokens.js";
@@ -27,84 +28,111 @@ interface Context {
   history: BaseMessage[];
   focus: Focus;
   ask: AskModel;
+  request: RequestReply;
+}
+
+/** How a request differs from the turn's plain one. */
+interface Steering {
+  /** Calls that did not stand, each with its error. The model sees them in this step only. */
+  corrections?: BaseMessage[];
+  isOffered?: (tool: string) => boolean;
+  toolChoice?: ModelRequest["toolChoice"];
 }
 
 /**
- * Makes the model call a tool. Because it has no choice, its call is checked before it stands. If no call will do, the
- * model replies freely. Calls that do not stand are never run or stored.
+ * Makes the model call a tool. Because it has no choice, its calls are checked before they stand. If none will do, the
+ * model replies freely, and cannot then use a tool that changes things and whose call was just turned down.
  */
-export async function demandCall(context: Context, request: RequestReply): Promise<AIMessage> {
+export async function demandCall(context: Context): Promise<AIMessage> {
   const { turn, focus } = context;
   const corrections: BaseMessage[] = [];
-  const corrected = (given: ModelRequest): ModelRequest => ({
-    ...given,
-    messages: [...given.messages, ...corrections],
-  });
-  let allowed: string[] | undefined;
+  let isOffered: Steering["isOffered"];
   while (true) {
-    const reply = await request((given) => ({
-      ...corrected(given),
-      tools: given.tools.filter(({ function: { name } }) => allowed?.includes(name) ?? true),
-      toolChoice: "required",
-    }));
-    const [call, ...others] = reply.tool_calls ?? [];
+    const reply = await steeredReply(context, { corrections, isOffered, toolChoice: "required" });
+    const calls = reply.tool_calls ?? [];
+    const [call] = calls;
     const tool = call && focus.tools.get(call.name);
     // Some servers, such as Ollama, take no notice of the demand.
     if (!tool) return reply;
 
     if (isRepeat(call, turn.calls)) {
       const untried = focus.ownTools.filter((name) => !turn.calls.some((made) => made.name === name));
-      if (allowed || untried.length === 0 || untried.length > MAX_UNTRIED_TOOLS) break;
-      allowed = untried;
+      if (isOffered || untried.length === 0 || untried.length > MAX_UNTRIED_TOOLS) return freeReply(context);
+      isOffered = (name) => untried.includes(name);
       continue;
     }
-    if (!tool.readOnly && !(await isWanted(call, tool, context))) break;
-    const invented = await inventedArguments(call, tool, context);
-    if (invented.length === 0) {
-      const tool_calls = [
-        call,
-        ...others.filter((other) => unsourcedArguments(other, tool, context.history).length === 0),
-      ];
-      return copyMessage(reply, { tool_calls });
+    const withoutTool = (name: string): boolean => tool.readOnly || name !== call.name;
+    if (!tool.readOnly && wouldRunAgain(calls, context)) return freeReply(context);
+    if (!tool.readOnly && !(await isWanted(call, tool, context))) {
+      const error = "This did not run, because the user may not want it. Answer, or ask the user whether they do.";
+      return freeReply(context, { corrections: failedCall(call, error), isOffered: withoutTool });
     }
 
+    const invented = await pMap(calls, (each) => inventedArguments(each, tool, context), { concurrency: 1 });
+    const tool_calls = calls.filter((_call, index) => invented[index]?.length === 0);
+    if (tool_calls.length > 0) return copyMessage(reply, { tool_calls });
     const mayLookUp = focus.ownTools.length > 1 && corrections.length === 0;
     const remedy = mayLookUp ? "Find it with another tool first." : "Ask the user for it.";
-    const content = `Error: You made up the ${invented.join(" and ")}. ${remedy}`;
-    corrections.push(
-      new AIMessage({ content: "", tool_calls: [call] }),
-      new ToolMessage({ tool_call_id: call.id ?? "", content }),
-    );
-    if (!mayLookUp) break;
+    corrections.push(...failedCall(call, `You made up the ${invented[0]?.join(" and ")}. ${remedy}`));
+    if (!mayLookUp) return freeReply(context, { corrections, isOffered: withoutTool });
   }
-  return request(corrected);
 }
 
-/** A call of a second tool in the same reply usually needs the first one's result, which the model has had to make up. */
-export function firstCallsOnly(reply: AIMessage): AIMessage {
+/** Lets the model answer or call a tool. One that only repeats a call of this turn would never stop, so it must answer. */
+export async function freeReply(context: Context, steering: Steering = {}): Promise<AIMessage> {
+  const reply = await steeredReply(context, steering);
+  const [call] = reply.tool_calls ?? [];
+  if (!call || !isRepeat(call, context.turn.calls)) return reply;
+  const corrections = failedCall(call, "You have already made this call. Answer the user now.");
+  return steeredReply(context, { corrections, isOffered: () => false });
+}
+
+async function steeredReply(
+  { request }: Context,
+  { corrections = [], isOffered, toolChoice }: Steering,
+): Promise<AIMessage> {
+  const reply = await request((plain) => ({
+    ...plain,
+    messages: [...plain.messages, ...corrections],
+    tools: plain.tools.filter(({ function: { name } }) => isOffered?.(name) ?? true),
+    toolChoice,
+  }));
+  // A call of a second tool in the same reply usually needs the first one's result, which the model has had to make up.
   const calls = reply.tool_calls ?? [];
-  const end = calls.findIndex(({ name }) => name !== calls[0]?.name);
-  return end < 0 ? reply : copyMessage(reply, { tool_calls: calls.slice(0, end) });
+  const tool_calls = calls.filter(
+    (call, index) => call.name === calls[0]?.name && !isRepeat(call, calls.slice(0, index)),
+  );
+  return tool_calls.length < calls.length ? copyMessage(reply, { tool_calls }) : reply;
+}
+
+function failedCall(call: ToolCall, error: string): BaseMessage[] {
+  return [
+    new AIMessage({ content: "", tool_calls: [call] }),
+    new ToolMessage({ tool_call_id: call.id ?? "", content: `Error: ${error}` }),
+  ];
 }
 
 function isRepeat({ name, args }: ToolCall, calls: ToolCall[]): boolean {
   return calls.some((call) => call.name === name && isDeepStrictEqual(call.args, args));
 }
 
-/** A tool that may change something is demanded at most once in a turn, and only for a request that calls for it. */
-async function isWanted(
-  call: ToolCall,
-  tool: Tool,
-  { turn: { request, previous, calls }, ask }: Context,
-): Promise<boolean> {
-  if (calls.some((earlier) => earlier.name === call.name && !hasFailed(earlier))) return false;
+/** Whether the tool has already worked in this turn, or the same call was made in an earlier one. */
+function wouldRunAgain(calls: ToolCall[], { turn, history }: Context): boolean {
+  const earlier = history.flatMap((message) => (AIMessage.isInstance(message) && message.tool_calls) || []);
+  return calls.some(
+    (call) => isRepeat(call, earlier) || turn.calls.some((made) => made.name === call.name && !hasFailed(made)),
+  );
+}
+
+/** Whether the request calls for a tool that may change something. */
+async function isWanted(call: ToolCall, tool: Tool, { turn: { request, previous }, ask }: Context): Promise<boolean> {
   // What a command does is in its arguments, not in the tool's description.
   const effect = builtInNames.includes(tool.id) ? headOf(JSON.stringify(call.args), ARGUMENT_TOKENS) : tool.description;
   const { verdict } = await ask({
     instructions:
       'You check a tool call before it runs. Reply with JSON: {"verdict": "run"} if it only looks something up, or does what the user asked for. ' +
       'Reply {"verdict": "stop"} if it changes or sends something that the user did not ask for.',
-    question: `${previous ? `Earlier request: ${previous.request}\n` : ""}Request: ${request}\n\nTool: ${call.name}: ${effect}`,
+    question: `${previous?.request ? `Earlier request: ${previous.request}\n` : ""}Request: ${request}\n\nTool: ${call.name}: ${effect}`,
     fields: { verdict: { type: "string", enum: ["run", "stop"] } },
   });
   return verdict === "run";

@@ -13,16 +13,20 @@ const RESULT_TOKENS = 400;
  * and makes up the rest. So a call is due until a result holds the answer.
  */
 export async function isCallDue(turn: Turn, focus: Focus, ask: AskModel): Promise<boolean> {
+  if (!focus.needsCall) return false;
   const calls = turn.calls.filter(({ name }) => focus.tools.has(name));
   const last = calls.at(-1);
-  if (!last || !focus.needsCall) return focus.needsCall;
+  if (!last) return true;
   if (calls.length >= MAX_CALLS || calls.some(({ result }) => marksOf(result).isFinal)) return false;
   if (hasFailed(last)) return calls.filter(hasFailed).length < MAX_FAILURES;
   if (focus.ownTools.length < 2) return false;
   return isLookUp(last, calls, focus) || !(await holdsAnswer(last, turn, focus, ask));
 }
 
-/** Whether a turn's first result is a step on the way: another tool has failed without it, or takes one of its fields. */
+/**
+ * Whether a turn's first result is only a step on the way. It is if another tool has failed without it, or if it has a
+ * JSON field that another tool takes, as `{"sku": "A-1"}` has for `get_stock({ sku })`.
+ */
 function isLookUp(last: FinishedCall, calls: FinishedCall[], { tools, ownTools }: Focus): boolean {
   const others = calls.filter(({ name }) => name !== last.name);
   if (others.length > 0) return others.every(hasFailed);
@@ -38,7 +42,7 @@ async function holdsAnswer(
   { skills }: Focus,
   ask: AskModel,
 ): Promise<boolean> {
-  const isFollowUp = previous && skills.some((skill) => skill.name === previous.skill);
+  const isFollowUp = previous?.request && skills.some((skill) => skill.name === previous.skill);
   const question = isFollowUp ? `${request} (It follows: ${previous.request})` : request;
   const { contains_answer } = await ask({
     instructions:

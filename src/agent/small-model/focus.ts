@@ -6,6 +6,7 @@ import { builtInNames } from "../../tools/tool-names.js";
 import type { Binding } from "../binding.js";
 import type { Step } from "../step.js";
 import { type Document, documentsOf, lineFinder, readDocuments } from "./documents.js";
+import type { Turn } from "./turn.js";
 
 const MAX_INLINED_TOKENS = 2500;
 const MAX_INLINED_SHARE = 0.25;
@@ -18,14 +19,14 @@ export interface Focus extends Binding {
   inlined: Document[];
   /** The lines of the skills' files that match a user's message. */
   matchingLines(request: string): string[];
-  /** The names of the tools in view that come from the skills. */
+  /** The names of the tools in view that come from the chosen skill. */
   ownTools: string[];
-  /** The chosen skill cannot be followed without a call, because the answer is in a tool, a script or a file. */
+  /** The request cannot be met without a call, because the answer is in a tool, a script or a file. */
   needsCall: boolean;
 }
 
 /** Keeps the chosen skill in view, with what it needs. Every other tool would only be a wrong one to call. */
-export function focusOn(step: Step, binding: Binding, chosen: Skill | undefined, window: number): Focus {
+export function focusOn(step: Step, binding: Binding, turn: Turn, chosen: Skill | undefined, window: number): Focus {
   const toolsOf = (skill: Skill): Tool[] => binding.toolsBySkill.get(skill) ?? [];
   const hasTools = (skill: Skill): boolean => toolsOf(skill).length > 0;
   // A skill with tools of its own reaches its dependencies' tools through them.
@@ -40,17 +41,21 @@ export function focusOn(step: Step, binding: Binding, chosen: Skill | undefined,
   const inlined = tokens <= Math.min(MAX_INLINED_TOKENS, window * MAX_INLINED_SHARE) ? documents : [];
   const hasUnread = skills.flatMap(documentsOf).length > inlined.length;
 
+  const idsOf = (some: Skill[]): Set<string> => new Set(some.flatMap(toolsOf).map(({ id }) => id));
+  const [inView, own, unlocked] = [idsOf(skills), idsOf(needed), idsOf(binding.skills)];
+  // Given both, the model would read a table and do the sums itself instead of passing it to the tool.
+  const toolTakesFiles = needed.flatMap(toolsOf).some(takesFile);
+  const wasCut = turn.calls.some(({ result }) => result.text.includes("read_file"));
   const usesShell = skills.some((skill) => scriptsOf(skill).length > 0 || (wantsShell(skill) && !hasTools(skill)));
   const builtInsInView: Record<string, boolean> = {
-    read_file: hasUnread || (!skills.some(hasTools) && step.workspace.hasFiles()),
+    read_file: hasUnread || wasCut || (step.workspace.hasFiles() && !toolTakesFiles),
     write_file: usesShell,
     run_command: usesShell,
   };
-  const idsOf = (some: Skill[]): Set<string> => new Set(some.flatMap(toolsOf).map(({ id }) => id));
-  const [own, unlocked] = [idsOf(skills), idsOf(binding.skills)];
   // What is neither built in nor unlocked by a skill is a tool of the host's that is always bound.
   const isInView = ({ id }: Tool): boolean =>
-    builtInNames.includes(id) ? builtInsInView[id] === true : own.has(id) || !unlocked.has(id);
+    builtInNames.includes(id) ? builtInsInView[id] === true : inView.has(id) || !unlocked.has(id);
+  const tools = new Map([...binding.tools].filter(([, tool]) => isInView(tool)));
 
   const isCallable = (skill: Skill): boolean =>
     hasTools(skill) ||
@@ -59,10 +64,14 @@ export function focusOn(step: Step, binding: Binding, chosen: Skill | undefined,
   return {
     ...binding,
     skills,
-    tools: new Map([...binding.tools].filter(([, tool]) => isInView(tool))),
+    tools,
     inlined,
     matchingLines: lineFinder(tokens >= MIN_SEARCHED_TOKENS ? documents : []),
-    ownTools: [...binding.tools].flatMap(([name, { id }]) => (own.has(id) ? [name] : [])),
-    needsCall: skills.some((skill) => needed.includes(skill) && isCallable(skill)),
+    ownTools: [...tools].flatMap(([name, { id }]) => (own.has(id) ? [name] : [])),
+    needsCall: tools.size > 0 && (turn.hasAttachments || needed.some(isCallable)),
   };
+}
+
+function takesFile({ parameters }: Tool): boolean {
+  return Object.keys(parameters.properties ?? {}).some((name) => /path|file/i.test(name));
 }

@@ -4,7 +4,8 @@ import type { Skill } from "../../catalog/skill.js";
 import { scriptsOf } from "../../catalog/wants-shell.js";
 import { modelPath } from "../../tools/file-paths.js";
 import { copyMessage, marksOf, withAppendedText, withMarks } from "../marks.js";
-import { type Layout, withNotes } from "../request.js";
+import { type RequestLayout, withNotes } from "../request.js";
+import type { Step } from "../step.js";
 import { documentsOf } from "./documents.js";
 import type { Focus } from "./focus.js";
 
@@ -12,24 +13,32 @@ const WITH_SKILL =
   "Follow the instructions above. Take every fact and figure from them or from a tool's result, and never guess one. " +
   "Answer briefly, in the language of the user's message.";
 const WITHOUT_SKILL =
-  "You are a helpful assistant. If the user asks for live or private information that you have not been given, say " +
-  "that you do not have it. Answer briefly, in the language of the user's message.";
+  "If the user asks for live or private information that you have not been given, say that you do not have it. " +
+  "Answer briefly, in the language of the user's message.";
+const NAMED_SKILLS = 30;
 
 /** Puts the skills in focus into the system prompt as plain text, and shows only the calls of the tools in view. */
-export function focusedLayout(focus: Focus): Layout {
+export function focusedLayout({ catalog }: Step, focus: Focus): RequestLayout {
   return {
     select: (conversation) => withoutOtherCalls(conversation, focus),
     arrange: (conversation, { skills }) => ({
       prompt: [
         ...skills.map((skill) => instructionsOf(skill, focus)),
         ...focus.inlined.map(({ path, text }) => `The file ${path} says:\n\n${text.trim()}`),
-        skills.length ? WITH_SKILL : WITHOUT_SKILL,
+        skills.length ? WITH_SKILL : withoutSkill(catalog.skills),
       ].join("\n\n"),
       messages: conversation.map((message) =>
         withNotes(message.type === "human" ? withHints(message, focus) : message),
       ),
     }),
   };
+}
+
+/** The names are there for a user who asks what the assistant can do. */
+function withoutSkill(skills: readonly Skill[]): string {
+  const names = skills.flatMap(({ name, userOnly }) => (userOnly ? [] : [name]));
+  const listed = names.slice(0, NAMED_SKILLS).join(", ") + (names.length > NAMED_SKILLS ? " and more" : "");
+  return names.length ? `Your skills, none of which is in use now: ${listed}.\n${WITHOUT_SKILL}` : WITHOUT_SKILL;
 }
 
 function instructionsOf(skill: Skill, { outages }: Focus): string {
@@ -72,7 +81,10 @@ function withoutOtherCalls(conversation: BaseMessage[], { tools }: Focus): BaseM
       kept.push(message);
     } else {
       // What the model was told here still holds, above all that its skill could not be loaded.
-      const notes = [...(message.status === "error" ? [message.text] : []), ...(marksOf(message).notes ?? [])];
+      const notes = [
+        ...(message.status === "error" || message.name === "unload_skill" ? [message.text] : []),
+        ...(marksOf(message).notes ?? []),
+      ];
       const last = kept.at(-1);
       if (last && notes.length)
         kept[kept.length - 1] = withMarks(last, { notes: [...(marksOf(last).notes ?? []), ...notes] });

@@ -1,5 +1,7 @@
 import { AIMessage, type BaseMessage, type ToolCall, ToolMessage } from "@langchain/core/messages";
+import type { Skill } from "../../catalog/skill.js";
 import { headOf } from "../../tokens.js";
+import { splitFileNames } from "../attached-files.js";
 import { marksOf } from "../marks.js";
 
 const REQUEST_TOKENS = 300;
@@ -12,7 +14,9 @@ export interface Turn {
   /** The skill that was chosen for it. It is `null` for no skill, and undefined while the choice is still to be made. */
   chosen: string | null | undefined;
   /** The last earlier request that had a skill. Without it, "And in Shanghai?" says nothing. */
-  previous?: { request: string; skill: string };
+  previous?: { request: string; skill: string; isLatest: boolean };
+  /** Files came with the message. */
+  hasAttachments: boolean;
   calls: FinishedCall[];
 }
 
@@ -24,7 +28,7 @@ export function hasFailed({ result }: FinishedCall): boolean {
 }
 
 /** `history` must be repaired, so that each call has a result. */
-export function currentTurn(history: BaseMessage[]): Turn {
+export function currentTurn(history: BaseMessage[], loaded: Skill[]): Turn {
   const start = history.findLastIndex(({ type }) => type === "human");
   const messages = history.slice(start + 1);
   const calls = messages.flatMap((message, index) =>
@@ -33,15 +37,31 @@ export function currentTurn(history: BaseMessage[]): Turn {
       return ToolMessage.isInstance(result) ? [{ ...call, result }] : [];
     }),
   );
-  const earlier = history.slice(0, Math.max(0, start));
-  const choiceIndex = earlier.findLastIndex((message) => marksOf(message).chosen);
-  const skill = earlier[choiceIndex] && marksOf(earlier[choiceIndex]).chosen;
   return {
     request: shortened(history[start]),
     chosen: messages.map((message) => marksOf(message).chosen).find((name) => name !== undefined),
-    previous: skill ? { skill, request: shortened(earlier[choiceIndex - 1]) } : undefined,
+    previous: previousOf(history.slice(0, Math.max(0, start)), loaded),
+    hasAttachments: splitFileNames(history[start]?.text ?? "").files !== undefined,
     calls,
   };
+}
+
+function previousOf(earlier: BaseMessage[], loaded: Skill[]): Turn["previous"] {
+  const choices = earlier.flatMap((reply, index) => {
+    const { chosen } = marksOf(reply);
+    return chosen === undefined ? [] : [{ skill: chosen, request: earlier[index - 1] }];
+  });
+  // A thread that another model began, or whose client wrote `loadedSkills`, has loaded skills but no choices.
+  if (choices.length === 0) {
+    choices.push({
+      skill: loaded.findLast(({ always }) => !always)?.name ?? null,
+      request: earlier.findLast(({ type }) => type === "human"),
+    });
+  }
+  const last = choices.findLast(({ skill }) => loaded.some(({ name }) => name === skill));
+  return last?.skill
+    ? { skill: last.skill, request: shortened(last.request), isLatest: last === choices.at(-1) }
+    : undefined;
 }
 
 /** What is asked stands before or after a long paste, seldom inside it. */

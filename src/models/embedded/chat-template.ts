@@ -12,7 +12,7 @@ export const CALL = {
   end: "}\n</tool_call>",
 };
 
-/** For a file that has no template. */
+/** For a file that has no usable template. */
 const CHATML = `{% for message in messages %}{{ "<|im_start|>" + message.role + "\\n" + message.content + "<|im_end|>\\n" }}{% endfor %}{{ "<|im_start|>assistant\\n" }}`;
 
 /** Words that SmolLM3's template obeys, and removes, wherever they stand in a system message. */
@@ -46,7 +46,7 @@ export class ChatTemplate {
   readonly #writes: { system: boolean; tools: "objects" | "text" | undefined; calls: boolean };
 
   constructor(source: string | undefined, { specialTokens, bos = "", eos = "" }: Vocabulary) {
-    this.#template = new Template(source ?? CHATML);
+    this.#template = parse(source);
     this.#variables = { bos_token: bos, eos_token: eos, add_generation_prompt: true, enable_thinking: false };
     const reserved = [...specialTokens.filter((token) => token.trim().length > 1), ...TEMPLATE_SWITCHES];
     this.#reserved = new RegExp(reserved.map(escapeStringRegexp).join("|"), "g");
@@ -119,6 +119,15 @@ export class ChatTemplate {
     } catch {
       return "";
     }
+  }
+}
+
+function parse(source: string | undefined): Template {
+  try {
+    return new Template(source || CHATML);
+  } catch {
+    // This Jinja lacks a few statements. Such a model still runs if node-llama-cpp knows its family.
+    return new Template(CHATML);
   }
 }
 

@@ -1,7 +1,7 @@
 import { CALL } from "./chat-template.js";
 
 /** Small models sometimes leave the tag out, and begin their reply with the call's JSON. */
-const BARE_OPENINGS = ['{"name":', '[{"name":', '```json\n{"name":'];
+const BARE_OPENINGS = ['{"name": "', '[{"name": "', '```json\n{"name": "'];
 const THINKING = /^\s*<think>.*?(<\/think>|$)/s;
 
 /** Reads a reply as it is written. It passes on the answer's text, and holds back thinking and the start of a call. */
@@ -13,7 +13,7 @@ export class ReplyReader {
 
   constructor(
     private readonly stops: string[],
-    private readonly mayCall: boolean,
+    private readonly toolNames: string[],
     private readonly onText: (text: string) => void,
   ) {}
 
@@ -21,12 +21,14 @@ export class ReplyReader {
   add(piece: string): boolean {
     this.#written += piece;
     const text = this.#answer();
-    const [openings, marks] = this.mayCall ? [BARE_OPENINGS, [CALL.tag, ...this.stops]] : [[], this.stops];
+    const mayCall = this.toolNames.length > 0;
+    const openings = BARE_OPENINGS.flatMap((opening) => this.toolNames.map((name) => `${opening}${name}"`));
+    const marks = mayCall ? [CALL.tag, ...this.stops] : this.stops;
     const ends = marks.map((mark) => text.indexOf(mark)).filter((index) => index >= 0);
     const isBareCall = openings.some((opening) => text.startsWith(opening));
     if (isBareCall || ends.length > 0) {
       const end = isBareCall ? 0 : Math.min(...ends);
-      this.opensCall = isBareCall || (this.mayCall && text.startsWith(CALL.tag, end));
+      this.opensCall = isBareCall || (mayCall && text.startsWith(CALL.tag, end));
       this.#isStopped = true;
       this.#show(text.slice(0, end));
     } else if (![...openings, "<think>"].some((opening) => opening.startsWith(text))) {

@@ -25,7 +25,11 @@ export class TemplateFormat implements ChatFormat {
     const { mustCall, jsonSchema, onText } = options;
     if (mustCall) return this.#writeCalls(prompt, mustCall, options);
 
-    const reader = new ReplyReader(options.stop, tools.length > 0, onText);
+    const reader = new ReplyReader(
+      options.stop,
+      tools.map((tool) => tool.function.name),
+      onText,
+    );
     const grammar = jsonSchema === undefined ? undefined : jsonGrammar(jsonSchema);
     const written = await this.#write(prompt, grammar, options, (piece) => reader.add(piece));
     const text = reader.end();

@@ -50,7 +50,9 @@ function shapeOf(schema: JsonObject, root: unknown, followed: string[]): GbnfJso
     return { oneOf: listOf(type).map((one) => shapeOf({ ...schema, type: one }, root, followed)) };
   if (type === "array") return isObject(schema.items) ? { type, items: convert(schema.items) } : { type };
   if (type === "object") {
-    if (!isObject(schema.properties)) return { type, additionalProperties: schema.additionalProperties !== false };
+    const isMap = Object.keys(fieldsOf(schema.properties)).length === 0 && Boolean(schema.additionalProperties);
+    if (!isObject(schema.properties) || isMap)
+      return { type, additionalProperties: schema.additionalProperties !== false };
     const properties = Object.entries(schema.properties).map(([name, property]) => {
       const converted = convert(property);
       if (listOf(schema.required).includes(name)) return [name, converted];
