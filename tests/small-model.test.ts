@@ -156,7 +156,7 @@ describe.each(adapters)("a small model in the $name", ({ start }) => {
       "Where?",
     );
     expect(guessed.messages.map(({ text }) => text)).toEqual(["/weather Is it cold?", "Where?"]);
-    expect(guessed.modelCalls.at(-1).text).toContain("You made up the city. Ask the user");
+    expect(guessed.modelCalls.at(-1).text).toContain("You made up the city. If the request needs it, ask the user");
     const translated = await chat.say(
       "/weather 巴黎冷吗",
       call("forecast", { city: "Paris" }),
@@ -164,6 +164,15 @@ describe.each(adapters)("a small model in the $name", ({ start }) => {
       "21.5",
     );
     expect(namesOf(translated)).toEqual(["forecast"]);
+  });
+
+  test("an optional argument that is made up is left out, and the model is told the date", async () => {
+    const properties = `{ city: { type: "string" }, date: { type: "string" }, unit: { type: "string" }, limit: { type: "number" } }`;
+    const demo = demoSkill(`{ name: "look", readOnly: true, run: (args) => args, parameters: { type: "object", properties: ${properties} } }`);
+    const written = call("look", { city: "Beijing", date: "2001-10-05", unit: "km", limit: 5 });
+    const turn = await (await open({ skills: demo.skills })).say("/demo 北京, in km", written, mentioned(true), mentioned(false), "好");
+    expect(JSON.parse(turn.toolCalls[0].result)).toEqual({ city: "Beijing", unit: "km", limit: 5 });
+    expect(turn.modelCalls[0].text).toMatch(new RegExp(`Today is \\w+day ${new Date().getFullYear()}-\\d\\d-\\d\\d`));
   });
 
   test("is shown the matching rows of a file that is too long to show", async () => {

@@ -1,14 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { AIMessage, type BaseMessage, type ToolCall, ToolMessage } from "@langchain/core/messages";
 import pMap from "p-map";
-import type { JsonSchema } from "../../json-schema.js";
-import { termsOf } from "../../search/terms.js";
 import { headOf } from "../../tokens.js";
-import { simpleSchema } from "../../tools/simple-schema.js";
 import type { Tool } from "../../tools/tool.js";
 import { builtInNames } from "../../tools/tool-names.js";
 import { copyMessage } from "../marks.js";
 import type { ModelRequest } from "../request.js";
+import { checkSources } from "./argument-sources.js";
 import type { AskModel } from "./ask.js";
 import type { Focus } from "./focus.js";
 import { hasFailed, type Turn } from "./turn.js";
@@ -16,9 +14,6 @@ import { hasFailed, type Turn } from "./turn.js";
 /** With more untried tools than this, a model that repeats itself has most likely finished. */
 const MAX_UNTRIED_TOOLS = 2;
 const ARGUMENT_TOKENS = 200;
-/** A longer value is text that the model composed, such as a query, and is not expected in the conversation. */
-const MAX_VALUE_CHARACTERS = 30;
-const DATE = /^\d{4}-\d\d-\d\d/;
 
 /** Gets the model's reply to the turn's request, after `adjust` has changed that request. */
 export type RequestReply = (adjust: (request: ModelRequest) => ModelRequest) => Promise<AIMessage>;
@@ -68,12 +63,12 @@ export async function demandCall(context: Context): Promise<AIMessage> {
       return freeReply(context, { corrections: failedCall(call, error), isOffered: withoutTool });
     }
 
-    const invented = await pMap(calls, (each) => inventedArguments(each, tool, context), { concurrency: 1 });
-    const tool_calls = calls.filter((_call, index) => invented[index]?.length === 0);
+    const checked = await pMap(calls, (each) => checkSources(each, tool, context), { concurrency: 1 });
+    const tool_calls = checked.flatMap((each) => (each.invented.length === 0 ? [each.call] : []));
     if (tool_calls.length > 0) return copyMessage(reply, { tool_calls });
     const mayLookUp = focus.ownTools.length > 1 && corrections.length === 0;
-    const remedy = mayLookUp ? "Find it with another tool first." : "Ask the user for it.";
-    corrections.push(...failedCall(call, `You made up the ${invented[0]?.join(" and ")}. ${remedy}`));
+    const remedy = mayLookUp ? "Find it with another tool first." : "If the request needs it, ask the user for it. Otherwise answer without the tool.";
+    corrections.push(...failedCall(call, `You made up the ${checked[0]?.invented.join(" and ")}. ${remedy}`));
     if (!mayLookUp) return freeReply(context, { corrections, isOffered: withoutTool });
   }
 }
@@ -136,38 +131,4 @@ async function isWanted(call: ToolCall, tool: Tool, { turn: { request, previous 
     fields: { verdict: { type: "string", enum: ["run", "stop"] } },
   });
   return verdict === "run";
-}
-
-/** The names of the call's required arguments, if the model has made all of them up. */
-async function inventedArguments(call: ToolCall, tool: Tool, { turn, history, ask }: Context): Promise<string[]> {
-  const names = unsourcedArguments(call, tool, history);
-  // A value may still be a translation of what the user wrote, or its code.
-  for (const name of names) {
-    const { mentioned } = await ask({
-      instructions:
-        'You check whether a message gives a piece of information. Reply with JSON: {"mentioned": true} or {"mentioned": false}',
-      question: `Message: ${turn.request}\n\nDoes the message mention the ${name} "${call.args[name]}", in any language or form?`,
-      fields: { mentioned: { type: "boolean" } },
-    });
-    if (mentioned !== false) return [];
-  }
-  return names;
-}
-
-/** The names of the call's required arguments, if not one of them has a word in common with the conversation. */
-function unsourcedArguments({ args }: ToolCall, tool: Tool, history: BaseMessage[]): string[] {
-  if (builtInNames.includes(tool.id)) return [];
-  const { properties, required = [] } = simpleSchema(tool.parameters) as {
-    properties: Record<string, JsonSchema>;
-    required?: string[];
-  };
-  const known = new Set(history.flatMap((message) => termsOf(message.text)));
-  const hasSource = (name: string): boolean => {
-    const text = String(args[name]);
-    const isPlain = ["string", "number"].includes(typeof args[name]) && !properties[name]?.enum;
-    return (
-      !isPlain || text.length > MAX_VALUE_CHARACTERS || DATE.test(text) || termsOf(text).some((term) => known.has(term))
-    );
-  };
-  return required.some(hasSource) ? [] : required;
 }

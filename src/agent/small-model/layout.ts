@@ -25,11 +25,10 @@ export function focusedLayout({ catalog }: Step, focus: Focus): RequestLayout {
       prompt: [
         ...skills.map((skill) => instructionsOf(skill, focus)),
         ...focus.inlined.map(({ path, text }) => `The file ${path} says:\n\n${text.trim()}`),
+        ...datesFor(focus),
         skills.length ? WITH_SKILL : withoutSkill(catalog.skills),
       ].join("\n\n"),
-      messages: conversation.map((message) =>
-        withNotes(message.type === "human" ? withHints(message, focus) : message),
-      ),
+      messages: withHints(conversation, focus).map(withNotes),
     }),
   };
 }
@@ -48,16 +47,29 @@ function instructionsOf(skill: Skill, { outages }: Focus): string {
   return withFullPaths(skill).trim() + outage;
 }
 
-/** A small model heeds what stands next to the request, and otherwise answers in the language of the instructions. */
-function withHints(request: BaseMessage, { matchingLines }: Focus): BaseMessage {
-  const lines = matchingLines(request.text);
-  const isChinese = /\p{sc=Han}/u.test(request.text) && !/[\p{sc=Hiragana}\p{sc=Katakana}]/u.test(request.text);
-  const hints = [
-    lines.length > 0 && `Lines of the files that may be relevant:\n${lines.join("\n")}`,
-    isChinese && "（请用中文回答）",
-  ];
-  const text = hints.filter(Boolean).join("\n\n");
-  return text ? withAppendedText(request, text) : request;
+/** A small model heeds what it has read last, and otherwise answers in the language of the instructions or the results. */
+function withHints(conversation: BaseMessage[], { matchingLines }: Focus): BaseMessage[] {
+  let isChinese = false;
+  return conversation.map((message) => {
+    const { type, text } = message;
+    if (type === "ai") return message;
+    if (type === "human") isChinese = /\p{sc=Han}/u.test(text) && !/[\p{sc=Hiragana}\p{sc=Katakana}]/u.test(text);
+    const lines = type === "human" ? matchingLines(text) : [];
+    const hints = [lines.length > 0 && `Lines of the files that may be relevant:\n${lines.join("\n")}`, isChinese && "（请用中文回答）"];
+    return hints.some(Boolean) ? withAppendedText(message, hints.filter(Boolean).join("\n\n")) : message;
+  });
+}
+
+/** Unless it sees today's date in the form that tools take, a small model writes a date from its training years. */
+function datesFor({ tools }: Focus): string[] {
+  if (![...tools.values()].some(({ parameters }) => /date|yyyy|日期/i.test(JSON.stringify(parameters)))) return [];
+  const [today, tomorrow] = [0, 1].map((daysAhead) => {
+    const day = new Date();
+    day.setDate(day.getDate() + daysAhead);
+    // Sweden writes dates as ISO 8601 does, and `toISOString` would give the date in UTC.
+    return `${day.toLocaleDateString("en", { weekday: "long" })} ${day.toLocaleDateString("sv")}`;
+  });
+  return [`Today is ${today}. Tomorrow is ${tomorrow}.`];
 }
 
 /** Instructions name a file relative to their skill, and a small model copies a path just as it stands. */
