@@ -168,9 +168,17 @@ describe.each(adapters)("a small model in the $name", ({ start }) => {
 
   test("an optional argument that is made up is left out, and the model is told the date", async () => {
     const properties = `{ city: { type: "string" }, date: { type: "string" }, unit: { type: "string" }, limit: { type: "number" } }`;
-    const demo = demoSkill(`{ name: "look", readOnly: true, run: (args) => args, parameters: { type: "object", properties: ${properties} } }`);
+    const demo = demoSkill(
+      `{ name: "look", readOnly: true, run: (args) => args, parameters: { type: "object", properties: ${properties} } }`,
+    );
     const written = call("look", { city: "Beijing", date: "2001-10-05", unit: "km", limit: 5 });
-    const turn = await (await open({ skills: demo.skills })).say("/demo 北京, in km", written, mentioned(true), mentioned(false), "好");
+    const turn = await (await open({ skills: demo.skills })).say(
+      "/demo 北京, in km",
+      written,
+      mentioned(true),
+      mentioned(false),
+      "好",
+    );
     expect(JSON.parse(turn.toolCalls[0].result)).toEqual({ city: "Beijing", unit: "km", limit: 5 });
     expect(turn.modelCalls[0].text).toMatch(new RegExp(`Today is \\w+day ${new Date().getFullYear()}-\\d\\d-\\d\\d`));
   });

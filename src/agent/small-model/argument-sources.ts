@@ -23,13 +23,21 @@ interface Context {
  * Finds the arguments that a small model has made up. Optional ones are left out of the call. Required ones are named
  * in `invented`, but only if no required argument has a source, since one that has suggests that the rest were derived.
  */
-export async function checkSources(call: ToolCall, tool: Tool, context: Context): Promise<{ call: ToolCall; invented: string[] }> {
+export async function checkSources(
+  call: ToolCall,
+  tool: Tool,
+  context: Context,
+): Promise<{ call: ToolCall; invented: string[] }> {
   if (builtInNames.includes(tool.id)) return { call, invented: [] };
   const { history, focus } = context;
-  const { properties, required = [] } = simpleSchema(tool.parameters) as { properties: Record<string, JsonSchema>; required?: string[] };
+  const { properties, required = [] } = simpleSchema(tool.parameters) as {
+    properties: Record<string, JsonSchema>;
+    required?: string[];
+  };
   const known = new Set(history.flatMap((message) => termsOf(message.text)));
   const isInConversation = (name: string): boolean => termsOf(String(call.args[name])).some((term) => known.has(term));
-  const isSuspect = (name: string): boolean => !properties[name]?.enum && isCopied(call.args[name]) && !isInConversation(name);
+  const isSuspect = (name: string): boolean =>
+    !properties[name]?.enum && isCopied(call.args[name]) && !isInConversation(name);
 
   const suspects = required.some(isInConversation) ? [] : required.filter(isSuspect);
   if (suspects.length > 0 && !(await isAnyMentioned(suspects, call, context))) return { call, invented: suspects };
@@ -37,7 +45,8 @@ export async function checkSources(call: ToolCall, tool: Tool, context: Context)
   const args = { ...call.args };
   for (const [name, value] of Object.entries(call.args)) {
     // A number is often a limit that the model may choose, and the instructions may name a value to use.
-    const isFree = required.includes(name) || typeof value !== "string" || focus.skills.some(({ body }) => body.includes(value));
+    const isFree =
+      required.includes(name) || typeof value !== "string" || focus.skills.some(({ body }) => body.includes(value));
     if (!isFree && isSuspect(name) && !(await isAnyMentioned([name], call, context))) delete args[name];
   }
   return { call: { ...call, args }, invented: [] };
@@ -51,11 +60,16 @@ function isCopied(value: unknown): boolean {
 }
 
 /** A value that is not in the conversation may still be a translation of what the user wrote, or its code. */
-async function isAnyMentioned(names: string[], { args }: ToolCall, { turn: { request, previous }, ask }: Context): Promise<boolean> {
+async function isAnyMentioned(
+  names: string[],
+  { args }: ToolCall,
+  { turn: { request, previous }, ask }: Context,
+): Promise<boolean> {
   const message = previous?.isLatest && previous.request ? `${previous.request}\n${request}` : request;
   for (const name of names) {
     const { mentioned } = await ask({
-      instructions: 'You check whether a message gives a piece of information. Reply with JSON: {"mentioned": true} or {"mentioned": false}',
+      instructions:
+        'You check whether a message gives a piece of information. Reply with JSON: {"mentioned": true} or {"mentioned": false}',
       question: `Message: ${message}\n\nDoes the message mention the ${name} "${args[name]}", in any language or form?`,
       fields: { mentioned: { type: "boolean" } },
     });

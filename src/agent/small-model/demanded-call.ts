@@ -67,7 +67,9 @@ export async function demandCall(context: Context): Promise<AIMessage> {
     const tool_calls = checked.flatMap((each) => (each.invented.length === 0 ? [each.call] : []));
     if (tool_calls.length > 0) return copyMessage(reply, { tool_calls });
     const mayLookUp = focus.ownTools.length > 1 && corrections.length === 0;
-    const remedy = mayLookUp ? "Find it with another tool first." : "If the request needs it, ask the user for it. Otherwise answer without the tool.";
+    const remedy = mayLookUp
+      ? "Find it with another tool first."
+      : "If the request needs it, ask the user for it. Otherwise answer without the tool.";
     corrections.push(...failedCall(call, `You made up the ${checked[0]?.invented.join(" and ")}. ${remedy}`));
     if (!mayLookUp) return freeReply(context, { corrections, isOffered: withoutTool });
   }

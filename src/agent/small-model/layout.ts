@@ -55,7 +55,10 @@ function withHints(conversation: BaseMessage[], { matchingLines }: Focus): BaseM
     if (type === "ai") return message;
     if (type === "human") isChinese = /\p{sc=Han}/u.test(text) && !/[\p{sc=Hiragana}\p{sc=Katakana}]/u.test(text);
     const lines = type === "human" ? matchingLines(text) : [];
-    const hints = [lines.length > 0 && `Lines of the files that may be relevant:\n${lines.join("\n")}`, isChinese && "（请用中文回答）"];
+    const hints = [
+      lines.length > 0 && `Lines of the files that may be relevant:\n${lines.join("\n")}`,
+      isChinese && "（请用中文回答）",
+    ];
     return hints.some(Boolean) ? withAppendedText(message, hints.filter(Boolean).join("\n\n")) : message;
   });
 }
