@@ -95,6 +95,9 @@ test.each([
   ['{"name": "weather"', "", true],
   ['```json\n{"name": "weather"', "", true],
   ['Use {"name": "x"} if a <tool', 'Use {"name": "x"} if a <tool', false],
+  ['```json\n{\n  "name": "weather",', "", true],
+  ['</think>\n{"name": "weather"', "", true],
+  ['<think>\n{"name": "weather"', "", true],
   ['{"name": "Ada", "age": 36}', '{"name": "Ada", "age": 36}', false],
   ["One STOP two", "One", false],
 ])("the reply %j is read alike however it is cut into tokens", (written, shown, opensCall) => {

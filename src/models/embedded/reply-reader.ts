@@ -1,7 +1,7 @@
 import { CALL } from "./chat-template.js";
 
-/** Small models sometimes leave the tag out, and begin their reply with the call's JSON. */
-const BARE_OPENINGS = ['{"name": "', '[{"name": "', '```json\n{"name": "'];
+/** What small models write in place of the call's tag. SmolLM3 barely tells its own tags apart. */
+const WRONG_TAGS = ["", "[", "```", "```json", "<think>", "</think>", "<tool_response>", "</tool_call>"];
 const THINKING = /^\s*<think>.*?(<\/think>|$)/s;
 
 /** Reads a reply as it is written. It passes on the answer's text, and holds back thinking and the start of a call. */
@@ -22,16 +22,17 @@ export class ReplyReader {
     this.#written += piece;
     const text = this.#answer();
     const mayCall = this.toolNames.length > 0;
-    const openings = BARE_OPENINGS.flatMap((opening) => this.toolNames.map((name) => `${opening}${name}"`));
+    const openings = WRONG_TAGS.flatMap((tag) => this.toolNames.map((name) => `${tag}{"name":"${name}"`));
+    const starts = [this.#written, text].map((start) => start.replace(/\s/g, ""));
     const marks = mayCall ? [CALL.tag, ...this.stops] : this.stops;
     const ends = marks.map((mark) => text.indexOf(mark)).filter((index) => index >= 0);
-    const isBareCall = openings.some((opening) => text.startsWith(opening));
+    const isBareCall = openings.some((opening) => starts.some((start) => start.startsWith(opening)));
     if (isBareCall || ends.length > 0) {
       const end = isBareCall ? 0 : Math.min(...ends);
       this.opensCall = isBareCall || (mayCall && text.startsWith(CALL.tag, end));
       this.#isStopped = true;
       this.#show(text.slice(0, end));
-    } else if (![...openings, "<think>"].some((opening) => opening.startsWith(text))) {
+    } else if (![...openings, "<think>"].some((opening) => opening.startsWith(starts[1] ?? ""))) {
       this.#show(text.slice(0, text.length - Math.max(0, ...marks.map((mark) => overlap(text, mark)))));
     }
     return !this.#isStopped;
