@@ -28,6 +28,7 @@ async function all(stream) {
 /** It echoes, calls a tool for "/demo TOOL [WHO]", and answers "hold …" only once that is released. */
 async function model({ messages }, _index, { authorization }) {
   const { role, content } = messages.at(-1);
+  if (content === "paid first-of-two") return { calls: [{ name: "pay", args: { to: "second-of-two" } }] };
   if (role === "tool") return `got ${content}`;
   const [, name, to] = /\/demo (look|pay) ?(\S+)?/.exec(content) ?? [];
   if (name) return { calls: [{ name, args: { to } }] };
@@ -241,6 +242,32 @@ describe.concurrent.each(names)("%s", (server) => {
     expect(texts(state).at(-1)).toBe(`got paid ${to}`);
     expect(demo.runs().filter((line) => line === `pay ${to}`)).toHaveLength(1);
   });
+
+  test.skipIf(server !== "serve")(
+    "the same resume, sent twice at once, answers only the question that was open",
+    async () => {
+      const { thread_id: thread } = await one.threads.create();
+      await one.runs.wait(thread, "agent", input("/demo pay first-of-two"));
+      const command = { resume: { decisions: [{ type: "approve" }] } };
+      const runs = await Promise.all([one, other].map((client) => client.runs.create(thread, "agent", { command })));
+      for (const { run_id } of runs) await one.runs.join(thread, run_id);
+      expect(demo.runs().filter((run) => run.endsWith("-of-two"))).toEqual(["pay first-of-two"]);
+      const { tasks } = await one.threads.getState(thread);
+      expect(tasks[0].interrupts[0].value.actionRequests).toMatchObject([{ args: { to: "second-of-two" } }]);
+    },
+  );
+
+  test.skipIf(server !== "serve")(
+    "a resume that is not a decision is refused, and the thread keeps waiting",
+    async () => {
+      const { thread_id: thread } = await one.threads.create();
+      await one.runs.wait(thread, "agent", input("/demo pay patient"));
+      await expect(one.runs.wait(thread, "agent", { command: { resume: "yes" } })).rejects.toThrow(/still waiting/);
+      await soon(async () => expect((await one.threads.get(thread)).status).toBe("interrupted"));
+      const state = await one.runs.wait(thread, "agent", { command: { resume: { decisions: [{ type: "approve" }] } } });
+      expect(texts(state).at(-1)).toBe("got paid patient");
+    },
+  );
 
   test("a breakpoint stops a run, and no input resumes it", async () => {
     const thread = await newThread();

@@ -237,7 +237,9 @@ describe.skipIf(lacks("tmux"))("in a terminal", () => {
     terminal.enter("yes");
     await terminal.waitFor(/Allow\?$/);
     terminal.enter("no");
-    await terminal.waitFor("no,yes\n[exit 0]");
+    await terminal.waitFor(/> yes$/);
+    terminal.enter("please");
+    await terminal.waitFor("no,yes please\n[exit 0]");
   });
 });
 

@@ -1,8 +1,9 @@
 import { ToolMessage } from "@langchain/core/messages";
 import { interrupt } from "@langchain/langgraph";
-import { z } from "zod";
 import type { JsonSchema } from "../json-schema.js";
 import type { Decision, Question } from "../tools/journal.js";
+import { forgetEarlierResume } from "./earlier-resume.js";
+import { resumeSchema } from "./resume-schema.js";
 import type { ThreadState, ThreadUpdate } from "./state.js";
 import type { Step } from "./step.js";
 
@@ -17,7 +18,7 @@ export function openQuestions({ waiting }: Pick<ThreadState, "waiting">): Questi
 }
 
 /** Interrupts, and records the decisions. It is a step of its own, so that nothing runs twice when it is resumed. */
-export function askNode({ toolbox, state, thread }: Step): ThreadUpdate {
+export function askNode({ toolbox, state, branch, config }: Step): ThreadUpdate {
   const questions = openQuestions(state);
   const request: ApprovalRequest = {
     actionRequests: questions.map(({ name, args, description, kind }) => ({ name, args, description, kind })),
@@ -27,33 +28,30 @@ export function askNode({ toolbox, state, thread }: Step): ThreadUpdate {
       argsSchema,
     })),
   };
-  const responseSchema = z.object({ decisions: z.tuple(questions.map(decisionSchema) as [z.ZodType<Decision>]) });
-  const { decisions } = interrupt(request, { responseSchema }) as { decisions: Decision[] };
+  forgetEarlierResume(config);
+  const { decisions } = interrupt(request, { responseSchema: resumeSchema(questions) }) as { decisions: Decision[] };
 
-  toolbox.tickets.issue(thread, Object.keys(state.waiting));
+  toolbox.tickets.issue(branch, Object.keys(state.waiting));
   const answered = Object.entries(state.waiting).map(([id, progress]) => {
     const own = progress.questions.map((question) => [question.key, decisions[questions.indexOf(question)]]);
-    return [id, { ...progress, questions: [], decisions: { ...progress.decisions, ...Object.fromEntries(own) } }];
+    return [
+      id,
+      {
+        ...progress,
+        isQueued: undefined,
+        questions: [],
+        decisions: { ...progress.decisions, ...Object.fromEntries(own) },
+      },
+    ];
   });
   return { waiting: Object.fromEntries(answered) };
-}
-
-function decisionSchema({ name }: Question): z.ZodType<Decision> {
-  return z.discriminatedUnion("type", [
-    z.object({ type: z.literal("approve") }),
-    z.object({
-      type: z.literal("edit"),
-      editedAction: z.object({ name: z.literal(name), args: z.record(z.string(), z.unknown()) }),
-    }),
-    z.object({ type: z.literal("reject"), message: z.string().optional() }),
-  ]);
 }
 
 /** A new message instead of a decision means no. Calls that were already decided are left to count as interrupted. */
 export function abandonWaiting({ waiting }: ThreadState): Required<Pick<ThreadUpdate, "messages" | "waiting">> {
   const entries = Object.entries(waiting);
   const messages = entries
-    .filter(([, { questions }]) => questions.length > 0)
+    .filter(([, { questions, isQueued }]) => questions.length > 0 || isQueued)
     .map(([id, { steps }]) => {
       const finished = Object.values(steps).flatMap(({ name, ok }) => (ok ? [name] : []));
       const extent = finished.length ? `it stopped after ${finished.join(", ")}` : "it was not carried out";

@@ -25,7 +25,7 @@ export async function modelNode(step: Step, binding: Binding, access: ModelAcces
   const reply = await (access.models.isSmall(access.model) ? smallModelReply : standardReply)(step, binding, access);
   const callIds = reply.tool_calls?.map(({ id }) => id as string) ?? [];
   if (callIds.length === 0) reportAnswer(step, binding, reply);
-  toolbox.tickets.issue(step.thread, callIds);
+  toolbox.tickets.issue(step.branch, callIds);
   return reply;
 }
 

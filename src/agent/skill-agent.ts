@@ -87,7 +87,9 @@ export class SkillAgent extends (CompiledStateGraph as unknown as new (fields: o
     // As a subgraph, it runs within its parent's turn.
     const isOwnRun = given && this.checkpointer && given !== outer?.thread_id;
     const release = isOwnRun ? await this.resources.turns.take(String(given), options?.signal) : undefined;
-    const run = super._streamIterator(input, { ...options, configurable }) as AsyncGenerator<never>;
+    // Each step is stored before the next begins, so that a call runs only once the store says that it may have.
+    const durability = options?.durability ?? (options?.checkpointDuring === undefined ? "sync" : undefined);
+    const run = super._streamIterator(input, { ...options, configurable, durability }) as AsyncGenerator<never>;
     // A caller who cancels may never read the stream again.
     const end = (): void => void Promise.allSettled([run.return(undefined)]).then(release);
     options?.signal?.addEventListener("abort", end);

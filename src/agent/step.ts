@@ -17,6 +17,8 @@ export interface Step {
   state: ThreadState;
   config: LangGraphRunnableConfig;
   thread: string;
+  /** The thread and the place in a parent graph, whose parallel branches may each run this agent. */
+  branch: string;
   /** Where the host names no user, each thread counts as one. */
   user: string;
   /** Absent for the operator. */
@@ -43,7 +45,7 @@ export function createStep(
 ): Step {
   // While a person was deciding, the skill may have been rolled back or removed.
   if (Object.keys(waiting).length > 0) toolbox.catalog.refresh();
-  const { thread_id, langgraph_auth_user, user_id } = config.configurable ?? {};
+  const { thread_id, checkpoint_ns = "", langgraph_auth_user, user_id } = config.configurable ?? {};
   const thread = String(thread_id ?? messages[0]?.id);
   const owner = langgraph_auth_user?.identity ?? user_id;
   const caller = callerOf(config.configurable);
@@ -64,6 +66,8 @@ export function createStep(
     state: { messages, loadedSkills, boundTools, toolOwners, skillVersions, waiting },
     config,
     thread,
+    // The namespace's last part names the running node.
+    branch: JSON.stringify([thread, ...String(checkpoint_ns).split("|").slice(0, -1)]),
     user: owner ? `user:${owner}` : `thread:${thread}`,
     workspace: new Workspace(toolbox.config.workspaceHome, thread),
     emit(body, options) {

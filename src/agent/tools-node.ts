@@ -17,45 +17,57 @@ export function unansweredCalls(messages: readonly BaseMessage[]): ToolCall[] {
   return calls.filter(({ id }) => !answered.includes(id));
 }
 
-/** The gate: runs the calls in parallel, each only if its tool was bound for the model call that asked for it. */
+/**
+ * The gate: runs each call only if its tool was bound for the model call that asked for it. Read-only calls run at once,
+ * and the others one after another.
+ */
 export async function toolsNode(
   step: Step,
   calls: readonly ToolCall[],
 ): Promise<{ update: ThreadUpdate; results: ToolResult[] }> {
-  const { toolbox, state, thread } = step;
-  const binding = await currentBinding(step);
+  const { toolbox, state, branch } = step;
   const reply = state.messages.findLast(AIMessage.isInstance);
   const unreadable = reply && marksOf(reply).unreadable;
-  const runs = calls.map((call) => {
-    const scope = callScope(
-      step,
-      binding,
-      state.waiting[call.id],
-      !toolbox.tickets.spend(thread, call.id) && !step.config.configurable?.[cleanStartKey],
-    );
-    return {
-      call,
-      journal: scope.journal,
-      running: callTool(toolbox, { ...call, unreadable: unreadable?.[call.id] }, scope),
-    };
-  });
-  const outcomes = await Promise.allSettled(runs.map(({ running }) => running));
+  const binding = currentBinding(step);
+  const run = async (call: ToolCall): Promise<{ result: ToolResult; journal: Journal } | { progress: Progress }> => {
+    // Before anything is awaited, because createAgent starts the calls of one reply separately, in their order.
+    const place = toolbox.callQueues.join(branch);
+    const isReplay = !toolbox.tickets.spend(branch, call.id) && !step.config.configurable?.[cleanStartKey];
+    let scope: CallScope | undefined;
+    try {
+      scope = callScope(step, await binding, state.waiting[call.id], isReplay);
+      const result = await callTool(toolbox, { ...call, unreadable: unreadable?.[call.id] }, scope, { place });
+      return { result, journal: scope.journal };
+    } catch (error) {
+      if (!scope || !(error instanceof Paused)) throw error;
+      place.leave(true);
+      return { progress: scope.journal.progress };
+    } finally {
+      place.leave(false);
+    }
+  };
+  const [outcomes] = await Promise.all([Promise.allSettled(calls.map(run)), binding]);
 
   const results: ToolResult[] = [];
   const messages: BaseMessage[] = [];
   const waiting: Record<string, Progress | null> = {};
   const changes = new Map<string, "load" | "unload">();
-  for (const [index, { call, journal }] of runs.entries()) {
-    const outcome = outcomes[index] as PromiseSettledResult<ToolResult>;
+  for (const [index, outcome] of outcomes.entries()) {
+    const call = calls[index] as ToolCall;
     if (outcome.status === "fulfilled") {
-      const result = outcome.value;
+      if ("progress" in outcome.value) {
+        waiting[call.id] = outcome.value.progress;
+        continue;
+      }
+      const { result, journal } = outcome.value;
       results.push(result);
       messages.push(toMessage(call, result, journal, state.loadedSkills));
       if (state.waiting[call.id]) waiting[call.id] = null;
       for (const kind of ["unload", "load"] as const) for (const name of result[kind] ?? []) changes.set(name, kind);
-    } else if (outcome.reason instanceof Paused) {
-      waiting[call.id] = journal.progress;
-    } else if (!isGraphInterrupt(outcome.reason) || outcomes.every(({ status }) => status === "rejected")) {
+    } else if (
+      !isGraphInterrupt(outcome.reason) ||
+      outcomes.every((other) => other.status === "rejected" || "progress" in other.value)
+    ) {
       // A host tool's own interrupt waits for the next round, so that finished calls are stored and not repeated.
       throw outcome.reason;
     }

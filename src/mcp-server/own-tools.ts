@@ -32,12 +32,12 @@ const putFile = builtInTool(
     description: "Put a file in the workspace, where the skills' tools can open it.",
     readOnly: false,
     idempotent: true,
-    async run({ path, content, encoding = "utf8" }, { workspace }) {
+    async run({ path, content, encoding = "utf8" }, { workspace, signal }) {
       const clean = cleanPath(path as string);
       if (/^skills(\/|$)/i.test(clean)) throw new SkillgateError("skills/ is read-only. Write elsewhere.");
       if (encoding === "base64" && !z.base64().safeParse((content as string).replace(/\s/g, "")).success)
         throw new SkillgateError("The content is not base64.");
-      await workspace.write(clean, Buffer.from(content as string, encoding as BufferEncoding));
+      await workspace.write(clean, Buffer.from(content as string, encoding as BufferEncoding), signal);
       return { text: `Wrote ${clean}.` };
     },
   },

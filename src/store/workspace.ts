@@ -32,9 +32,15 @@ export class Workspace {
     return existsSync(this.folder) && readdirSync(this.folder).length > 0;
   }
 
-  /** File tools and commands take turns, so that a command cannot swap a link in after a path was checked. */
-  async exclusive<T>(work: () => Promise<T>): Promise<T> {
-    const turn = Promise.allSettled([queues.get(this.folder)]).then(work);
+  /**
+   * File tools and commands take turns, so that a command cannot swap a link in after a path was checked. Work whose
+   * `signal` aborts while it waits is never started, since its call has already been reported as failed.
+   */
+  async exclusive<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const turn = Promise.allSettled([queues.get(this.folder)]).then(() => {
+      signal?.throwIfAborted();
+      return work();
+    });
     queues.set(this.folder, turn);
     try {
       return await turn;
@@ -56,13 +62,13 @@ export class Workspace {
     return real;
   }
 
-  write(path: string, content: string | Uint8Array): Promise<void> {
+  write(path: string, content: string | Uint8Array, signal?: AbortSignal): Promise<void> {
     return this.exclusive(async () => {
       const file = this.resolve(path);
       if (existsSync(file) && !statSync(file).isFile()) throw new SkillgateError(`${path} is not a regular file.`);
       mkdirSync(dirname(file), { recursive: true });
       await writeFile(file, content);
-    });
+    }, signal);
   }
 
   /** Copies a user's file in, and gives its name there. A different file of the same name is kept. */

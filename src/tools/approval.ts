@@ -1,4 +1,5 @@
 import picomatch from "picomatch";
+import { fingerprintOf } from "../fingerprint.js";
 import { Refused } from "./call-errors.js";
 import { checkArguments } from "./check-arguments.js";
 import type { CallScope, Tool, ToolArguments, ToolCall } from "./tool.js";
@@ -64,6 +65,7 @@ export async function approve(toolbox: Toolbox, tool: Tool, call: ToolCall, scop
     description: warning ?? `Run ${call.name}${caller ? `, for ${caller}` : ""}?`,
     argsSchema: tool.parameters,
     kind: warning ? "unconfined" : "approval",
+    subject: subjectOf(tool, call, scope),
   });
   if (decision.type === "reject") {
     throw new Refused("rejected", `The user rejected this call, so it did not run. ${decision.message ?? ""}`.trim());
@@ -73,4 +75,10 @@ export async function approve(toolbox: Toolbox, tool: Tool, call: ToolCall, scop
   checkArguments(tool, args);
   checkPermission(toolbox, tool, { ...call, args });
   return args;
+}
+
+/** A tool's own id will not do, since it holds a path or a credential, which may differ where the call resumes. */
+function subjectOf(tool: Tool, call: ToolCall, { toolsBySkill }: CallScope): string {
+  const owner = [...toolsBySkill].find(([, tools]) => tools.some(({ id }) => id === tool.id))?.[0];
+  return fingerprintOf(owner?.name ?? "", tool.origin, tool.name, JSON.stringify(call.args)).slice(0, 16);
 }

@@ -2,11 +2,13 @@ import { messageOf, SkillgateError } from "../errors.js";
 import { approve, checkPermission } from "./approval.js";
 import { endsCall, interruptedCall, OutcomeUnknown, Refused } from "./call-errors.js";
 import { CallEvent } from "./call-event.js";
+import type { Place } from "./call-queue.js";
 import { capOutput, saveAttachments } from "./cap-output.js";
 import { checkArguments } from "./check-arguments.js";
 import { withDeadline } from "./deadline.js";
 import { explainLocked } from "./explain-locked.js";
 import { InnerCalls } from "./inner-calls.js";
+import { Paused } from "./journal.js";
 import { withPlanB } from "./plan-b.js";
 import type { CallScope, Measures, Tool, ToolCall, ToolOutput, ToolResult } from "./tool.js";
 import type { Toolbox } from "./toolbox.js";
@@ -19,7 +21,7 @@ export async function callTool(
   toolbox: Toolbox,
   call: ToolCall,
   scope: CallScope,
-  { isCapped = true } = {},
+  { isCapped = true, place }: { isCapped?: boolean; place?: Place } = {},
 ): Promise<ToolResult> {
   const event = new CallEvent(call, scope);
   const finish = async (raw: ToolResult): Promise<ToolResult> => {
@@ -29,8 +31,14 @@ export async function callTool(
   };
   try {
     const tool = admit(toolbox, call, scope);
+    const isOrdered = !tool.readOnly && !tool.isScheduledByHost;
+    if (!isOrdered) place?.leave(false);
     const args = await approve(toolbox, tool, call, scope);
     if (scope.isReplay && !tool.readOnly && !tool.isFromHost) throw new Refused("cancelled", interruptedCall);
+    if (isOrdered && (await place?.isBehindPause)) {
+      scope.journal.progress.isQueued = true;
+      throw new Paused();
+    }
     event.start(args);
     const output = await execute(toolbox, tool, { ...call, args }, scope, event.measures);
     const result = await finish({ ...output, ok: true });

@@ -29,10 +29,10 @@ export const writeFileTool: Tool = builtInTool(
     description: "Write a text file in the workspace.",
     readOnly: false,
     idempotent: true,
-    async run({ path, content }, { workspace }) {
+    async run({ path, content }, { workspace, signal }) {
       const clean = cleanPath(path as string);
       if (/^skills(\/|$)/i.test(clean)) throw new SkillgateError("skills/ is read-only. Write elsewhere.");
-      await workspace.write(clean, content as string);
+      await workspace.write(clean, content as string, signal);
       return { text: `Wrote ${clean}.` };
     },
   },

@@ -27,6 +27,7 @@ export function hostTool(tool: StructuredToolInterface, invoke?: Invoke): Tool {
     name,
     origin: "host",
     isFromHost: true,
+    isScheduledByHost: invoke !== undefined,
     endsTurn: tool.returnDirect,
     description,
     parameters: schemas.get(tool) ?? convertSchema(tool),

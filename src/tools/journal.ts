@@ -10,6 +10,8 @@ export interface Question {
   argsSchema: JsonSchema;
   /** `approval` may be given ahead, as with --yes; the others need a person who has seen the question. */
   kind: "approval" | "unconfined" | "input";
+  /** A hash of the tool and the arguments that the person is asked about. Their decision holds for nothing else. */
+  subject?: string;
 }
 
 /** As in LangChain's human-in-the-loop format. */
@@ -33,6 +35,10 @@ interface JournalStep {
 export interface Progress {
   questions: Question[];
   decisions: Record<string, Decision>;
+  /** The subject of each question that has been asked, by key. */
+  subjects?: Record<string, string>;
+  /** The call has not started, because an earlier call of its reply is waiting for a person. */
+  isQueued?: boolean;
   /** The steps that have finished, by key. */
   steps: Record<string, JournalStep>;
 }
@@ -45,14 +51,20 @@ export class Journal {
   readonly progress: Progress;
 
   constructor(earlier?: Progress) {
-    this.progress = { questions: [], decisions: { ...earlier?.decisions }, steps: { ...earlier?.steps } };
+    const { decisions, steps, subjects } = earlier ?? {};
+    this.progress = { questions: [], decisions: { ...decisions }, steps: { ...steps }, subjects };
   }
 
   /** The person's decision. Until there is one, this notes the question and pauses. */
   ask(question: Question): Decision {
-    const decision = this.progress.decisions[question.key];
-    if (decision) return decision;
-    this.progress.questions.push(question);
+    const { key, subject } = question;
+    const { progress } = this;
+    const decision = progress.decisions[key];
+    // Clients can write state, so the name of a paused call may have come to mean another tool or other arguments.
+    if (decision && (progress.subjects?.[key] ?? subject) === subject) return decision;
+    delete progress.decisions[key];
+    if (subject) progress.subjects = { ...progress.subjects, [key]: subject };
+    progress.questions.push(question);
     throw new Paused();
   }
 

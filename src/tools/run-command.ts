@@ -44,7 +44,7 @@ export function runCommandTool(config: Config): Tool {
           const text = [failure, files, result.output.trimEnd()].filter(Boolean).join("\n");
           if (failure) throw new SkillgateError(text);
           return { text: text || "Done, with no output." };
-        }),
+        }, signal),
     },
     ["command"],
   );

@@ -5,14 +5,14 @@
 export class Tickets {
   readonly #unspent = new Map<string, Set<string>>();
 
-  issue(thread: string, callIds: string[]): void {
-    if (callIds.length) this.#unspent.set(thread, new Set(callIds));
+  issue(branch: string, callIds: string[]): void {
+    if (callIds.length) this.#unspent.set(branch, new Set(callIds));
   }
 
-  spend(thread: string, callId: string): boolean {
-    const tickets = this.#unspent.get(thread);
+  spend(branch: string, callId: string): boolean {
+    const tickets = this.#unspent.get(branch);
     const isFirstRun = tickets?.delete(callId) ?? false;
-    if (tickets?.size === 0) this.#unspent.delete(thread);
+    if (tickets?.size === 0) this.#unspent.delete(branch);
     return isFirstRun;
   }
 }

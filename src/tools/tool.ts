@@ -93,6 +93,8 @@ export interface Tool extends ToolPolicy {
   origin: string;
   /** The operator passed it in, and so allows it. */
   isFromHost?: boolean;
+  /** The host's own agent runs it, and so decides whether it runs beside other calls. */
+  isScheduledByHost?: boolean;
   /** LangChain's `returnDirect`. */
   endsTurn?: boolean;
   description: string;

@@ -8,6 +8,7 @@ import { type EventLog, fileLog } from "../log.js";
 import { isPersonal } from "../mcp/resolve-server.js";
 import type { SkillSearch } from "../search/skill-search.js";
 import { Secrets } from "../secrets.js";
+import { CallQueues } from "./call-queue.js";
 import { SkillTools } from "./skill-tools.js";
 import { Tickets } from "./tickets.js";
 import type { Tool } from "./tool.js";
@@ -22,6 +23,7 @@ export class Toolbox {
   readonly catalog: Catalog;
   readonly secrets = new Secrets();
   readonly tickets = new Tickets();
+  readonly callQueues = new CallQueues();
   readonly trustGate: TrustGate;
   readonly log: EventLog;
   readonly #tools: SkillTools;

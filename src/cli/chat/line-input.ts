@@ -15,7 +15,7 @@ export class LineInput {
   onInterrupt: (() => void) | undefined;
   readonly #pipedLines: AsyncIterator<string, undefined> | undefined;
   readonly #release: () => void;
-  readonly #typedAhead: Keystroke[] = [];
+  #typedAhead: Keystroke[] = [];
   #editor: Interface | undefined;
 
   constructor() {
@@ -38,8 +38,14 @@ export class LineInput {
     return line;
   }
 
-  /** Asks in the middle of a turn. Keys typed before the question never answer it. Undefined means no answer. */
+  /**
+   * Asks in the middle of a turn. Undefined means no answer. Keys typed before the question never answer it. They may
+   * have been meant to, so they are not sent as a message either, and wait at the next prompt.
+   */
   async ask(question: string): Promise<string | undefined> {
+    this.#typedAhead = this.#typedAhead.map((keystroke) =>
+      /^[\r\n]$/.test(keystroke.text) ? { text: " ", key: {} } : keystroke,
+    );
     if (!this.#pipedLines) return this.#edit({ prompt: question });
     process.stderr.write(`${question}\n`);
     return (await this.#pipedLines.next()).value;

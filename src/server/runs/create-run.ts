@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { Assistant, Run, RunsRepo } from "@langchain/langgraph-api/storage";
 import { HTTPException } from "hono/http-exception";
+import type { SkillAgent } from "../../agent/skill-agent.js";
+import { isRecord } from "../../json.js";
 import type { Settings } from "../../settings.js";
 import { forUsers, found, type Given, isUnfinished, ownerOf } from "../storage/api.js";
 import { checkUpdate } from "../storage/check-update.js";
@@ -13,7 +15,7 @@ export const runColumns =
 
 /** Stores a run and queues it in one transaction. Gives it, then the thread's other unfinished runs; or those alone. */
 export async function createRun(
-  { database, queue, credentials }: Backend,
+  { database, queue, credentials, agent }: Backend,
   limits: Settings["server"],
   assistant: Assistant,
   [runId, , given, options, auth]: Given<RunsRepo, "put">,
@@ -38,7 +40,8 @@ export async function createRun(
   };
   const { tags, recursion_limit } = { ...assistant.config, ...given.config };
   const config = { configurable, metadata, tags, recursion_limit };
-  const kwargs = { ...given, config, context: undefined };
+  const command = given.command && (await addressed(given.command, agent, configurable));
+  const kwargs = { ...given, command, config, context: undefined };
   const sealed = await credentials.seal();
 
   return forUsers(database).transaction(async (query) => {
@@ -84,4 +87,25 @@ export async function createRun(
     await signal(query, "job");
     return [run, ...others];
   });
+}
+
+const INTERRUPT_ID = /^[0-9a-f]{32}$/;
+const NO_INTERRUPT = "0".repeat(32);
+
+/**
+ * Addresses a resume to the question that is open now. The run may wait behind another, and by then the open question
+ * could be a later one, which its sender has never seen.
+ */
+async function addressed<Command extends { resume?: unknown }>(
+  command: Command,
+  agent: SkillAgent,
+  { thread_id, checkpoint_id }: { thread_id: string; checkpoint_id?: string },
+): Promise<Command> {
+  const { resume } = command;
+  const keys = isRecord(resume) ? Object.keys(resume) : [];
+  if (resume === undefined || resume === null || (keys.length > 0 && keys.every((key) => INTERRUPT_ID.test(key))))
+    return command;
+  const { tasks } = await agent.getState({ configurable: { thread_id, checkpoint_id } });
+  const [open] = tasks.flatMap(({ interrupts }) => interrupts);
+  return { ...command, resume: { [open?.id ?? NO_INTERRUPT]: resume } };
 }

@@ -31,8 +31,9 @@ export async function finishRun({ database, queue, agent }: Backend, active: Act
   await active.sent();
   const isUndone = active.status === "rollback" && !isLost;
   if (isUndone) await deleteRunCheckpoints(database.query, thread, lease.id);
-  const state: FinalState | undefined =
-    thread && !isLost ? (active.checkpoint ?? (await readState(agent, active))) : undefined;
+  // The last checkpoint that a failed run streamed does not show a question that is still open.
+  const streamed = active.status === "error" ? undefined : active.checkpoint;
+  const state: FinalState | undefined = thread && !isLost ? (streamed ?? (await readState(agent, active))) : undefined;
 
   const { status } = active;
   active.isFinishing = true;
@@ -75,7 +76,9 @@ async function storeThread(
   runStatus: string,
   { values, next, tasks }: FinalState,
 ): Promise<void> {
-  const isWaiting = runStatus === "success" && next.length > 0;
+  // A run whose answer was refused has failed, but its question is still open.
+  const isAsking = tasks.some(({ interrupts }) => Array.isArray(interrupts) && interrupts.length > 0);
+  const isWaiting = runStatus === "success" ? next.length > 0 : runStatus === "error" && isAsking;
   const interrupts = Object.fromEntries(tasks.flatMap(({ id, interrupts }) => (interrupts ? [[id, interrupts]] : [])));
   await query(
     `UPDATE skillgate.threads SET "values" = $2, interrupts = $3, updated_at = now(),
@@ -85,7 +88,7 @@ async function storeThread(
       thread,
       toApiJson(values),
       toApiJson(interrupts),
-      runStatus === "error" ? "error" : isWaiting ? "interrupted" : "idle",
+      isWaiting ? "interrupted" : runStatus === "error" ? "error" : "idle",
     ],
   );
 }

@@ -101,6 +101,6 @@ function servicesFor(context: CallContext): Services {
       return jsonOrText(text);
     },
     resolvePath: (path) => workspace.exclusive(async () => readablePath(path, context)),
-    writeFile: (path, content) => workspace.write(cleanPath(path), content),
+    writeFile: (path, content) => workspace.write(cleanPath(path), content, context.signal),
   };
 }
