@@ -106,13 +106,14 @@ describe.each(adapters)("a small model in the $name", ({ start }) => {
     expect(turn.modelCalls.map(({ text }) => text).join()).not.toContain("s17");
   });
 
-  test.each(["/weather", "Load the skill Weather", "加载技能 weather"])(
-    "%s loads it with no question and no call",
-    async (message) => {
-      const turn = await (await open()).say(message, { text: "Which city?", expectTools: ["forecast"] });
-      expect([turn.loadedSkills, turn.answer]).toEqual([["weather"], "Which city?"]);
-    },
-  );
+  test.each([
+    ["/weather", ["forecast"]],
+    ["Load the skill Weather", []],
+    ["加载技能 weather", []],
+  ])("%s loads it with no question and no call", async (message, expectTools) => {
+    const turn = await (await open()).say(message, { text: "Which city?", expectTools });
+    expect([turn.loadedSkills, turn.answer]).toEqual([["weather"], "Which city?"]);
+  });
 
   test.each([
     ["Load the skill nope", [], /There is no skill "nope"/],
@@ -181,6 +182,12 @@ describe.each(adapters)("a small model in the $name", ({ start }) => {
     );
     expect(JSON.parse(turn.toolCalls[0].result)).toEqual({ city: "Beijing", unit: "km", limit: 5 });
     expect(turn.modelCalls[0].text).toMatch(new RegExp(`Today is \\w+day ${new Date().getFullYear()}-\\d\\d-\\d\\d`));
+  });
+
+  test("is told that a skill of instructions alone may not hold the answer", async () => {
+    const chat = await open({ skills: [tempFolder({ "parking/SKILL.md": skillFile("parking") })] });
+    const { modelCalls } = await chat.say("/parking What is Ann's number?", "I do not have it.");
+    expect(modelCalls[0].messages.at(-1).text).toMatch(/Ann's number.*say that you do not have it/s);
   });
 
   test("is shown the matching rows of a file that is too long to show", async () => {

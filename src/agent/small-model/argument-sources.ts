@@ -34,7 +34,8 @@ export async function checkSources(
     properties: Record<string, JsonSchema>;
     required?: string[];
   };
-  const known = new Set(history.flatMap((message) => termsOf(message.text)));
+  // The model's own earlier words are no source.
+  const known = new Set(history.flatMap(({ type, text }) => (type === "ai" ? [] : termsOf(text))));
   const isInConversation = (name: string): boolean => termsOf(String(call.args[name])).some((term) => known.has(term));
   const isSuspect = (name: string): boolean =>
     !properties[name]?.enum && isCopied(call.args[name]) && !isInConversation(name);

@@ -15,6 +15,7 @@ const WITH_SKILL =
 const WITHOUT_SKILL =
   "If the user asks for live or private information that you have not been given, say that you do not have it. " +
   "Answer briefly, in the language of the user's message.";
+const MAY_NOT_KNOW = "(If a fact that this needs is not in the text above, say that you do not have it.)";
 const NAMED_SKILLS = 30;
 
 /** Puts the skills in focus into the system prompt as plain text, and shows only the calls of the tools in view. */
@@ -48,7 +49,9 @@ function instructionsOf(skill: Skill, { outages }: Focus): string {
 }
 
 /** A small model heeds what it has read last, and otherwise answers in the language of the instructions or the results. */
-function withHints(conversation: BaseMessage[], { matchingLines }: Focus): BaseMessage[] {
+function withHints(conversation: BaseMessage[], { skills, needsCall, inlined, matchingLines }: Focus): BaseMessage[] {
+  // If such a skill was the wrong choice, no tool's error will show it, and the model would make the answer up.
+  const isInstructionsOnly = skills.some(({ always }) => !always) && !needsCall && inlined.length === 0;
   let isChinese = false;
   return conversation.map((message) => {
     const { type, text } = message;
@@ -56,6 +59,7 @@ function withHints(conversation: BaseMessage[], { matchingLines }: Focus): BaseM
     if (type === "human") isChinese = /\p{sc=Han}/u.test(text) && !/[\p{sc=Hiragana}\p{sc=Katakana}]/u.test(text);
     const lines = type === "human" ? matchingLines(text) : [];
     const hints = [
+      type === "human" && isInstructionsOnly && MAY_NOT_KNOW,
       lines.length > 0 && `Lines of the files that may be relevant:\n${lines.join("\n")}`,
       isChinese && "（请用中文回答）",
     ];

@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import type { Skill } from "../../catalog/skill.js";
 import type { Binding } from "../binding.js";
-import { type Marks, marksOf, withMarks } from "../marks.js";
+import { type Marks, marksOf, withAppendedText, withMarks } from "../marks.js";
 import type { ModelAccess, SendRequest } from "../model-call.js";
 import { newCallId } from "../reply.js";
 import { historyOf, RequestAssembly } from "../request.js";
@@ -19,6 +19,8 @@ import { type Focus, focusOn } from "./focus.js";
 import { focusedLayout } from "./layout.js";
 import { isTask, type SkillCommand, skillCommandIn } from "./named-skill.js";
 import { currentTurn, type Turn } from "./turn.js";
+
+const ONLY_LOADED = "[Note: The skill is now loaded. Say so in one short sentence, and ask what the user needs.]";
 
 /** The skill for a turn, and the call that must come first, if any. */
 interface Choice {
@@ -42,6 +44,12 @@ export async function smallModelReply(step: Step, binding: Binding, access: Mode
 
   const focus = focusOn(step, binding, turn, loaded, access.models.windowOf(access.model));
   const context = { turn, history, focus, ask, request: requester(step, access, history, focus) };
+  // A bare `/name` may be a whole request, but "load the skill" is not, and with tools at hand the model would invent one.
+  if (loaded && skillCommandIn(turn.request, step.catalog)) {
+    return withChoice(
+      await context.request((plain) => ({ ...plain, tools: [], messages: withLastNote(plain.messages, ONLY_LOADED) })),
+    );
+  }
   const isDue = isTask(turn.request, step.catalog) && (await isCallDue(turn, focus, ask));
   return withChoice(await (isDue ? demandCall(context) : freeReply(context)));
 }
@@ -58,6 +66,10 @@ async function choose(step: Step, turn: Turn, ask: AskModel): Promise<Choice> {
   if (!isTask(request, catalog)) return { skill: previous?.isLatest ? catalog.find(previous.skill) : undefined };
   const skill = await chooseSkill(step, turn, ask);
   return { skill, command: skill && { tool: "load_skill", name: skill.name } };
+}
+
+function withLastNote(messages: BaseMessage[], note: string): BaseMessage[] {
+  return messages.map((message, index) => (index === messages.length - 1 ? withAppendedText(message, note) : message));
 }
 
 function callOf({ tool, name }: SkillCommand): AIMessage {
