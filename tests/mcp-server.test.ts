@@ -83,6 +83,14 @@ describe.each(ways)("$name", ({ start }) => {
 });
 
 describe.each(eras)("%s", (era) => {
+  test("a call does not wait behind another request that needs approval", async () => {
+    const demo = demoSkill([payTool, '{ name: "ship", run: () => "shipped" }'], { extra: "allowed-tools: ship" });
+    const { call, load } = await overHttp({ skills: demo.skills }, { era });
+    await load("demo");
+    const results = await Promise.all([call("pay", { to: "a" }), call("ship"), call("pay", { to: "b" }), call("ship")]);
+    expect(results.map(({ ok }) => ok)).toEqual([false, true, false, true]);
+  });
+
   test("a client that cannot ask is told how to allow the tool", async () => {
     const demo = demoSkill(payTool, { files: asking });
     const approval = { allow: ["trigger-*"] };

@@ -79,6 +79,8 @@ export class Thread {
     const step = this.step([reply], signal);
     // Paused calls stay out of the state, where the `skills` node would take them for abandoned.
     step.state.waiting = progress ? { [call.id]: progress } : {};
+    // A client's requests are independent, so none is queued behind another.
+    step.branch += call.id;
     const { update, results } = await toolsNode(step, [call]);
     const { messages: [message] = [], waiting, ...changes } = update;
     this.#lastCallAt = Date.now();
