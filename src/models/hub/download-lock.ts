@@ -1,11 +1,8 @@
-import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import Database from "better-sqlite3";
+import { type Release, tryLockFile } from "../../file-lock.js";
 
 const POLL_MILLISECONDS = 200;
-
-type Release = () => void;
 
 interface LockOptions {
   cacheFolder: string;
@@ -25,17 +22,6 @@ export async function lockDownload(name: string, { cacheFolder, signal, onWait }
   return release;
 }
 
-/** SQLite's file lock is used because the system frees it when a process dies, however it dies. */
 export function tryLockDownload(name: string, cacheFolder: string): Release | undefined {
-  const folder = join(cacheFolder, "locks");
-  mkdirSync(folder, { recursive: true });
-  const database = new Database(join(folder, name.replace(/[^\w.-]/g, "_")), { timeout: 0 });
-  try {
-    database.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
-    return () => void database.close();
-  } catch (error) {
-    database.close();
-    if ((error as { code?: string }).code === "SQLITE_BUSY") return undefined;
-    throw error;
-  }
+  return tryLockFile(join(cacheFolder, "locks", name.replace(/[^\w.-]/g, "_")));
 }
