@@ -47,7 +47,7 @@ export async function demandCall(context: Context): Promise<AIMessage> {
     const calls = reply.tool_calls ?? [];
     const [call] = calls;
     const tool = call && focus.tools.get(call.name);
-    // Some servers, such as Ollama, take no notice of the demand.
+    // A server may take no notice of the demand.
     if (!tool) return reply;
 
     if (isRepeat(call, turn.calls)) {
