@@ -7,7 +7,6 @@ import type { ModelAccess, SendRequest } from "./model-call.js";
 import { historyOf, RequestAssembly } from "./request.js";
 import { giveUp, requestReply } from "./request-reply.js";
 import { chooseShortlist } from "./shortlist.js";
-import { smallModelReply } from "./small-model/reply.js";
 import { standardLayout } from "./standard-layout.js";
 import type { Step } from "./step.js";
 
@@ -22,7 +21,10 @@ export async function modelNode(step: Step, binding: Binding, access: ModelAcces
   for (const message of toolbox.takeReports())
     emit({ type: "notice", message }, { isPrivate: step.caller !== undefined });
 
-  const reply = await (access.models.isSmall(access.model) ? smallModelReply : standardReply)(step, binding, access);
+  // Imported on first use, because it brings search's stemmer and word segmenter, which a hosted model may never need.
+  const isSmall = access.models.isSmall(access.model);
+  const getReply = isSmall ? (await import("./small-model/reply.js")).smallModelReply : standardReply;
+  const reply = await getReply(step, binding, access);
   const callIds = reply.tool_calls?.map(({ id }) => id as string) ?? [];
   if (callIds.length === 0) reportAnswer(step, binding, reply);
   toolbox.tickets.issue(step.branch, callIds);

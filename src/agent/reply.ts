@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { AIMessage, type AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
 import { isRecord, jsonOrText } from "../json.js";
+import { newCallId } from "../models/call-id.js";
 import type { RawReply } from "../models/wire-format.js";
 import type { Marks } from "./marks.js";
 
@@ -39,10 +40,6 @@ export function repairReply(reply: AIMessage, raw: RawReply | undefined, history
     response_metadata: isBlocks ? { ...response_metadata, output_version: undefined } : response_metadata,
     usage_metadata: reply.usage_metadata,
   });
-}
-
-export function newCallId(): string {
-  return `call_${randomUUID().replaceAll("-", "").slice(0, 24)}`;
 }
 
 function callsOf(reply: AIMessage): RawReply["calls"] {

@@ -1,7 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import { SkillgateError } from "../errors.js";
-
-type Release = () => void;
+import type { Release } from "../file-lock.js";
 
 const longestWaitSeconds = 30;
 const pollMilliseconds = 25;

@@ -3,10 +3,10 @@
 import { randomUUID } from "node:crypto";
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import type { Skill } from "../../catalog/skill.js";
+import { newCallId } from "../../models/call-id.js";
 import type { Binding } from "../binding.js";
 import { type Marks, marksOf, withAppendedText, withMarks } from "../marks.js";
 import type { ModelAccess, SendRequest } from "../model-call.js";
-import { newCallId } from "../reply.js";
 import { historyOf, RequestAssembly } from "../request.js";
 import { requestReply } from "../request-reply.js";
 import { slashName } from "../slash-command.js";

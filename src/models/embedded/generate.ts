@@ -1,8 +1,9 @@
-import { randomInt, randomUUID } from "node:crypto";
+import { randomInt } from "node:crypto";
 import type { ToolDefinition } from "@langchain/core/language_models/base";
 import type { ToolChoice } from "@langchain/core/language_models/chat_models";
 import { AIMessageChunk } from "@langchain/core/messages";
 import { isRecord, jsonOrText } from "../../json.js";
+import { newCallId } from "../call-id.js";
 import type { Conversation } from "./chat-format.js";
 import type { LoadedChat } from "./load-chat.js";
 import { withoutOmitted } from "./tool-schema.js";
@@ -61,7 +62,7 @@ export async function generate(
     tool_call_chunks: calls.map(({ name, args }, index) => {
       const schema = conversation.tools.find((tool) => tool.function.name === name)?.function.parameters;
       const parsed = jsonOrText(args);
-      const id = `call_${randomUUID().replaceAll("-", "")}`;
+      const id = newCallId();
       return {
         type: "tool_call_chunk",
         id,
