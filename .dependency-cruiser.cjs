@@ -1,25 +1,18 @@
-// Imports point down this list only. Names on one line are peers.
+// Imports point down this list only, and folders on one line do not import each other.
 const layers = [
-  ["cli/"],
-  [
-    "server/",
-    "evals/",
-    "mcp-server/",
-    "report/",
-    "draft/",
-    "install/",
-    "testing/",
-    "graph.ts",
-    "auth.ts",
-    "origin-guard.ts",
-    "index.ts",
-    "langchain.ts",
-    "open-catalog.ts",
-  ],
-  ["agent/"],
-  ["tools/"],
-  ["search/"],
-  ["catalog/", "mcp/", "sandbox/", "models/", "store/", "stats/"],
+  ["cli/", "langgraph/"],
+  ["server/", "testing/"],
+  ["authoring/"],
+  ["index.ts"],
+  ["adapters/"],
+  ["runtime.ts"],
+  ["context/"],
+  ["thread/"],
+  ["tools/", "search/"],
+  ["catalog/", "mcp-client/", "workspace/", "models/", "store/", "http/"],
+  ["telemetry/"],
+  ["config/"],
+  ["util/"],
 ];
 const inside = (names) => `^src/(${names.join("|")})`;
 const forbid = (name, from, to) => ({ name, severity: "error", from, to });
@@ -27,22 +20,15 @@ const forbid = (name, from, to) => ({ name, severity: "error", from, to });
 module.exports = {
   forbidden: [
     forbid("no-cycles", {}, { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } }),
-    ...layers
-      .slice(1)
-      .map((layer, index) =>
-        forbid("imports-point-down", { path: inside(layer) }, { path: inside(layers.slice(0, index + 1).flat()) }),
+    forbid("every-file-has-a-layer", { path: "^src/", pathNot: inside(layers.flat()) }, {}),
+    ...layers.map((layer, index) =>
+      forbid(
+        "imports-point-down",
+        { path: inside(layer) },
+        { path: inside(layers.slice(0, index + 1).flat()), pathNot: "^src/$1" },
       ),
-    forbid(
-      "shared-imports-only-shared",
-      { path: "^src/", pathNot: inside(layers.flat()) },
-      { path: inside(layers.flat()) },
     ),
-    forbid(
-      "one-outside-thing-each",
-      { path: inside(layers.at(-1)) },
-      { path: inside(layers.at(-1)), pathNot: "^src/$1" },
-    ),
-    forbid("no-langchain", { path: inside(["catalog/", "sandbox/"]) }, { path: "langchain" }),
+    forbid("no-langchain", { path: inside(["catalog/", "workspace/"]) }, { path: "langchain" }),
   ],
   options: {
     doNotFollow: { path: "node_modules" },

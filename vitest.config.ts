@@ -7,7 +7,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^skillgate$/, replacement: source("index.ts") },
-      { find: "skillgate/langchain", replacement: source("langchain.ts") },
+      { find: "skillgate/langchain", replacement: source("adapters/middleware.ts") },
       { find: "skillgate/testing", replacement: source("testing/index.ts") },
     ],
   },

@@ -6,9 +6,9 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { AIMessage, type BaseMessage, type ToolCall, ToolMessage } from "@langchain/core/messages";
 import envPaths from "env-paths";
-import { messageOf } from "../src/errors.js";
 import { createSkillAgent } from "../src/index.js";
 import { EmbeddedChatModel } from "../src/models/embedded/embedded-model.js";
+import { messageOf } from "../src/util/errors.js";
 import { startAmap } from "../tests/support/stand-ins/amap.js";
 import { startOpenMeteo } from "../tests/support/stand-ins/open-meteo.js";
 

@@ -5,11 +5,11 @@ import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import type { AgentEvent, EventBody } from "../src/events.js";
-import { appendToLog, logFiles } from "../src/log.js";
 import { Database } from "../src/server/storage/database.js";
 import { storeEvents } from "../src/server/storage/event-store.js";
 import { migrate } from "../src/server/storage/migrations.js";
+import type { AgentEvent, EventBody } from "../src/telemetry/events.js";
+import { appendToLog, logFiles } from "../src/telemetry/log.js";
 import { binary } from "../tests/support/cli.js";
 import { startPostgres } from "../tests/support/postgres.js";
 

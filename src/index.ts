@@ -1,9 +1,9 @@
-export type { ApprovalRequest } from "./agent/approvals.js";
-export { createSkillAgent, type SkillAgent, type SkillAgentOptions } from "./agent/skill-agent.js";
+export type { ApprovalRequest } from "./adapters/graph/approvals.js";
+export { createSkillAgent, type SkillAgent, type SkillAgentOptions } from "./adapters/graph/skill-agent.js";
+export { openCatalog } from "./adapters/open-catalog.js";
 export type { Catalog } from "./catalog/catalog.js";
 export type { Diagnostic, Skill } from "./catalog/skill.js";
-export { SkillgateError } from "./errors.js";
-export type { AgentEvent } from "./events.js";
-export { openCatalog } from "./open-catalog.js";
-export type { Decision } from "./tools/journal.js";
-export type { LocalTool, LocalToolContext } from "./tools/local/definition.js";
+export type { AgentEvent } from "./telemetry/events.js";
+export type { Decision } from "./tools/pipeline/pending-call.js";
+export type { LocalTool, LocalToolContext } from "./tools/sources/local/definition.js";
+export { SkillgateError } from "./util/errors.js";

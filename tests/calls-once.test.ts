@@ -5,7 +5,7 @@ import { Command, MemorySaver, MessagesValue, START, StateGraph, StateSchema } f
 import fc from "fast-check";
 import { call, scriptedModel } from "skillgate/testing";
 import { describe, expect, test } from "vitest";
-import { Workspace } from "../src/store/workspace.js";
+import { Workspace } from "../src/workspace/workspace.js";
 import { adapters } from "./support/adapters.js";
 import { demoSkill, lookTool, payTool } from "./support/demo-skill.js";
 import { skillFile, tempFolder } from "./support/files.js";

@@ -5,11 +5,11 @@ import pMap from "p-map";
 import { globSync } from "tinyglobby";
 import { beforeAll, describe, expect, test } from "vitest";
 import { parse as parseYaml } from "yaml";
+import { parseCase } from "../src/authoring/evals/cases/parse-case.js";
+import { standInsSchema } from "../src/authoring/evals/cases/schema.js";
 import { readLock } from "../src/catalog/lock-file.js";
 import { parseServers } from "../src/catalog/parse-servers.js";
-import { parseCase } from "../src/evals/cases/parse-case.js";
-import { standInsSchema } from "../src/evals/cases/schema.js";
-import { parseSettings } from "../src/settings.js";
+import { parseSettings } from "../src/config/settings.js";
 import { cli } from "./support/cli.js";
 import { repository, skillFile, tempFolder } from "./support/files.js";
 

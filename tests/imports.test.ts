@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { repository, tempFolder } from "./support/files.js";
 
 const hook = new URL("support/note-imports.mjs", import.meta.url);
-const ownExtras = /\/dist\/(cli|server|mcp-server|install|models\/embedded|models\/embeddings)\//;
+const ownExtras = /\/dist\/(cli|server|http|adapters\/mcp|authoring\/install|models\/embedded|models\/embeddings)\//;
 const theirPackages =
   /\/node_modules\/(commander|hono|@hono|pg|pg-boss|node-llama-cpp|@modelcontextprotocol|@langchain\/langgraph-api)\//;
 
@@ -26,7 +26,7 @@ test.each([
 ])("%s exports little, and loads no command, server, installer or local model", (entry, expected) => {
   const { exports, modules } = importAlone(entry);
   expect(exports).toEqual(expected);
-  expect(modules).toContainEqual(expect.stringContaining("/dist/tools/call-tool.js"));
+  expect(modules).toContainEqual(expect.stringContaining("/dist/tools/pipeline/call-tool.js"));
   const own = modules.filter((url) => !url.includes("/node_modules/"));
   expect(own.filter((url) => ownExtras.test(url))).toEqual([]);
   expect(modules.filter((url) => theirPackages.test(url))).toEqual([]);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseSource } from "../src/install/source.js";
+import { parseSource } from "../src/authoring/install/source.js";
 import { skillFile, tempFolder, writeFiles } from "./support/files.js";
 import { gitRepository, newHome, skillVersion } from "./support/install.js";
 import { lacks } from "./support/programs.js";

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { openCatalog } from "skillgate";
 import { globSync } from "tinyglobby";
 import { describe, expect, test, vi } from "vitest";
-import { sandboxStatus } from "../src/sandbox/sandbox.js";
+import { sandboxStatus } from "../src/workspace/sandbox/sandbox.js";
 import { cli, startCli } from "./support/cli.js";
 import { skillFile, tempFolder, writeFiles } from "./support/files.js";
 import { gitRepository, newHome, skillVersion } from "./support/install.js";

@@ -6,7 +6,7 @@ import { pathToFileURL } from "node:url";
 import { MemorySaver } from "@langchain/langgraph";
 import { call } from "skillgate/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { Secrets } from "../src/secrets.js";
+import { Secrets } from "../src/telemetry/secrets.js";
 import { adapters, load } from "./support/adapters.js";
 import { faultyServer, readLog, startFaultyHttp } from "./support/faulty-server.mjs";
 import { repository, skillFile, tempFolder, writeFiles } from "./support/files.js";

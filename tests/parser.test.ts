@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { satisfies } from "semver";
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
-import { largestSkillBytes, parseSkill } from "../src/catalog/parse/parse-skill.js";
-import { decodeText } from "../src/text.js";
+import { MAX_SKILL_BYTES, parseSkill } from "../src/catalog/parse/parse-skill.js";
+import { decodeText } from "../src/util/text.js";
 
 const parse = (text) => parseSkill(Buffer.from(text), "folder");
 const file = (fields) => `---\n${fields}\n---\nBody.\n`;
@@ -186,7 +186,7 @@ test.each([
   ["an alias bomb", file(`a: &a [x]\n${bomb.join("\n")}`), /^line 3: .*aliases/],
   ["deep nesting", file(`metadata: ${"[".repeat(30_000)}`), /^line 2: /],
   ["endless front matter", file("a: b\n".repeat(100_000)), /^line 1: .*1000 lines/],
-  ["an oversized file", file("name: a") + "x".repeat(largestSkillBytes), /^line 1: .*1 MiB/],
+  ["an oversized file", file("name: a") + "x".repeat(MAX_SKILL_BYTES), /^line 1: .*1 MiB/],
 ])("%s is refused within a second", (_, text, message) => {
   const start = performance.now();
   expect(parse(text)).toEqual({ problems: [{ severity: "error", message: expect.stringMatching(message) }] });

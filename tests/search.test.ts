@@ -2,11 +2,11 @@ import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { openCatalog } from "../src/adapters/open-catalog.js";
 import { Catalog } from "../src/catalog/catalog.js";
-import { loadConfig } from "../src/config.js";
+import { loadConfig } from "../src/config/config.js";
 import { englishModel } from "../src/models/embeddings/hub-models.js";
 import { modelId } from "../src/models/hub/hub-model.js";
-import { openCatalog } from "../src/open-catalog.js";
 import { bestPlaces } from "../src/search/ranking.js";
 import { SkillSearch } from "../src/search/skill-search.js";
 import { cli } from "./support/cli.js";

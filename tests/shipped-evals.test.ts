@@ -2,7 +2,7 @@ import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { call } from "skillgate/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { simpleSchema } from "../src/tools/simple-schema.js";
+import { simpleSchema } from "../src/context/simple-schema.js";
 import { cli } from "./support/cli.js";
 import { startEndpoint } from "./support/endpoint.js";
 import { repository, tempFolder } from "./support/files.js";

@@ -5,7 +5,7 @@ import { skillsMiddleware } from "skillgate/langchain";
 import { call, scriptedModel } from "skillgate/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
-import { runTurn } from "../src/agent/turn.js";
+import { runTurn } from "../src/adapters/graph/turn.js";
 import { adapters } from "./support/adapters.js";
 import { cli } from "./support/cli.js";
 import { demoSkill, lookTool, payTool } from "./support/demo-skill.js";

@@ -1,6 +1,6 @@
 import { Catalog } from "../../src/catalog/catalog.js";
 import type { Skill } from "../../src/catalog/skill.js";
-import { loadConfig } from "../../src/config.js";
+import { loadConfig } from "../../src/config/config.js";
 import { SkillSearch } from "../../src/search/skill-search.js";
 import { percent, type Query } from "./sets.js";
 

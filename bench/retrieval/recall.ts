@@ -1,4 +1,4 @@
-import { openCatalog } from "../../src/open-catalog.js";
+import { openCatalog } from "../../src/adapters/open-catalog.js";
 import { percent, type Query } from "./sets.js";
 
 const DEPTHS = [1, 10, 20, 100];

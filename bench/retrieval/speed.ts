@@ -1,5 +1,5 @@
 import { Catalog } from "../../src/catalog/catalog.js";
-import { loadConfig } from "../../src/config.js";
+import { loadConfig } from "../../src/config/config.js";
 import { SkillSearch } from "../../src/search/skill-search.js";
 import type { Query } from "./sets.js";
 

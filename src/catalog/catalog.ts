@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import type { Config } from "../config.js";
+import type { Config } from "../config/config.js";
 import { hasOwnTools, needsTrust, trustableOf } from "./code.js";
 import { FolderWalker } from "./folder-walker.js";
 import { holds, type InstalledFolder, InstalledSkills } from "./installed.js";
@@ -13,7 +13,7 @@ import { Stamps } from "./stamp.js";
 import type { CatalogView } from "./view.js";
 
 // A look at the disk is followed by a rest twenty times as long, so a large catalog costs little, up to this limit.
-const longestRestMilliseconds = 700;
+const MAX_REST_MILLISECONDS = 700;
 
 /** The skills that can be loaded, and what is wrong with those that cannot. */
 export class Catalog {
@@ -58,7 +58,7 @@ export class Catalog {
     if (startedAt < this.#restUntil) return;
     if (!this.#stamps?.areCurrent()) this.#read();
     const endedAt = performance.now();
-    this.#restUntil = endedAt + Math.min(longestRestMilliseconds, 20 * (endedAt - startedAt));
+    this.#restUntil = endedAt + Math.min(MAX_REST_MILLISECONDS, 20 * (endedAt - startedAt));
   }
 
   /** The skills as they are now. A refresh does not change it. */

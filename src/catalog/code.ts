@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { fingerprintOf } from "../fingerprint.js";
-import type { Trustable } from "../trust-store.js";
+import type { Trustable } from "../config/trust-store.js";
+import { fingerprintOf } from "../util/fingerprint.js";
 import type { Skill } from "./skill.js";
 import { stampOf } from "./stamp.js";
 

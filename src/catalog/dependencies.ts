@@ -1,12 +1,12 @@
 import coerce from "semver/functions/coerce.js";
 import satisfies from "semver/functions/satisfies.js";
-import { SkillgateError } from "../errors.js";
+import { SkillgateError } from "../util/errors.js";
 import { skillKey } from "./names.js";
 import type { Skill } from "./skill.js";
 
 type Find = (name: string) => Skill | undefined;
 
-const longestChain = 100;
+const MAX_CHAIN_LENGTH = 100;
 
 export class DependencyError extends SkillgateError {
   /** @param involved The skills whose files, taken together, are at fault. */
@@ -35,7 +35,8 @@ export function loadOrder(skill: Skill, find: Find): Skill[] {
     if (chain.includes(current)) {
       throw new DependencyError(`Its dependencies form a cycle: ${path.map(({ name }) => name).join(" → ")}.`, path);
     }
-    if (path.length > longestChain) throw new DependencyError(`Its dependencies go over ${longestChain} deep.`, path);
+    if (path.length > MAX_CHAIN_LENGTH)
+      throw new DependencyError(`Its dependencies go over ${MAX_CHAIN_LENGTH} deep.`, path);
     checkDependencies(current, find, path);
     for (const dependency of directDependencies(current, find)) visit(dependency, path);
     order.add(current);

@@ -1,7 +1,7 @@
 import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
-import { messageOf } from "../errors.js";
-import { isInside } from "../paths.js";
+import { messageOf } from "../util/errors.js";
+import { isInside } from "../util/paths.js";
 import type { Place } from "./places.js";
 import type { Diagnostic } from "./skill.js";
 import type { Stamps } from "./stamp.js";
@@ -31,8 +31,8 @@ interface Visit {
 
 const skippedFolders = new Set(["node_modules", ".git", "__pycache__", ".venv"]);
 const resourceFolders = new Set(["references", "assets", "templates", "docs"]);
-const deepest = 32;
-const mostFolders = 500_000;
+const MAX_DEPTH = 32;
+const MAX_FOLDERS = 500_000;
 
 /** Finds skill folders. It holds no file watchers: each walk stats the folders and lists only those that changed. */
 export class FolderWalker {
@@ -64,8 +64,8 @@ class Walk {
   run(root: Visit): void {
     const queue = [root];
     for (const visit of queue) {
-      if (this.listings.size >= mostFolders) {
-        this.#warn(root.path, `It has more than ${mostFolders} folders; the rest were not searched.`);
+      if (this.listings.size >= MAX_FOLDERS) {
+        this.#warn(root.path, `It has more than ${MAX_FOLDERS} folders; the rest were not searched.`);
         return;
       }
       if (!this.listings.has(visit.realPath)) this.#reporting(visit.path, () => this.#visit(visit, queue));
@@ -73,7 +73,7 @@ class Walk {
   }
 
   #visit(visit: Visit, queue: Visit[]): void {
-    if (visit.depth > deepest) throw new Error(`it lies more than ${deepest} folders deep`);
+    if (visit.depth > MAX_DEPTH) throw new Error(`it lies more than ${MAX_DEPTH} folders deep`);
     const { entries } = this.#list(visit.realPath);
     const skill = skillAt(visit, entries);
     const owners = skill ? [...visit.owners, { skill, realPath: visit.realPath, prefix: "" }] : visit.owners;

@@ -1,6 +1,6 @@
 import { sep } from "node:path";
-import type { Config } from "../config.js";
-import { messageOf } from "../errors.js";
+import type { Config } from "../config/config.js";
+import { messageOf } from "../util/errors.js";
 import { type Lock, lockPath, readLock, releaseFolder } from "./lock-file.js";
 import type { Diagnostic } from "./skill.js";
 import type { Stamps } from "./stamp.js";

@@ -1,12 +1,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { messageOf, SkillgateError } from "../errors.js";
-import { describeIssues } from "../settings.js";
-import { decodeText } from "../text.js";
+import { describeIssues } from "../config/settings.js";
+import { messageOf, SkillgateError } from "../util/errors.js";
+import { decodeText } from "../util/text.js";
 import { skillKey } from "./names.js";
 
-const formatVersion = 1;
+const FORMAT_VERSION = 1;
 
 const releaseSchema = z.object({
   /** A git URL or a folder. */
@@ -34,7 +34,7 @@ const entrySchema = z.object({
 
 // A name becomes a folder, and a lock file may be someone else's.
 const nameSchema = z.string().refine((name) => name !== "" && name === skillKey(name), "is not a skill's name");
-const lockSchema = z.object({ version: z.literal(formatVersion), skills: z.record(nameSchema, entrySchema) });
+const lockSchema = z.object({ version: z.literal(FORMAT_VERSION), skills: z.record(nameSchema, entrySchema) });
 
 export type Release = z.infer<typeof releaseSchema>;
 export type LockEntry = z.infer<typeof entrySchema>;
@@ -56,10 +56,10 @@ export function releaseHashOf(folder: string): string | undefined {
 }
 
 export function readLock(path: string): Lock {
-  if (!existsSync(path)) return { version: formatVersion, skills: {} };
+  if (!existsSync(path)) return { version: FORMAT_VERSION, skills: {} };
   try {
     const data = JSON.parse(decodeText(readFileSync(path)));
-    if (data?.version > formatVersion)
+    if (data?.version > FORMAT_VERSION)
       throw new Error(`A newer skillgate wrote it (format ${data.version}), so upgrade.`);
     const lock = lockSchema.safeParse(data);
     if (lock.error) throw new Error(describeIssues(lock.error));

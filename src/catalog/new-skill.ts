@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { stringify } from "yaml";
-import { SkillgateError, UsageError } from "../errors.js";
+import { SkillgateError, UsageError } from "../util/errors.js";
 import { nameErrors } from "./validate/name-rules.js";
 
 const windowsDevice = /^(con|prn|aux|nul|com\d|lpt\d)$/;

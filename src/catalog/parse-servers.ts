@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { SkillgateError } from "../errors.js";
-import { describeIssues, type ServerConfig, serverSchema } from "../settings.js";
+import { describeIssues, type ServerConfig, serverSchema } from "../config/settings.js";
+import { SkillgateError } from "../util/errors.js";
 
 const serversSchema = z.record(z.string(), serverSchema);
 

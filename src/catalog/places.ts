@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import type { Config } from "../config.js";
-import { packageRoot } from "../package-info.js";
+import type { Config } from "../config/config.js";
+import { packageRoot } from "../util/package-info.js";
 
 export interface Place {
   path: string;

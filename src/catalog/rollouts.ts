@@ -1,4 +1,4 @@
-import { fingerprintOf } from "../fingerprint.js";
+import { fingerprintOf } from "../util/fingerprint.js";
 import { holds, type InstalledFolder, type Rollout } from "./installed.js";
 import { skillKey } from "./names.js";
 import type { Skill } from "./skill.js";

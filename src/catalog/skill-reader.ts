@@ -1,10 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
-import { messageOf } from "../errors.js";
-import { decodeText } from "../text.js";
+import { messageOf } from "../util/errors.js";
+import { decodeText } from "../util/text.js";
 import { codeFiles, hasOwnTools } from "./code.js";
 import type { SkillFolder } from "./folder-walker.js";
-import { largestSkillBytes, parseSkill } from "./parse/parse-skill.js";
+import { MAX_SKILL_BYTES, parseSkill } from "./parse/parse-skill.js";
 import type { Problem } from "./parse/problem.js";
 import { parseServers } from "./parse-servers.js";
 import type { Skill } from "./skill.js";
@@ -80,8 +80,8 @@ export class SkillReader {
     if (known?.stamp === stamp) return known.value as Value;
     const stats = statSync(path);
     if (!stats.isFile()) throw new Error("It is not a regular file.");
-    if (stats.size > largestSkillBytes) {
-      throw new Error(`It is too large: ${stats.size} bytes, and the limit is ${largestSkillBytes}.`);
+    if (stats.size > MAX_SKILL_BYTES) {
+      throw new Error(`It is too large: ${stats.size} bytes, and the limit is ${MAX_SKILL_BYTES}.`);
     }
     const value = parse(readFileSync(path));
     this.#files.set(path, { stamp, value });

@@ -1,4 +1,4 @@
-import type { ServerConfig } from "../settings.js";
+import type { ServerConfig } from "../config/settings.js";
 
 export interface SkillDependency {
   name: string;

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 
 // File times are coarse, so a second write this soon after the first might not change them.
-const settleMilliseconds = 20;
+const SETTLE_MILLISECONDS = 20;
 
 /** The files and folders that one reading of the catalog rested on. */
 export class Stamps {
@@ -23,7 +23,7 @@ export class Stamps {
 export function stampOf(path: string): string {
   try {
     const { size, mtimeMs, ctimeMs, ino } = statSync(path);
-    const isFresh = Math.abs(Date.now() - ctimeMs) < settleMilliseconds;
+    const isFresh = Math.abs(Date.now() - ctimeMs) < SETTLE_MILLISECONDS;
     return `${size}:${mtimeMs}:${ctimeMs}:${ino}${isFresh ? `:${performance.now()}` : ""}`;
   } catch (error) {
     return String((error as NodeJS.ErrnoException).code);

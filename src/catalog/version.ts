@@ -1,12 +1,12 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { SkillVersion } from "../events.js";
-import { fingerprintOf } from "../fingerprint.js";
+import type { SkillVersion } from "../telemetry/events.js";
+import { fingerprintOf } from "../util/fingerprint.js";
 import { releaseHashOf } from "./lock-file.js";
 import type { Skill } from "./skill.js";
 
 // A larger file counts by its size, so that a skill's data does not delay its first load.
-const largestHashedBytes = 2 ** 20;
+const MAX_HASHED_BYTES = 2 ** 20;
 const versions = new WeakMap<Skill, SkillVersion>();
 
 /** Most skills declare no version, or keep one through many edits, so the content counts too. */
@@ -37,7 +37,7 @@ function read(path: string): string {
   try {
     const { size } = statSync(path);
     // A checkout on Windows is the same version.
-    return size > largestHashedBytes ? String(size) : readFileSync(path, "latin1").replaceAll("\r\n", "\n");
+    return size > MAX_HASHED_BYTES ? String(size) : readFileSync(path, "latin1").replaceAll("\r\n", "\n");
   } catch {
     return "unreadable";
   }

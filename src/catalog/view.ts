@@ -1,10 +1,10 @@
 import picomatch from "picomatch";
-import { SkillgateError } from "../errors.js";
+import { SkillgateError } from "../util/errors.js";
 import { loadOrder } from "./dependencies.js";
 import { nearestNames, skillKey } from "./names.js";
 import type { Skill } from "./skill.js";
 
-const mostParts = 256;
+const MAX_PARTS = 256;
 
 /** A fixed set of skills: the whole catalog at one moment, or the part of it that one user may use. */
 export class CatalogView {
@@ -43,7 +43,7 @@ export class CatalogView {
     const known = this.#parts.get(key);
     if (known && versions.every((skill) => known.find(skill.name) === skill)) return known;
     // Each set of rollouts that a thread is in has a view of its own.
-    if (this.#parts.size >= mostParts) this.#parts.clear();
+    if (this.#parts.size >= MAX_PARTS) this.#parts.clear();
     const byKey = new Map(this.#byKey);
     for (const { name } of replaced) byKey.delete(skillKey(name));
     for (const skill of versions) byKey.set(skillKey(skill.name), skill);

@@ -1,6 +1,6 @@
-import type { Config } from "../config.js";
-import { SkillgateError, UsageError } from "../errors.js";
-import { peerDependencies } from "../package-info.js";
+import type { Config } from "../config/config.js";
+import { SkillgateError, UsageError } from "../util/errors.js";
+import { peerDependencies } from "../util/package-info.js";
 
 export function portOf(written: string): number {
   if (!/^\d+$/.test(written) || Number(written) > 65_535) throw new UsageError(`"${written}" is not a port.`);

@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline/promises";
-import { loadConfig } from "../config.js";
-import { Library } from "../install/library.js";
-import type { Outcome, Session } from "../install/review.js";
+import { Library } from "../authoring/install/library.js";
+import type { Outcome, Session } from "../authoring/install/review.js";
+import { loadConfig } from "../config/config.js";
 import { type GlobalOptions, printResult, settingsOf } from "./options.js";
 import { outcomeLine, reviewText } from "./terminal/install-text.js";
 import { plain, plainLine } from "./terminal/plain.js";

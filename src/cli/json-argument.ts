@@ -1,6 +1,6 @@
-import { messageOf, UsageError } from "../errors.js";
-import { isRecord } from "../json.js";
 import type { ToolArguments } from "../tools/tool.js";
+import { messageOf, UsageError } from "../util/errors.js";
+import { isRecord } from "../util/json.js";
 
 export function parseArguments(json: string): ToolArguments {
   try {

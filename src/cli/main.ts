@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import module from "node:module";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
-import { ApprovalNeeded, messageOf, UsageError } from "../errors.js";
-import { version } from "../package-info.js";
+import { ApprovalNeeded, messageOf, UsageError } from "../util/errors.js";
+import { version } from "../util/package-info.js";
 import { plain } from "./terminal/plain.js";
 
 // From Node 22 on, this saves compiling LangChain again at every start.

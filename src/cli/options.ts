@@ -1,4 +1,4 @@
-import type { SettingsInput } from "../settings.js";
+import type { SettingsInput } from "../config/settings.js";
 import { plain } from "./terminal/plain.js";
 
 export interface GlobalOptions {

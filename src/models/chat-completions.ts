@@ -1,7 +1,7 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import type { BaseMessage } from "@langchain/core/messages";
 import { raceWithSignal } from "@langchain/core/runnables";
-import type { Settings } from "../settings.js";
+import type { Settings } from "../config/settings.js";
 import { BrokenReply, checkEnding } from "./provider-errors.js";
 import { addToReply, isJson, type RawReply, type WireMessage, type WireReply, withReasoning } from "./wire-format.js";
 

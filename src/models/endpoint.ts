@@ -1,7 +1,7 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
-import type { Environment } from "../config.js";
-import { causesOf, SkillgateError } from "../errors.js";
-import type { RemoteModel } from "../settings.js";
+import type { Environment } from "../config/config.js";
+import type { RemoteModel } from "../config/settings.js";
+import { causesOf, SkillgateError } from "../util/errors.js";
 
 export interface Endpoint {
   baseUrl: string;

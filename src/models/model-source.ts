@@ -1,6 +1,6 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import type { AIMessage, BaseMessage } from "@langchain/core/messages";
-import type { Config } from "../config.js";
+import type { Config } from "../config/config.js";
 import { watchCompletions } from "./chat-completions.js";
 import type { EmbeddedChatModel } from "./embedded/embedded-model.js";
 import { endpointFrom, endpointModel, endpointOf } from "./endpoint.js";

@@ -1,4 +1,4 @@
-import { causesOf } from "../errors.js";
+import { causesOf } from "../util/errors.js";
 
 /** The reply broke off or never came. Asking again is safe. */
 export class BrokenReply extends Error {}

@@ -2,14 +2,14 @@ import { setTimeout } from "node:timers/promises";
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import type { AIMessage } from "@langchain/core/messages";
 import { isGraphBubbleUp } from "@langchain/langgraph";
-import { SkillgateError } from "../errors.js";
-import type { Emit } from "../events.js";
-import type { Secrets } from "../secrets.js";
+import type { Emit } from "../telemetry/events.js";
+import type { Secrets } from "../telemetry/secrets.js";
+import { SkillgateError } from "../util/errors.js";
 import { classify, type Fault } from "./provider-errors.js";
 
-const firstBackOffSeconds = 0.5;
-const longestWaitSeconds = 120;
-const quotedCharacters = 400;
+const FIRST_BACK_OFF_SECONDS = 0.5;
+const MAX_WAIT_SECONDS = 120;
+const QUOTED_CHARACTERS = 400;
 
 /** The provider says that the request does not fit its window. */
 export class ContextTooLong extends SkillgateError {}
@@ -44,13 +44,13 @@ export async function withRetries(
       // A host's model may hold a key that the environment does not.
       const { apiKey } = model as { apiKey?: unknown };
       if (typeof apiKey === "string") secrets.addNamed({ apiKey });
-      const detail = secrets.redact(fault.detail).slice(0, quotedCharacters);
+      const detail = secrets.redact(fault.detail).slice(0, QUOTED_CHARACTERS);
       // Not a provider's answer: a fault in the host's own model or middleware.
       if (fault.kind === "other") throw error;
       if (fault.kind !== "transient") throw refusal(fault.kind, detail);
 
-      const seconds = fault.retryAfterSeconds ?? firstBackOffSeconds * 2 ** attempt * (1 + Math.random() / 2);
-      if (attempt < retries && seconds <= longestWaitSeconds) {
+      const seconds = fault.retryAfterSeconds ?? FIRST_BACK_OFF_SECONDS * 2 ** attempt * (1 + Math.random() / 2);
+      if (attempt < retries && seconds <= MAX_WAIT_SECONDS) {
         emit({ type: "notice", message: `The model failed (${detail}). Trying again in ${seconds.toFixed(1)} s.` });
         await setTimeout(Math.ceil(seconds * 1000), undefined, { signal });
         continue;

@@ -1,10 +1,10 @@
 import type { Skill } from "../catalog/skill.js";
-import type { Config } from "../config.js";
-import { messageOf } from "../errors.js";
+import type { Config } from "../config/config.js";
 import type { Embedder, Progress } from "../models/embeddings/embedder.js";
 import { EndpointEmbedder } from "../models/embeddings/endpoint-embedder.js";
 import { englishModel, type HubModel, multilingualModel } from "../models/embeddings/hub-models.js";
 import { LocalEmbedder } from "../models/embeddings/local-embedder.js";
+import { messageOf } from "../util/errors.js";
 import { isLatin, isMostlyLatin } from "./alphabet.js";
 import { type Meaning, VectorIndex } from "./vector-index.js";
 

@@ -1,10 +1,10 @@
 import type { Catalog } from "../catalog/catalog.js";
 import type { Skill } from "../catalog/skill.js";
-import type { Config } from "../config.js";
-import { UsageError } from "../errors.js";
+import type { Config } from "../config/config.js";
 import type { Progress } from "../models/embeddings/embedder.js";
-import { qualityWithNoHistory } from "../stats/counts.js";
-import { RecentQuality } from "../stats/recent-quality.js";
+import { QUALITY_WITH_NO_HISTORY } from "../telemetry/stats/counts.js";
+import { RecentQuality } from "../telemetry/stats/recent-quality.js";
+import { UsageError } from "../util/errors.js";
 import { sureSkill } from "./confidence.js";
 import { LexicalIndex, type ToolNames } from "./lexical-index.js";
 import { bestPlaces, breakTies, fuse, TIED_PLACES } from "./ranking.js";
@@ -86,7 +86,7 @@ export class SkillSearch {
       score: scores[at] as number,
     }));
     const quality = await this.#quality.scores();
-    return breakTies(matches, ({ skill }) => quality.get(skill.name) ?? qualityWithNoHistory).slice(0, limit);
+    return breakTies(matches, ({ skill }) => quality.get(skill.name) ?? QUALITY_WITH_NO_HISTORY).slice(0, limit);
   }
 
   #currentSkills(): Skill[] {

@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import type { Skill } from "../catalog/skill.js";
-import { SkillgateError } from "../errors.js";
 import type { Embedder, Progress } from "../models/embeddings/embedder.js";
+import { SkillgateError } from "../util/errors.js";
 import { Glossary, type Translations } from "./glossary.js";
 import { VectorCache } from "./vector-cache.js";
 import { dot, unit } from "./vectors.js";

@@ -1,8 +1,8 @@
 import type { Context } from "hono";
-import { rolesOf } from "../caller.js";
-import type { Settings } from "../settings.js";
-import type { Authenticate, User } from "./authenticate.js";
-import { admitUsers, type GuardedApp, guardedApp } from "./guard.js";
+import { rolesOf } from "../config/caller.js";
+import type { Settings } from "../config/settings.js";
+import type { Authenticate, User } from "../http/authenticate.js";
+import { admitUsers, type GuardedApp, guardedApp } from "../http/guard.js";
 import type { Metrics } from "./metrics.js";
 import type { Backend } from "./runs/finish-run.js";
 import { type AuthContext, found, refuseBadData } from "./storage/api.js";
@@ -19,7 +19,7 @@ interface FrontOptions {
 }
 
 const uuid = "{[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}}";
-const mostRunsInBatch = 100;
+const MAX_RUNS_IN_BATCH = 100;
 // These keep their state in one process or in a local file, would wipe the database, or are the platform's alone.
 const unsupported = [
   "/store/*",
@@ -79,8 +79,8 @@ export function createFront({
       .clone()
       .json()
       .catch(() => []);
-    const isTooLong = Array.isArray(runs) && runs.length > mostRunsInBatch;
-    return isTooLong ? context.text(`A batch may have ${mostRunsInBatch} runs.`, 413) : next();
+    const isTooLong = Array.isArray(runs) && runs.length > MAX_RUNS_IN_BATCH;
+    return isTooLong ? context.text(`A batch may have ${MAX_RUNS_IN_BATCH} runs.`, 413) : next();
   });
   const refuse =
     (status: 404 | 501) =>

@@ -1,5 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
-import type { AgentEvent } from "../events.js";
+import type { AgentEvent } from "../telemetry/events.js";
 
 /** Prometheus metrics of this replica. */
 export class Metrics {

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Ops } from "@langchain/langgraph-api/storage";
 import type { Auth } from "@langchain/langgraph-sdk/auth";
-import type { SkillAgent } from "../agent/skill-agent.js";
+import type { SkillAgent } from "../adapters/graph/skill-agent.js";
 
 interface WinstonLogger {
   level: string;

@@ -2,20 +2,20 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { getConfig } from "@langchain/langgraph";
 import type { Ops, ThreadsRepo } from "@langchain/langgraph-api/storage";
-import { createSkillAgent } from "../agent/skill-agent.js";
-import type { Config } from "../config.js";
-import { causesOf, messageOf, SkillgateError } from "../errors.js";
-import type { AgentEvent } from "../events.js";
-import { EventLog } from "../log.js";
-import { splitEvent } from "../seal-event.js";
-import type { SettingsInput } from "../settings.js";
-import { type Authenticate, createAuth } from "./authenticate.js";
+import { createSkillAgent } from "../adapters/graph/skill-agent.js";
+import type { Config } from "../config/config.js";
+import type { SettingsInput } from "../config/settings.js";
+import { type Authenticate, createAuth } from "../http/authenticate.js";
+import { Credentials } from "../http/credentials.js";
+import { listen } from "../http/guard.js";
+import { log } from "../http/log.js";
+import type { AgentEvent } from "../telemetry/events.js";
+import { EventLog } from "../telemetry/log.js";
+import { splitEvent } from "../telemetry/seal-event.js";
+import { causesOf, messageOf, SkillgateError } from "../util/errors.js";
 import { createFront } from "./front.js";
-import { listen } from "./guard.js";
-import { log } from "./log.js";
 import { Metrics } from "./metrics.js";
 import { startOfficialRoutes } from "./official-routes.js";
-import { Credentials } from "./runs/credentials.js";
 import { Dispatcher } from "./runs/dispatcher.js";
 import type { Backend } from "./runs/finish-run.js";
 import { RunQueue } from "./runs/queue.js";
@@ -40,7 +40,7 @@ export interface ServeOptions {
   port: number;
 }
 
-const housekeepingMilliseconds = 60_000;
+const HOUSEKEEPING_MILLISECONDS = 60_000;
 
 /** Starts one replica. Gives the function that drains it. */
 export async function serve({
@@ -120,7 +120,7 @@ export async function serve({
     deleteExpired(database, limits.retentionDays, config.settings.log.days)
       .then(() => files.dropDeleted())
       .catch(warn);
-  const housekeeping = setInterval(keepHouse, housekeepingMilliseconds);
+  const housekeeping = setInterval(keepHouse, HOUSEKEEPING_MILLISECONDS);
   signals.on("deleted", () => files.dropDeleted().catch(warn));
   void keepHouse();
   log("info", "listening", { url });

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 
-const formatVersion = 1;
+const FORMAT_VERSION = 1;
 
 /** One user's last good result of one call. */
 export class CachedResult {
@@ -19,13 +19,13 @@ export class CachedResult {
   async save(text: string): Promise<void> {
     const draft = `${this.#file}.${randomUUID()}`;
     await mkdir(dirname(this.#file), { recursive: true, mode: 0o700 });
-    await writeFile(draft, JSON.stringify({ version: formatVersion, at: Date.now(), text }));
+    await writeFile(draft, JSON.stringify({ version: FORMAT_VERSION, at: Date.now(), text }));
     await rename(draft, this.#file);
   }
 
   async read(): Promise<{ text: string; ageSeconds: number } | undefined> {
     if (!existsSync(this.#file)) return undefined;
     const { version, at, text } = JSON.parse(await readFile(this.#file, "utf8"));
-    return version === formatVersion ? { text, ageSeconds: Math.round((Date.now() - at) / 1000) } : undefined;
+    return version === FORMAT_VERSION ? { text, ageSeconds: Math.round((Date.now() - at) / 1000) } : undefined;
   }
 }

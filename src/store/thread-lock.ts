@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
-import { type Release, tryLockFile } from "../file-lock.js";
+import { type Release, tryLockFile } from "../util/file-lock.js";
 
 /** Takes a thread for this process, or gives nothing if another has it. */
 export function tryLockThread(home: string, thread: string): Release | undefined {

@@ -5,13 +5,13 @@ import type { RunnableConfig } from "@langchain/core/runnables";
 import type { Checkpoint, CheckpointMetadata } from "@langchain/langgraph";
 import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
 import Database from "better-sqlite3";
-import { messageOf, SkillgateError } from "../errors.js";
+import { messageOf, SkillgateError } from "../util/errors.js";
 import { MessageHistory } from "./message-history.js";
 import { withQuickMessages } from "./message-serializer.js";
 import { tryLockThread } from "./thread-lock.js";
 
-const formatVersion = 1;
-const titleLength = 80;
+const FORMAT_VERSION = 1;
+const TITLE_LENGTH = 80;
 
 export interface ThreadSummary {
   id: string;
@@ -87,8 +87,8 @@ function openDatabase(path: string, home: string): Database.Database {
     mkdirSync(home, { recursive: true, mode: 0o700 });
     const database = new Database(path);
     const found = database.pragma("user_version", { simple: true }) as number;
-    if (found > formatVersion) throw new Error(`a newer skillgate wrote it (format ${found}), so upgrade`);
-    if (found === 0) database.pragma(`user_version = ${formatVersion}`);
+    if (found > FORMAT_VERSION) throw new Error(`a newer skillgate wrote it (format ${found}), so upgrade`);
+    if (found === 0) database.pragma(`user_version = ${FORMAT_VERSION}`);
     return withKeptStatements(database);
   } catch (error) {
     throw new SkillgateError(`Cannot open ${path}: ${messageOf(error)}`, { cause: error });
@@ -113,5 +113,5 @@ function titleOf({ channel_values: values }: Checkpoint): string {
   const messages = [input?.messages ?? []]
     .flat()
     .map((message) => coerceMessageLikeToMessage(message as BaseMessageLike));
-  return (messages.find((message) => message.type === "human")?.text ?? "").replace(/\s+/g, " ").slice(0, titleLength);
+  return (messages.find((message) => message.type === "human")?.text ?? "").replace(/\s+/g, " ").slice(0, TITLE_LENGTH);
 }

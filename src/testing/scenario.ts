@@ -4,10 +4,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import { Command, MemorySaver } from "@langchain/langgraph";
-import type { ApprovalRequest } from "../agent/approvals.js";
-import { createSkillAgent, type SkillAgentOptions } from "../agent/skill-agent.js";
-import type { Decision } from "../tools/journal.js";
-import { type RecordedCall, type ScriptedModel, type ScriptStep, scriptedModel } from "./scripted-model.js";
+import type { ApprovalRequest } from "../adapters/graph/approvals.js";
+import { createSkillAgent, type SkillAgentOptions } from "../adapters/graph/skill-agent.js";
+import { type RecordedCall, type ScriptedModel, type ScriptStep, scriptedModel } from "../models/scripted-model.js";
+import type { Decision } from "../tools/pipeline/pending-call.js";
 
 /** What a scenario needs of an agent. */
 export interface ScenarioAgent {

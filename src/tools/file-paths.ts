@@ -2,10 +2,10 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, join, posix, relative, sep } from "node:path";
 import { skillKey } from "../catalog/names.js";
 import type { Skill } from "../catalog/skill.js";
-import { SkillgateError } from "../errors.js";
+import { SkillgateError } from "../util/errors.js";
 import type { CallScope } from "./tool.js";
 
-const namedFiles = 20;
+const NAMED_FILES = 20;
 
 export function modelPath(skill: Skill, file: string): string {
   return `skills/${skillKey(skill.name)}/${file}`;
@@ -31,7 +31,7 @@ export function readablePath(path: string, { skills, workspace }: Pick<CallScope
       ...workspace.snapshot().keys(),
       ...skills.flatMap((own) => own.files.map((file) => modelPath(own, file))),
     ];
-    const listed = files.length ? ` There are: ${files.slice(0, namedFiles).join(", ")}` : "";
+    const listed = files.length ? ` There are: ${files.slice(0, NAMED_FILES).join(", ")}` : "";
     throw new SkillgateError(`${path} is not a file of the workspace or of a loaded skill.${listed}`);
   }
   const file = realpathSync(rest === "SKILL.md" ? skill.path : join(skill.folder, rest));

@@ -3,8 +3,8 @@ import which from "which";
 import type { Catalog } from "../catalog/catalog.js";
 import { directDependencies } from "../catalog/dependencies.js";
 import type { Skill } from "../catalog/skill.js";
-import type { Config } from "../config.js";
-import { unsetVariables } from "../mcp/resolve-server.js";
+import type { Config } from "../config/config.js";
+import { unsetVariables } from "../mcp-client/resolve-server.js";
 import { builtInNames } from "./tool-names.js";
 
 /** Names what skills need and this machine lacks. Programs are looked up once for the life of the object. */

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { Tool } from "./tool.js";
 
 /** What every provider accepts. */
-export const mostTools = 128;
+export const MAX_TOOLS = 128;
 const validName = /^[A-Za-z][A-Za-z0-9_-]{0,63}$/;
 export const builtInNames: readonly string[] = [
   "load_skill",
@@ -13,7 +13,7 @@ export const builtInNames: readonly string[] = [
   "run_command",
 ];
 
-const mostNamesakes = 1000;
+const MAX_NAMESAKES = 1000;
 
 export interface BoundState {
   boundTools: string[];
@@ -47,7 +47,7 @@ export function boundState(tools: ReadonlyMap<string, Tool>): BoundState {
 }
 
 function firstName({ origin, name }: Tool, suits: (name: string) => boolean): string | undefined {
-  for (let copy = 0; copy <= mostNamesakes; copy++) {
+  for (let copy = 0; copy <= MAX_NAMESAKES; copy++) {
     const choice = toValidName(copy === 0 ? name : `${origin}_${name}${copy > 1 ? `_${copy}` : ""}`);
     if (suits(choice)) return choice;
   }

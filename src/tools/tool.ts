@@ -1,13 +1,13 @@
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { Command } from "@langchain/langgraph";
-import type { Caller } from "../caller.js";
 import type { Skill } from "../catalog/skill.js";
 import type { CatalogView } from "../catalog/view.js";
-import type { Emit } from "../events.js";
-import type { JsonSchema } from "../json-schema.js";
-import type { ToolPolicy } from "../settings.js";
-import type { Workspace } from "../store/workspace.js";
-import type { Journal } from "./journal.js";
+import type { Caller } from "../config/caller.js";
+import type { ToolPolicy } from "../config/settings.js";
+import type { Emit } from "../telemetry/events.js";
+import type { JsonSchema } from "../util/json-schema.js";
+import type { Workspace } from "../workspace/workspace.js";
+import type { Journal } from "./pipeline/pending-call.js";
 
 export type ToolArguments = Record<string, unknown>;
 

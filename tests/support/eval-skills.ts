@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
-import { loadConfig } from "../../src/config.js";
-import { runEvals } from "../../src/evals/run-evals.js";
+import { runEvals } from "../../src/authoring/evals/run-evals.js";
+import { loadConfig } from "../../src/config/config.js";
 import { startEndpoint } from "./endpoint.js";
 import { skillFile, tempFolder } from "./files.js";
 

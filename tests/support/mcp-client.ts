@@ -1,9 +1,9 @@
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { onTestFinished } from "vitest";
-import { loadConfig } from "../../src/config.js";
-import { serveOverHttp } from "../../src/mcp-server/http.js";
-import { authenticator } from "../../src/server/authenticate.js";
+import { serveOverHttp } from "../../src/adapters/mcp/http.js";
+import { loadConfig } from "../../src/config/config.js";
+import { authenticator } from "../../src/http/authenticate.js";
 import { binary } from "./cli.js";
 import { tempFolder } from "./files.js";
 

@@ -4,7 +4,7 @@ import { asFields, type FieldReader, withoutBrackets } from "./field-reader.js";
 
 type Wanted = { name: string; range: string };
 
-const mostClauses = 8;
+const MAX_CLAUSES = 8;
 
 export function readDependencies(fields: FieldReader): SkillDependency[] {
   const byName = new Map<string, SkillDependency>();
@@ -73,7 +73,7 @@ function wantedInText(text: string, isItem: boolean): Wanted[] {
 function toSemver(written: string): string | undefined {
   if (written === "latest") return "*";
   const clauses = written.replace(/([<>=~^]) +/g, "$1").match(/[^\s,]+/g) ?? [];
-  if (clauses.length > mostClauses) return undefined;
+  if (clauses.length > MAX_CLAUSES) return undefined;
   // `!=` has no semver form but "below or above", so the alternatives are multiplied out.
   const range = clauses
     .map(alternativesOf)

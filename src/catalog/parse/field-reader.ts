@@ -1,4 +1,4 @@
-import { isRecord } from "../../json.js";
+import { isRecord } from "../../util/json.js";
 import type { Warn } from "./problem.js";
 import { type Fields, parseYaml } from "./yaml-document.js";
 

@@ -1,4 +1,4 @@
-const longest = 1024;
+const LONGEST = 1024;
 
 /** The first prose of a Markdown text, or failing that its first heading. */
 export function firstParagraph(markdown: string): string | undefined {
@@ -7,5 +7,5 @@ export function firstParagraph(markdown: string): string | undefined {
   const paragraphs = start.replace(heading, "").split(/\n *\n/);
   const headings = [...start.matchAll(heading)].map((match) => match[1] ?? match[2] ?? "");
   const found = [...paragraphs, ...headings].find((text) => /\p{L}/u.test(text) && !/^(\[?!\[|<)/.test(text.trim()));
-  return found && [...found.replace(/^> ?/gm, "").replace(/\s+/g, " ").trim()].slice(0, longest).join("");
+  return found && [...found.replace(/^> ?/gm, "").replace(/\s+/g, " ").trim()].slice(0, LONGEST).join("");
 }

@@ -1,5 +1,5 @@
-import { messageOf } from "../../errors.js";
-import { decodeText } from "../../text.js";
+import { messageOf } from "../../util/errors.js";
+import { decodeText } from "../../util/text.js";
 import type { SkillManifest } from "../skill.js";
 import { FieldReader } from "./field-reader.js";
 import { firstParagraph } from "./first-paragraph.js";
@@ -8,7 +8,7 @@ import { LineError, type Problem, type Warn } from "./problem.js";
 import { readFrontMatter } from "./read-front-matter.js";
 import { splitFile } from "./split-file.js";
 
-export const largestSkillBytes = 1024 * 1024;
+export const MAX_SKILL_BYTES = 1024 * 1024;
 
 /** Reads a SKILL.md whole, or refuses it with one error that gives the line and the cause. It never throws. */
 export function parseSkill(bytes: Uint8Array, folderName: string): { manifest?: SkillManifest; problems: Problem[] } {
@@ -23,7 +23,7 @@ export function parseSkill(bytes: Uint8Array, folderName: string): { manifest?: 
 }
 
 function readManifest(bytes: Uint8Array, folderName: string, warn: Warn): SkillManifest {
-  if (bytes.length > largestSkillBytes) throw new LineError(1, "The file is over 1 MiB. Move detail to references/.");
+  if (bytes.length > MAX_SKILL_BYTES) throw new LineError(1, "The file is over 1 MiB. Move detail to references/.");
   const { frontMatter, body } = splitFile(decodeText(bytes));
   if (!frontMatter && !body) throw new LineError(1, "The file is empty.");
   const top = frontMatter ? readFrontMatter(frontMatter.yaml, frontMatter.line, warn) : {};

@@ -1,4 +1,4 @@
-import { SkillgateError } from "../../errors.js";
+import { SkillgateError } from "../../util/errors.js";
 import type { Diagnostic } from "../skill.js";
 
 /** A diagnostic whose file the caller knows. */

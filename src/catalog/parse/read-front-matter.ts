@@ -1,19 +1,19 @@
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, visit } from "yaml";
-import { messageOf } from "../../errors.js";
+import { messageOf } from "../../util/errors.js";
 import { LineError, lineAt, type Warn } from "./problem.js";
 import { repairYaml } from "./repair-yaml.js";
 import { type Fields, parseYaml, repeatedKeys } from "./yaml-document.js";
 
-const mostAliases = 50;
+const MAX_ALIASES = 50;
 // The time to parse follows the count of these marks, not the length of the text.
-const mostMarks = 2000;
+const MAX_MARKS = 2000;
 const mark = /[[\]{},'"\\]|[-:?]\s|\s[&*!|>]/g;
 const proseKey = /^(description|when[-_]?to[-_]?use)$/i;
 
 /** The fields of front matter that starts on the file's line `firstLine`. */
 export function readFrontMatter(written: string, firstLine: number, warn: Warn): Fields {
-  if ((written.match(mark)?.length ?? 0) > mostMarks) {
-    throw new LineError(firstLine, `The front matter has over ${mostMarks} brackets, commas and other YAML marks.`);
+  if ((written.match(mark)?.length ?? 0) > MAX_MARKS) {
+    throw new LineError(firstLine, `The front matter has over ${MAX_MARKS} brackets, commas and other YAML marks.`);
   }
   let yaml = written;
   let document = parseYaml(yaml);
@@ -40,7 +40,7 @@ export function readFrontMatter(written: string, firstLine: number, warn: Warn):
 
   const aliases = aliasesOf(document, yaml);
   try {
-    if (aliases.length > mostAliases) throw new RangeError(`there are more than ${mostAliases}`);
+    if (aliases.length > MAX_ALIASES) throw new RangeError(`there are more than ${MAX_ALIASES}`);
     return document.toJS();
   } catch (cause) {
     throw new LineError(lineOf(aliases[0]?.offset ?? 0), `The YAML aliases cannot be expanded: ${messageOf(cause)}.`);

@@ -1,8 +1,8 @@
-import { isRecord } from "../../json.js";
+import { isRecord } from "../../util/json.js";
 import { LineError, type Warn } from "./problem.js";
 import { parseYaml } from "./yaml-document.js";
 
-const deepest = 5;
+const MAX_DEPTH = 5;
 // A key may end in a full-width colon or lack the space after it, but `https://` and `C:\` start none.
 const entryStart = /^([\p{L}\p{N}_.-]+|"[^"]*"|'[^']*') *[:：](?![/\\])(.*)$/u;
 const itemStart = /^(-) (.*)$/;
@@ -65,7 +65,7 @@ interface Entry {
 function repairEntry({ lead, key, value, rest }: Entry, line: number, depth: number, warn: Warn): string[] {
   const child = rest.find(isContent)?.trim() ?? "";
   const hasChildren = !value && key !== "description" && (entryStart.test(child) || itemStart.test(child));
-  if (hasChildren) return [lead, ...(depth < deepest ? repairBlock(rest, line + 1, depth + 1, warn) : rest)];
+  if (hasChildren) return [lead, ...(depth < MAX_DEPTH ? repairBlock(rest, line + 1, depth + 1, warn) : rest)];
   const text = [value.replace(/^[|>][-+]?$/, ""), ...rest.filter((each) => !/^#/.test(each))]
     .map((each) => each.trim())
     .filter(Boolean)

@@ -1,8 +1,8 @@
 import matter from "gray-matter";
 import { LineError, lineAt } from "./problem.js";
 
-const mostLines = 1000;
-const mostCharacters = 32_768;
+const MAX_LINES = 1000;
+const MAX_CHARACTERS = 32_768;
 
 export interface SplitFile {
   /** The text between the fences, and the file's line on which it starts. */
@@ -19,7 +19,7 @@ export function splitFile(source: string): SplitFile {
   const text = source.replace(/\r\n?/g, "\n");
   const start = contentStart(text);
   const line = lineAt(text, start);
-  const [opening = "", ...lines] = text.slice(start).split("\n", mostLines + 2);
+  const [opening = "", ...lines] = text.slice(start).split("\n", MAX_LINES + 2);
   const fence = /^(?:-{3,}|\+{3}(?=\s*$))(.*)/.exec(opening);
   if (!fence) {
     if (/^(name|description):/.test(opening)) throw new LineError(line, "The front matter has no opening --- line.");
@@ -29,13 +29,13 @@ export function splitFile(source: string): SplitFile {
     throw new LineError(line, "Front matter must be YAML, opened by --- alone on a line. It is never executed.");
   }
   const end = closingFence(lines);
-  if (end < 0 && lines.length <= mostLines)
+  if (end < 0 && lines.length <= MAX_LINES)
     throw new LineError(line, "The front matter is never closed by a --- line.");
   const block = lines.slice(0, end).join("\n");
-  if (end < 0 || block.length > mostCharacters) {
+  if (end < 0 || block.length > MAX_CHARACTERS) {
     throw new LineError(
       line,
-      `The front matter must close within ${mostLines} lines and ${mostCharacters} characters.`,
+      `The front matter must close within ${MAX_LINES} lines and ${MAX_CHARACTERS} characters.`,
     );
   }
   const rest = text.slice(start + [opening, ...lines.slice(0, end + 1)].join("\n").length);

@@ -5,11 +5,11 @@ import type { SkillManifest } from "../skill.js";
 import { deadReferences } from "./dead-references.js";
 import type { ToolShape } from "./tool-shapes.js";
 
-const mostBodyLines = 500;
+const MAX_BODY_LINES = 500;
 // About the 5,000 tokens that the specification advises, in English or in Chinese.
-const mostBodyBytes = 20_000;
-const mostScriptBytes = 50_000;
-const mostParameters = 5;
+const MAX_BODY_BYTES = 20_000;
+const MAX_SCRIPT_BYTES = 50_000;
+const MAX_PARAMETERS = 5;
 
 const saysWhen = [
   /\b(when(ever)?|if|trigger\w*|(use[ds]?|useful|invoked?|activates?)( (it|this|this skill))? (for|to|on|before|after|during|while|any))\b/i,
@@ -24,17 +24,17 @@ export function adviceOn({ description, whenToUse, body }: SkillManifest, folder
     advice.push('The description does not say when to use the skill. Add "Use when …".');
   }
   const [lines, bytes] = [body.split("\n").length, Buffer.byteLength(body)];
-  if (lines > mostBodyLines || bytes > mostBodyBytes) {
+  if (lines > MAX_BODY_LINES || bytes > MAX_BODY_BYTES) {
     advice.push(
-      `The body is oversized: ${lines} lines and ${bytes} bytes, where ${mostBodyLines} and ${mostBodyBytes} are advised. Move detail to references/.`,
+      `The body is oversized: ${lines} lines and ${bytes} bytes, where ${MAX_BODY_LINES} and ${MAX_BODY_BYTES} are advised. Move detail to references/.`,
     );
   }
   for (const path of deadReferences(body, folder)) advice.push(`The body refers to ${path}, which does not exist.`);
   for (const script of globSync("**", { cwd: join(folder, "scripts"), ignore: ["**/node_modules/**", "**/*.pyc"] })) {
     const size = statSync(join(folder, "scripts", script), { throwIfNoEntry: false })?.size ?? 0;
-    if (size <= mostScriptBytes) continue;
+    if (size <= MAX_SCRIPT_BYTES) continue;
     advice.push(
-      `The script scripts/${script} is oversized: ${size} bytes, where ${mostScriptBytes} are advised. Split it.`,
+      `The script scripts/${script} is oversized: ${size} bytes, where ${MAX_SCRIPT_BYTES} are advised. Split it.`,
     );
   }
   return advice;
@@ -42,7 +42,7 @@ export function adviceOn({ description, whenToUse, body }: SkillManifest, folder
 
 export function adviceOnTools(tools: readonly ToolShape[]): string[] {
   return tools.flatMap(({ name, parameterCount: count }) => {
-    if (count <= mostParameters) return [];
-    return `The tool "${name}" has ${count} parameters. Models do better with at most ${mostParameters}.`;
+    if (count <= MAX_PARAMETERS) return [];
+    return `The tool "${name}" has ${count} parameters. Models do better with at most ${MAX_PARAMETERS}.`;
   });
 }

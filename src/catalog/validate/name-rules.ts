@@ -1,11 +1,11 @@
-const longestName = 64;
+const MAX_NAME_LENGTH = 64;
 
 /** What the Agent Skills specification has against a name. */
 export function nameErrors(written: string): string[] {
   const name = written.trim().normalize("NFKC");
   const rules: [broken: boolean, rule: string][] = [
     [!name, "must not be empty"],
-    [[...name].length > longestName, `must be at most ${longestName} characters long`],
+    [[...name].length > MAX_NAME_LENGTH, `must be at most ${MAX_NAME_LENGTH} characters long`],
     [name !== name.toLowerCase(), "must be lowercase"],
     [/^-|-$/.test(name), "must not start or end with a hyphen"],
     [name.includes("--"), "must not have two hyphens in a row"],

@@ -1,10 +1,10 @@
-import { messageOf } from "../../errors.js";
+import { messageOf } from "../../util/errors.js";
 import type { Fields } from "../parse/yaml-document.js";
 import { nameErrors } from "./name-rules.js";
 import { readStrictYaml } from "./strict-yaml.js";
 
 const allowedFields = ["name", "description", "license", "allowed-tools", "metadata", "compatibility"];
-const longest = { description: 1024, compatibility: 500 };
+const LONGEST = { description: 1024, compatibility: 500 };
 
 /** What the specification's reference validator, skills-ref, calls an error. `source` keeps its BOM. */
 export function specificationErrors(source: string, folderName: string): string[] {
@@ -37,7 +37,7 @@ function fieldErrors(fields: Fields, folderName: string): string[] {
     }
   }
   if (compatibility && typeof compatibility !== "string") errors.push('"compatibility" must be text.');
-  for (const [key, limit] of Object.entries(longest)) {
+  for (const [key, limit] of Object.entries(LONGEST)) {
     const value = fields[key];
     const length = typeof value === "string" ? [...value].length : 0;
     if (length > limit) errors.push(`"${key}" is ${length} characters long, and the limit is ${limit}.`);

@@ -1,5 +1,5 @@
 import { type Document, isAlias, isCollection, isMap, visit } from "yaml";
-import { isRecord } from "../../json.js";
+import { isRecord } from "../../util/json.js";
 import { LineError, lineAt } from "../parse/problem.js";
 import { type Fields, parseYaml, repeatedKeys } from "../parse/yaml-document.js";
 

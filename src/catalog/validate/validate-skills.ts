@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { messageOf } from "../../errors.js";
+import { messageOf } from "../../util/errors.js";
 import { skillKey } from "../names.js";
-import { largestSkillBytes, parseSkill } from "../parse/parse-skill.js";
+import { MAX_SKILL_BYTES, parseSkill } from "../parse/parse-skill.js";
 import type { Diagnostic, SkillManifest } from "../skill.js";
 import { adviceOn } from "./advice.js";
 import { overlaps } from "./overlaps.js";
@@ -39,7 +39,7 @@ export function validateSkills(paths: readonly string[], found: readonly Diagnos
 
 function validateFile(path: string, diagnostics: Diagnostic[]): SkillManifest | undefined {
   const stats = statSync(path);
-  if (!stats.isFile() || stats.size > largestSkillBytes) throw new RangeError("It must be a file of at most 1 MiB.");
+  if (!stats.isFile() || stats.size > MAX_SKILL_BYTES) throw new RangeError("It must be a file of at most 1 MiB.");
   const folder = dirname(path);
   const bytes = readFileSync(path);
   const { manifest, problems } = parseSkill(bytes, basename(folder));

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { CompleterResult } from "node:readline";
-import type { SkillAgent } from "../../agent/skill-agent.js";
+import type { SkillAgent } from "../../adapters/graph/skill-agent.js";
 import { complete, helpText, isLeaving, skillsText } from "./commands.js";
 import { History } from "./history.js";
 import { LineInput } from "./line-input.js";

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { z } from "zod";
-import { messageOf, SkillgateError } from "../../errors.js";
+import { messageOf, SkillgateError } from "../../util/errors.js";
 
 const VERSION = 1;
 const MOST_LINES = 500;

@@ -1,10 +1,10 @@
-import type { ApprovalRequest } from "../../agent/approvals.js";
-import { messageOf } from "../../errors.js";
-import { jsonOrText } from "../../json.js";
-import type { JsonSchema } from "../../json-schema.js";
-import type { Decision } from "../../tools/journal.js";
+import type { ApprovalRequest } from "../../adapters/graph/approvals.js";
+import type { Decision } from "../../tools/pipeline/pending-call.js";
+import type { ConfirmTrust } from "../../tools/sources/trust-gate.js";
 import type { ToolArguments } from "../../tools/tool.js";
-import type { ConfirmTrust } from "../../tools/trust-gate.js";
+import { messageOf } from "../../util/errors.js";
+import { jsonOrText } from "../../util/json.js";
+import type { JsonSchema } from "../../util/json-schema.js";
 import { parseArguments } from "../json-argument.js";
 import { plainLine } from "../terminal/plain.js";
 import { describeQuestion, isYes } from "../terminal/question-line.js";

@@ -1,9 +1,9 @@
-import type { ApprovalRequest } from "../../agent/approvals.js";
-import type { SkillAgent } from "../../agent/skill-agent.js";
-import { pendingRequest, runTurn } from "../../agent/turn.js";
-import { messageOf } from "../../errors.js";
-import type { AgentEvent } from "../../events.js";
-import type { Decision } from "../../tools/journal.js";
+import type { ApprovalRequest } from "../../adapters/graph/approvals.js";
+import type { SkillAgent } from "../../adapters/graph/skill-agent.js";
+import { pendingRequest, runTurn } from "../../adapters/graph/turn.js";
+import type { AgentEvent } from "../../telemetry/events.js";
+import type { Decision } from "../../tools/pipeline/pending-call.js";
+import { messageOf } from "../../util/errors.js";
 import { describeEvent } from "../terminal/event-line.js";
 import { describeFiles } from "../terminal/question-line.js";
 import { describeTurn } from "../terminal/turn-line.js";

@@ -1,4 +1,4 @@
-import { add } from "../../install/add.js";
+import { add } from "../../authoring/install/add.js";
 import { changeLibrary, type InstallOptions } from "../change-library.js";
 
 export default function addCommand(options: InstallOptions, source: string): Promise<void> {

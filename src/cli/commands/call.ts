@@ -1,9 +1,9 @@
-import { callDirectly } from "../../agent/direct-call.js";
-import { loadConfig } from "../../config.js";
-import { ApprovalNeeded, SkillgateError } from "../../errors.js";
-import { jsonOrText } from "../../json.js";
-import type { Decision, Question } from "../../tools/journal.js";
-import { Toolbox } from "../../tools/toolbox.js";
+import { callDirectly } from "../../adapters/direct-call.js";
+import { loadConfig } from "../../config/config.js";
+import type { Decision, Question } from "../../tools/pipeline/pending-call.js";
+import { Toolbox } from "../../tools/sources/skill-code.js";
+import { ApprovalNeeded, SkillgateError } from "../../util/errors.js";
+import { jsonOrText } from "../../util/json.js";
 import { parseArguments } from "../json-argument.js";
 import { withResource } from "../lifetime.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";

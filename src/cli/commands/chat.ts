@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { createSkillAgent } from "../../agent/skill-agent.js";
-import { loadConfig } from "../../config.js";
+import { createSkillAgent } from "../../adapters/graph/skill-agent.js";
+import { loadConfig } from "../../config/config.js";
 import { chat } from "../chat/chat.js";
 import { withResource } from "../lifetime.js";
 import { type GlobalOptions, settingsOf } from "../options.js";

@@ -1,6 +1,6 @@
-import { diagnose } from "../../agent/doctor.js";
-import { loadConfig } from "../../config.js";
-import { Toolbox } from "../../tools/toolbox.js";
+import { loadConfig } from "../../config/config.js";
+import { Toolbox } from "../../tools/sources/skill-code.js";
+import { diagnose } from "../diagnose.js";
 import { withResource } from "../lifetime.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 

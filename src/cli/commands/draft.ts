@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
-import { loadConfig } from "../../config.js";
-import { Drafter } from "../../draft/drafter.js";
-import type { Emit } from "../../events.js";
+import { Drafter } from "../../authoring/draft/drafter.js";
+import { loadConfig } from "../../config/config.js";
+import type { Emit } from "../../telemetry/events.js";
 import { withResource } from "../lifetime.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 import { plainLine } from "../terminal/plain.js";

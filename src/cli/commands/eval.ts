@@ -1,11 +1,11 @@
-import { loadConfig } from "../../config.js";
-import { UsageError } from "../../errors.js";
-import { baselineText, readBaseline } from "../../evals/baseline.js";
-import { compareRollout } from "../../evals/compare-rollout.js";
-import { describeReport } from "../../evals/describe-report.js";
-import { junitXml } from "../../evals/junit.js";
-import { type EvalOptions, runEvals } from "../../evals/run-evals.js";
-import { evalPage } from "../../report/eval-page.js";
+import { baselineText, readBaseline } from "../../authoring/evals/baseline.js";
+import { compareRollout } from "../../authoring/evals/compare-rollout.js";
+import { describeReport } from "../../authoring/evals/describe-report.js";
+import { junitXml } from "../../authoring/evals/junit.js";
+import { type EvalOptions, runEvals } from "../../authoring/evals/run-evals.js";
+import { evalPage } from "../../authoring/report/eval-page.js";
+import { loadConfig } from "../../config/config.js";
+import { UsageError } from "../../util/errors.js";
 import { withResource } from "../lifetime.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 import { writeReport } from "../write-report.js";
@@ -21,8 +21,8 @@ interface Options extends GlobalOptions, Flags {
   html?: string | true;
 }
 
-const barWidth = 24;
-const logEveryMilliseconds = 5000;
+const BAR_WIDTH = 24;
+const LOG_EVERY_MILLISECONDS = 5000;
 
 export default async function evaluate(options: Options, skill?: string): Promise<void> {
   // In `eval --html NAME`, the skill's name is taken for the file's.
@@ -57,12 +57,12 @@ function logProgress(): EvalOptions["onProgress"] {
   let next = 0;
   return (done, total) => {
     if (Date.now() < next) return;
-    next = Date.now() + logEveryMilliseconds;
+    next = Date.now() + LOG_EVERY_MILLISECONDS;
     console.error(`${done}/${total} runs`);
   };
 }
 
 function drawProgress(done: number, total: number): void {
-  const bar = "#".repeat(Math.floor((barWidth * done) / Math.max(total, 1))).padEnd(barWidth, "-");
+  const bar = "#".repeat(Math.floor((BAR_WIDTH * done) / Math.max(total, 1))).padEnd(BAR_WIDTH, "-");
   process.stderr.write(`\r[${bar}] ${done}/${total} runs${done === total ? "\n" : ""}`);
 }

@@ -1,5 +1,5 @@
+import { matchLock } from "../../authoring/install/match-lock.js";
 import { lockPath } from "../../catalog/lock-file.js";
-import { matchLock } from "../../install/match-lock.js";
 import { changeLibrary, type InstallOptions } from "../change-library.js";
 
 export default function installCommand(options: InstallOptions, path?: string): Promise<void> {

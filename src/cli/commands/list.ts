@@ -3,7 +3,7 @@ import { directDependencies } from "../../catalog/dependencies.js";
 import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
 import { versionOf } from "../../catalog/version.js";
-import { loadConfig } from "../../config.js";
+import { loadConfig } from "../../config/config.js";
 import { Requirements } from "../../tools/requirements.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 import { plain } from "../terminal/plain.js";

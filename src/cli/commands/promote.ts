@@ -1,5 +1,5 @@
+import { promote } from "../../authoring/install/rollout.js";
 import { skillKey } from "../../catalog/names.js";
-import { promote } from "../../install/rollout.js";
 import { changeLibrary, type InstallOptions } from "../change-library.js";
 
 export default function promoteCommand(options: InstallOptions, name: string): Promise<void> {

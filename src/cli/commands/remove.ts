@@ -1,5 +1,5 @@
+import { remove } from "../../authoring/install/remove.js";
 import { skillKey } from "../../catalog/names.js";
-import { remove } from "../../install/remove.js";
 import { changeLibrary, type InstallOptions } from "../change-library.js";
 
 export default function removeCommand(options: InstallOptions, name: string): Promise<void> {

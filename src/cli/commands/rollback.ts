@@ -1,5 +1,5 @@
+import { rollback } from "../../authoring/install/rollout.js";
 import { skillKey } from "../../catalog/names.js";
-import { rollback } from "../../install/rollout.js";
 import { changeLibrary, type InstallOptions } from "../change-library.js";
 
 export default function rollbackCommand(options: InstallOptions, name: string): Promise<void> {

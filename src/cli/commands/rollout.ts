@@ -1,5 +1,5 @@
+import { rollout } from "../../authoring/install/rollout.js";
 import { skillKey } from "../../catalog/names.js";
-import { rollout } from "../../install/rollout.js";
 import { changeLibrary, type InstallOptions } from "../change-library.js";
 
 export default function rolloutCommand(options: InstallOptions, name: string, percent: number): Promise<void> {

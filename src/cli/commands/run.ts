@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import type { ApprovalRequest } from "../../agent/approvals.js";
-import { createSkillAgent } from "../../agent/skill-agent.js";
-import { pendingRequest, runTurn } from "../../agent/turn.js";
-import { UsageError } from "../../errors.js";
-import type { AgentEvent } from "../../events.js";
-import type { Decision } from "../../tools/journal.js";
+import type { ApprovalRequest } from "../../adapters/graph/approvals.js";
+import { createSkillAgent } from "../../adapters/graph/skill-agent.js";
+import { pendingRequest, runTurn } from "../../adapters/graph/turn.js";
+import type { AgentEvent } from "../../telemetry/events.js";
+import type { Decision } from "../../tools/pipeline/pending-call.js";
+import { UsageError } from "../../util/errors.js";
 import { parseArguments } from "../json-argument.js";
 import { withResource } from "../lifetime.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";

@@ -1,5 +1,5 @@
+import { openCatalog } from "../../adapters/open-catalog.js";
 import type { Progress } from "../../models/embeddings/embedder.js";
-import { openCatalog } from "../../open-catalog.js";
 import { withResource } from "../lifetime.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 import { formatTable } from "../terminal/table.js";

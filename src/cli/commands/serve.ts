@@ -1,7 +1,7 @@
 import { once } from "node:events";
-import { loadConfig } from "../../config.js";
-import { messageOf, SkillgateError } from "../../errors.js";
-import { authenticator, howToAuthenticate } from "../../server/authenticate.js";
+import { loadConfig } from "../../config/config.js";
+import { authenticator, howToAuthenticate } from "../../http/authenticate.js";
+import { messageOf, SkillgateError } from "../../util/errors.js";
 import { portOf, requirePackages, requireTrustedSettings } from "../before-serving.js";
 import { type GlobalOptions, settingsOf } from "../options.js";
 

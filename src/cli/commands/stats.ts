@@ -1,12 +1,12 @@
 import { Catalog } from "../../catalog/catalog.js";
 import { skillKey } from "../../catalog/names.js";
 import { versionOf } from "../../catalog/version.js";
-import { loadConfig } from "../../config.js";
-import { eventSource } from "../../stats/event-source.js";
-import { parseSince } from "../../stats/since.js";
-import type { SkillStats } from "../../stats/stats.js";
-import { Tally } from "../../stats/tally.js";
-import { readTraces } from "../../stats/traces.js";
+import { loadConfig } from "../../config/config.js";
+import { eventSource } from "../../telemetry/stats/event-source.js";
+import { parseSince } from "../../telemetry/stats/since.js";
+import type { SkillStats } from "../../telemetry/stats/stats.js";
+import { Tally } from "../../telemetry/stats/tally.js";
+import { readTraces } from "../../telemetry/stats/traces.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 import { describeStats } from "../terminal/stats-text.js";
 import { writeReport } from "../write-report.js";
@@ -35,7 +35,7 @@ export default async function statsCommand(options: StatsOptions, name?: string)
   printResult(options, stats, () => describeStats(stats, name !== undefined));
   if (!config.settings.log.enabled) console.error("The log is off (log.enabled), so nothing new is counted.");
   if (options.html) {
-    const { statsPage } = await import("../../report/stats-page.js");
+    const { statsPage } = await import("../../authoring/report/stats-page.js");
     const failures = (await readTraces(source, stats.failedTraces)).reverse();
     writeReport(options.html === true ? "skillgate-stats.html" : options.html, statsPage(stats, failures));
   }

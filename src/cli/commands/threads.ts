@@ -1,4 +1,4 @@
-import { loadConfig } from "../../config.js";
+import { loadConfig } from "../../config/config.js";
 import { ThreadStore } from "../../store/thread-store.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 import { formatTable } from "../terminal/table.js";

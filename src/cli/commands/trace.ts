@@ -1,7 +1,7 @@
-import { loadConfig } from "../../config.js";
-import { eventSource } from "../../stats/event-source.js";
-import { timelineRows } from "../../stats/timeline.js";
-import { findTrace } from "../../stats/traces.js";
+import { loadConfig } from "../../config/config.js";
+import { eventSource } from "../../telemetry/stats/event-source.js";
+import { timelineRows } from "../../telemetry/stats/timeline.js";
+import { findTrace } from "../../telemetry/stats/traces.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 import { formatTable } from "../terminal/table.js";
 

@@ -2,9 +2,9 @@ import { basename, dirname, resolve } from "node:path";
 import { Catalog } from "../../catalog/catalog.js";
 import { describeCode } from "../../catalog/code.js";
 import { skillKey } from "../../catalog/names.js";
-import { type Config, loadConfig } from "../../config.js";
-import { SkillgateError } from "../../errors.js";
-import { readSettingsFile, settingsFileName } from "../../settings-file.js";
+import { type Config, loadConfig } from "../../config/config.js";
+import { readSettingsFile, settingsFileName } from "../../config/settings-file.js";
+import { SkillgateError } from "../../util/errors.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 
 type Trusted = { path: string; details: string[] };

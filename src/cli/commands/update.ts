@@ -1,5 +1,5 @@
+import { update } from "../../authoring/install/update.js";
 import { skillKey } from "../../catalog/names.js";
-import { update } from "../../install/update.js";
 import { changeLibrary, type InstallOptions } from "../change-library.js";
 
 export default function updateCommand(options: InstallOptions, name?: string): Promise<void> {

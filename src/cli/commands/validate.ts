@@ -1,13 +1,13 @@
 import { statSync } from "node:fs";
 import { basename, dirname } from "node:path";
+import { readEvals } from "../../authoring/evals/cases/read-evals.js";
 import { Catalog } from "../../catalog/catalog.js";
 import type { Diagnostic, Skill } from "../../catalog/skill.js";
 import { adviceOnTools } from "../../catalog/validate/advice.js";
 import { toolShapes } from "../../catalog/validate/tool-shapes.js";
 import { type Validation, validateSkills } from "../../catalog/validate/validate-skills.js";
-import { loadConfig } from "../../config.js";
-import { messageOf } from "../../errors.js";
-import { readEvals } from "../../evals/cases/read-evals.js";
+import { loadConfig } from "../../config/config.js";
+import { messageOf } from "../../util/errors.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 
 export default async function validate(options: GlobalOptions, dir?: string): Promise<void> {

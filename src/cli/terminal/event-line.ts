@@ -1,4 +1,4 @@
-import type { AgentEvent } from "../../events.js";
+import type { AgentEvent } from "../../telemetry/events.js";
 import { cut } from "./cut.js";
 import { plainLine } from "./plain.js";
 

@@ -1,6 +1,6 @@
+import type { Outcome } from "../../authoring/install/review.js";
 import type { Release } from "../../catalog/lock-file.js";
 import { versionId } from "../../catalog/version.js";
-import type { Outcome } from "../../install/review.js";
 import { plainLine } from "./plain.js";
 
 function label({ version, commit, hash = "" }: Partial<Release>): string {

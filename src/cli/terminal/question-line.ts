@@ -1,4 +1,4 @@
-import type { ApprovalRequest } from "../../agent/approvals.js";
+import type { ApprovalRequest } from "../../adapters/graph/approvals.js";
 import { plainLine } from "./plain.js";
 
 export function isYes(answer: string | undefined): boolean {

@@ -1,8 +1,8 @@
-import type { Figures, Stats } from "../../stats/stats.js";
+import type { Figures, Stats } from "../../telemetry/stats/stats.js";
 import { plainLine } from "./plain.js";
 import { formatTable } from "./table.js";
 
-const shown = 10;
+const SHOWN = 10;
 const headings = ["Skill", "Loads", "Calls", "Success", "p50 ms", "p95 ms", "Tokens", "Refused", "Quality"];
 
 export function describeStats(stats: Stats, withVersions: boolean): string {
@@ -49,6 +49,6 @@ function rowOf(
 }
 
 function list(title: string, lines: string[]): string | false {
-  const more = lines.length > shown ? [`and ${lines.length - shown} more (--json)`] : [];
-  return lines.length > 0 && [`${title}:`, ...lines.slice(0, shown).map(plainLine), ...more].join("\n  ");
+  const more = lines.length > SHOWN ? [`and ${lines.length - SHOWN} more (--json)`] : [];
+  return lines.length > 0 && [`${title}:`, ...lines.slice(0, SHOWN).map(plainLine), ...more].join("\n  ");
 }

@@ -1,4 +1,4 @@
-import type { TurnResult } from "../../agent/turn.js";
+import type { TurnResult } from "../../adapters/graph/turn.js";
 import { plainLine } from "./plain.js";
 
 /** The line that ends a turn: loaded skills, new skills, tools called and tokens. */

@@ -11,7 +11,7 @@ import { AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
 import { ChatGenerationChunk, type ChatResult } from "@langchain/core/outputs";
 import type { Runnable } from "@langchain/core/runnables";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
-import { causesOf, SkillgateError } from "../../errors.js";
+import { causesOf, SkillgateError } from "../../util/errors.js";
 import { type GenerateOptions, generate } from "./generate.js";
 import { type LoadedChat, loadChat } from "./load-chat.js";
 import { fetchModelFile, findModelFile, type ModelLocation, modelName } from "./model-file.js";

@@ -2,7 +2,7 @@ import { randomInt } from "node:crypto";
 import type { ToolDefinition } from "@langchain/core/language_models/base";
 import type { ToolChoice } from "@langchain/core/language_models/chat_models";
 import { AIMessageChunk } from "@langchain/core/messages";
-import { isRecord, jsonOrText } from "../../json.js";
+import { isRecord, jsonOrText } from "../../util/json.js";
 import { newCallId } from "../call-id.js";
 import type { Conversation } from "./chat-format.js";
 import type { LoadedChat } from "./load-chat.js";

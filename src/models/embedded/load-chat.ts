@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import type { LlamaContextSequence, LlamaModel, Token } from "node-llama-cpp";
-import { SkillgateError } from "../../errors.js";
+import { SkillgateError } from "../../util/errors.js";
 import type { ChatFormat } from "./chat-format.js";
 import { ChatTemplate } from "./chat-template.js";
 import { LibraryFormat } from "./library-format.js";

@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import { SkillgateError } from "../../errors.js";
+import { SkillgateError } from "../../util/errors.js";
 import { pinnedChatModel, smolLm3 } from "../hub/chat-models.js";
 import { discardDownloads, fetchConvertedModel, findConvertedModel } from "../hub/converted-model.js";
 import { formatBytes } from "../hub/disk-space.js";

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { LlamaContextSequence, Token } from "node-llama-cpp";
-import { atExit } from "../../at-exit.js";
+import { atExit } from "../../util/at-exit.js";
 
 /** Reading fewer tokens than this again is as quick as saving and restoring them. */
 const MIN_SAVED_TOKENS = 32;

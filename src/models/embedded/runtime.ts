@@ -1,5 +1,5 @@
 import type * as NodeLlamaCpp from "node-llama-cpp";
-import { SkillgateError } from "../../errors.js";
+import { SkillgateError } from "../../util/errors.js";
 
 export type Runtime = typeof NodeLlamaCpp;
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import type { Config } from "../../config.js";
-import { causesOf, SkillgateError } from "../../errors.js";
-import type { RemoteModel } from "../../settings.js";
+import type { Config } from "../../config/config.js";
+import type { RemoteModel } from "../../config/settings.js";
+import { causesOf, SkillgateError } from "../../util/errors.js";
 import { endpointOf } from "../endpoint.js";
 import type { Embedder } from "./embedder.js";
 

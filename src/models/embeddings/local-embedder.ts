@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createRequire } from "node:module";
-import type { Config } from "../../config.js";
-import { SkillgateError } from "../../errors.js";
+import type { Config } from "../../config/config.js";
+import { SkillgateError } from "../../util/errors.js";
 import { type HubModel, modelId } from "../hub/hub-model.js";
 import { hubAddress } from "../hub/hub-request.js";
 import type { Embedder, Progress } from "./embedder.js";

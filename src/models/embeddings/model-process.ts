@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os";
 import type { Token } from "node-llama-cpp";
-import { messageOf } from "../../errors.js";
+import { messageOf } from "../../util/errors.js";
 import { importRuntime, openLlama } from "../embedded/runtime.js";
 import { fetchConvertedModel } from "../hub/converted-model.js";
 import type { HubModel } from "../hub/hub-model.js";

@@ -1,6 +1,6 @@
 import { open, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { SkillgateError } from "../../errors.js";
+import { SkillgateError } from "../../util/errors.js";
 import { bertLayout } from "./bert-layout.js";
 import { ggufHeader, paddingAfter, tensorBytes } from "./gguf-header.js";
 import type { HubModel } from "./hub-model.js";

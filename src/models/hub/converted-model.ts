@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import { atExit } from "../../at-exit.js";
+import { atExit } from "../../util/at-exit.js";
 import { checkDiskSpace } from "./disk-space.js";
 import { bytesOnDisk, downloadFile } from "./download.js";
 import { lockDownload, tryLockDownload } from "./download-lock.js";

@@ -1,5 +1,5 @@
 import { statfs } from "node:fs/promises";
-import { SkillgateError } from "../../errors.js";
+import { SkillgateError } from "../../util/errors.js";
 
 export function formatBytes(bytes: number): string {
   return bytes < 1e9 ? `${Math.round(bytes / 1e6)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;

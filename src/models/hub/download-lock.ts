@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Release, tryLockFile } from "../../file-lock.js";
+import { type Release, tryLockFile } from "../../util/file-lock.js";
 
 const POLL_MILLISECONDS = 200;
 

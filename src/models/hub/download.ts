@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { createReadStream, statSync } from "node:fs";
 import { open, rm } from "node:fs/promises";
 import { basename } from "node:path";
-import { SkillgateError } from "../../errors.js";
+import { SkillgateError } from "../../util/errors.js";
 import type { PinnedFile } from "./hub-model.js";
 import { askHub, statusError } from "./hub-request.js";
 import { abortIfStalled } from "./stall-watch.js";

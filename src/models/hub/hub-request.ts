@@ -1,4 +1,4 @@
-import { SkillgateError } from "../../errors.js";
+import { SkillgateError } from "../../util/errors.js";
 
 /** Statuses that say "not for you" or "not here", as opposed to a fault that may pass. */
 const REFUSALS = [401, 403, 404, 410, 451];

@@ -1,5 +1,5 @@
 import { GGMLFileQuantizationType } from "@huggingface/gguf";
-import { SkillgateError } from "../../errors.js";
+import { SkillgateError } from "../../util/errors.js";
 import type { HubModel } from "./hub-model.js";
 import { type Layout, type Metadata, type OutputTensor, TOKEN_TYPES, withPrefix } from "./layout.js";
 import type { StoredTensor } from "./safetensors.js";

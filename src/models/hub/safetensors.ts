@@ -1,6 +1,6 @@
 // Reads the safetensors format: https://github.com/huggingface/safetensors#format
 import { open } from "node:fs/promises";
-import { SkillgateError } from "../../errors.js";
+import { SkillgateError } from "../../util/errors.js";
 
 const LENGTH_BYTES = 8;
 

@@ -1,4 +1,4 @@
-import { SkillgateError } from "../../errors.js";
+import { SkillgateError } from "../../util/errors.js";
 
 const STALL_SECONDS = 60;
 

@@ -3,7 +3,7 @@ import { toApiJson } from "../storage/api.js";
 import type { Database } from "../storage/database.js";
 import type { Lease } from "./queue.js";
 
-const eventsPerAttempt = 1e9;
+const EVENTS_PER_ATTEMPT = 1e9;
 
 /** A run that this replica holds. The worker reports into it, and all is stored at once when the run ends. */
 export class ActiveRun {
@@ -28,7 +28,7 @@ export class ActiveRun {
   begin(thread: string, attempt: number): void {
     this.thread = thread;
     this.attempt = attempt;
-    this.#lastSeq = attempt * eventsPerAttempt;
+    this.#lastSeq = attempt * EVENTS_PER_ATTEMPT;
   }
 
   lose(): void {

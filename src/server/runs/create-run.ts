@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { Assistant, Run, RunsRepo } from "@langchain/langgraph-api/storage";
 import { HTTPException } from "hono/http-exception";
-import type { SkillAgent } from "../../agent/skill-agent.js";
-import { isRecord } from "../../json.js";
-import type { Settings } from "../../settings.js";
+import type { SkillAgent } from "../../adapters/graph/skill-agent.js";
+import type { Settings } from "../../config/settings.js";
+import { isRecord } from "../../util/json.js";
 import { forUsers, found, type Given, isUnfinished, ownerOf } from "../storage/api.js";
 import { checkUpdate } from "../storage/check-update.js";
 import { signal } from "../storage/signals.js";

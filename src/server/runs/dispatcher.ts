@@ -1,14 +1,14 @@
 import { setTimeout } from "node:timers/promises";
 import type { Run, RunsRepo } from "@langchain/langgraph-api/storage";
-import { credentialsKey } from "../../caller.js";
-import { messageOf } from "../../errors.js";
-import { cleanStartKey } from "../../tools/tickets.js";
-import { log } from "../log.js";
+import { credentialsKey } from "../../config/caller.js";
+import { log } from "../../http/log.js";
+import { cleanStartKey } from "../../tools/pipeline/started-calls.js";
+import { messageOf } from "../../util/errors.js";
 import { isUnfinished } from "../storage/api.js";
 import { hasCheckpoint } from "../storage/checkpointer.js";
 import { ActiveRun } from "./active-run.js";
 import { type Backend, finishRun } from "./finish-run.js";
-import { leaseSeconds } from "./queue.js";
+import { LEASE_SECONDS } from "./queue.js";
 
 type Claimed = Run & {
   attempt: number;
@@ -20,9 +20,9 @@ type Claimed = Run & {
 };
 
 /** The official worker fails a run that has had more attempts than this. */
-const mostAttempts = 3;
+const MAX_ATTEMPTS = 3;
 const movedOn = "This replica no longer holds the run.";
-const renewMilliseconds = (leaseSeconds * 1000) / 4;
+const RENEW_MILLISECONDS = (LEASE_SECONDS * 1000) / 4;
 
 /** Hands the queue's jobs to the official server's workers, and keeps their leases. */
 export class Dispatcher {
@@ -40,7 +40,7 @@ export class Dispatcher {
     const warn = (error: unknown): void => log("warn", "cannot check the runs in hand", { error: messageOf(error) });
     this.#renewing = setInterval(
       () => Promise.all([this.#renew([...this.active.values()]), this.#takeCancels()]).catch(warn),
-      renewMilliseconds,
+      RENEW_MILLISECONDS,
     );
     this.backend.signals.on("cancel", () => this.#takeCancels().catch(warn));
     void this.#feedWorkers();
@@ -81,7 +81,7 @@ export class Dispatcher {
   /** After a long pause or an outage, another replica may have the run. Then this one must not write. */
   async beforeWrite(runId: string): Promise<void> {
     const active = this.active.get(runId);
-    if (active && Date.now() - active.renewedAt > 2 * renewMilliseconds) await this.#renew([active]);
+    if (active && Date.now() - active.renewedAt > 2 * RENEW_MILLISECONDS) await this.#renew([active]);
     if (!active || active.isLost) throw new Error(movedOn);
     await this.backend.files.push(active.thread, async (query) => {
       const sql = "SELECT FROM skillgate.runs WHERE run_id = $1 AND attempt = $2 AND status = 'running'";
@@ -147,7 +147,7 @@ export class Dispatcher {
     // A rolling upgrade is no fault of the run's, however often it moves it.
     const attempt = Math.max(run.attempt - run.handovers, Math.min(run.attempt, 2));
     // If it is the files that keep failing, the run must still be able to end.
-    if (attempt > mostAttempts) return { ...run, attempt };
+    if (attempt > MAX_ATTEMPTS) return { ...run, attempt };
     await files.pull(run.thread_id, run.files_version);
 
     const opened = await credentials.open(run.sealed);

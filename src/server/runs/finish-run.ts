@@ -1,13 +1,13 @@
-import type { SkillAgent } from "../../agent/skill-agent.js";
-import { messageOf } from "../../errors.js";
-import { log } from "../log.js";
+import type { SkillAgent } from "../../adapters/graph/skill-agent.js";
+import type { Credentials } from "../../http/credentials.js";
+import { log } from "../../http/log.js";
+import { messageOf } from "../../util/errors.js";
 import { isUnfinished, toApiJson } from "../storage/api.js";
 import { deleteCheckpoints, deleteRunCheckpoints } from "../storage/checkpointer.js";
 import type { Database, Query } from "../storage/database.js";
 import { type Signals, signal } from "../storage/signals.js";
 import type { WorkspaceFiles } from "../storage/workspace-files.js";
 import type { ActiveRun } from "./active-run.js";
-import type { Credentials } from "./credentials.js";
 import type { RunQueue } from "./queue.js";
 
 export interface Backend {

@@ -1,11 +1,11 @@
 import { PgBoss } from "pg-boss";
-import { messageOf } from "../../errors.js";
-import { log } from "../log.js";
+import { log } from "../../http/log.js";
+import { messageOf } from "../../util/errors.js";
 import type { Query } from "../storage/database.js";
 
 const name = "runs";
 /** pg-boss's shortest. A run whose replica is silent for this long goes to another. */
-export const leaseSeconds = 10;
+export const LEASE_SECONDS = 10;
 
 /** One attempt at a run. pg-boss ignores it once the job has gone to another replica. */
 export interface Lease {
@@ -32,7 +32,7 @@ export class RunQueue {
   async start(): Promise<void> {
     await this.#boss.start();
     // A failed job would block its thread for good, so it is the worker that gives up on a run, not the queue.
-    const limits = { retryLimit: 1000, heartbeatSeconds: leaseSeconds, expireInSeconds: 23 * 3600 };
+    const limits = { retryLimit: 1000, heartbeatSeconds: LEASE_SECONDS, expireInSeconds: 23 * 3600 };
     await this.#boss.createQueue(name, { policy: "key_strict_fifo", ...limits });
   }
 

@@ -1,6 +1,6 @@
 import type { AssistantsRepo, Run, RunStatus, RunsRepo, RunsStreamRepo } from "@langchain/langgraph-api/storage";
 import { HTTPException } from "hono/http-exception";
-import type { Settings } from "../../settings.js";
+import type { Settings } from "../../config/settings.js";
 import { type AuthContext, forUsers, found, type Given, isUnfinished, ownerOf } from "../storage/api.js";
 import { signal } from "../storage/signals.js";
 import { createRun, runColumns } from "./create-run.js";
@@ -8,7 +8,7 @@ import type { Dispatcher } from "./dispatcher.js";
 import type { Backend } from "./finish-run.js";
 
 const isOwn = "runs.run_id = $1 AND ($2::uuid IS NULL OR thread_id = $2) AND ($3::text IS NULL OR owner = $3)";
-const eventsAtOnce = 200;
+const EVENTS_AT_ONCE = 200;
 const isOver = (status: string | undefined): boolean => status !== "pending" && status !== "running";
 
 export class Runs implements RunsRepo {
@@ -130,7 +130,7 @@ export class Runs implements RunsRepo {
       const woken = signals.next(`events ${id}`);
       const rows = await database.query<{ status: string; seq: string | null; event: string; data: string }>(
         `SELECT status, seq, event, data FROM skillgate.runs LEFT JOIN skillgate.events ON events.run_id = $1 AND seq > $4
-         WHERE ${isOwn} ORDER BY seq LIMIT ${eventsAtOnce}`,
+         WHERE ${isOwn} ORDER BY seq LIMIT ${EVENTS_AT_ONCE}`,
         [id, thread, ownerOf(auth), after],
       );
       for (const { seq, event, data } of rows) {
@@ -138,7 +138,7 @@ export class Runs implements RunsRepo {
         after = seq;
         yield { id: seq, event, data: JSON.parse(data) };
       }
-      if (rows.length === eventsAtOnce) continue;
+      if (rows.length === EVENTS_AT_ONCE) continue;
       if (isOver(rows[0]?.status)) return;
       await woken;
     }

@@ -1,8 +1,8 @@
 import { messagesDeltaReducer } from "@langchain/langgraph";
 import { HTTPException } from "hono/http-exception";
 import { z } from "zod";
-import { AgentState } from "../../agent/state.js";
-import { messageOf } from "../../errors.js";
+import { AgentState } from "../../thread/state.js";
+import { messageOf } from "../../util/errors.js";
 
 const objects = z.record(z.string(), z.object({}));
 const progress = z.object({ questions: z.array(z.object({})), decisions: objects, steps: objects });

@@ -1,12 +1,12 @@
 import pRetry from "p-retry";
 import pg from "pg";
-import { causesOf, messageOf } from "../../errors.js";
-import { log } from "../log.js";
+import { log } from "../../http/log.js";
+import { causesOf, messageOf } from "../../util/errors.js";
 
 export type Query = <Row = Record<string, unknown>>(text: string, values?: unknown[]) => Promise<Row[]>;
 
-const poolSize = 10;
-const longestOutageMilliseconds = 60_000;
+const POOL_SIZE = 10;
+const MAX_OUTAGE_MILLISECONDS = 60_000;
 // A lost connection, a server that is stopping or starting, a deadlock, or a transaction ended for idling.
 const passingCode = /^(08|57P0|53300|40P01|25P03|ECONN|EPIPE|ETIMEDOUT|EAI_AGAIN)/;
 
@@ -19,7 +19,7 @@ export function throughOutage<T>(work: () => Promise<T>): Promise<T> {
     retries: Number.POSITIVE_INFINITY,
     minTimeout: 100,
     maxTimeout: 1000,
-    maxRetryTime: longestOutageMilliseconds,
+    maxRetryTime: MAX_OUTAGE_MILLISECONDS,
     shouldRetry: ({ error }) => causesOf(error).some(isPassing),
   });
 }
@@ -27,7 +27,7 @@ export function throughOutage<T>(work: () => Promise<T>): Promise<T> {
 export function openPool(connectionString: string): pg.Pool {
   const pool = new pg.Pool({
     connectionString,
-    max: poolSize,
+    max: POOL_SIZE,
     keepAlive: true,
     connectionTimeoutMillis: 10_000,
     // A replica that freezes or drops off the network inside a transaction would otherwise keep its locks.

@@ -1,5 +1,5 @@
-import type { AgentEvent } from "../../events.js";
-import { splitEvent } from "../../seal-event.js";
+import type { AgentEvent } from "../../telemetry/events.js";
+import { splitEvent } from "../../telemetry/seal-event.js";
 import type { Database } from "./database.js";
 
 /** An event's texts are deleted with its thread, while its figures stay for statistics. */

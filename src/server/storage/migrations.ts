@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { SkillgateError } from "../../errors.js";
+import { SkillgateError } from "../../util/errors.js";
 import type { Database } from "./database.js";
 
 // Released entries are never changed: add a new one. `json` keeps any text, where `jsonb` refuses a NUL.

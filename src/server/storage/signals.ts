@@ -1,12 +1,12 @@
 import { EventEmitter } from "node:events";
 import pg from "pg";
-import { messageOf } from "../../errors.js";
-import { log } from "../log.js";
+import { log } from "../../http/log.js";
+import { messageOf } from "../../util/errors.js";
 import type { Query } from "./database.js";
 
 const channel = "skillgate";
 /** Signals only hurry things along: whoever waits for one looks again after this long anyway. */
-const pollMilliseconds = 1000;
+const POLL_MILLISECONDS = 1000;
 
 /** Sent when the transaction commits. */
 export async function signal(query: Query, ...topics: string[]): Promise<void> {
@@ -29,7 +29,7 @@ export class Signals extends EventEmitter {
     this.#client = client;
     const warn = (error: unknown): void => log("warn", "not listening to the database", { error: messageOf(error) });
     client.on("notification", ({ payload = "" }) => this.emit(payload)).on("error", warn);
-    client.once("end", () => setTimeout(() => this.listen(), pollMilliseconds).unref());
+    client.once("end", () => setTimeout(() => this.listen(), POLL_MILLISECONDS).unref());
     await client
       .connect()
       .then(() => client.query(`LISTEN ${channel}`))
@@ -44,7 +44,7 @@ export class Signals extends EventEmitter {
         this.off(topic, wake);
         resolve();
       };
-      const timer = setTimeout(wake, pollMilliseconds);
+      const timer = setTimeout(wake, POLL_MILLISECONDS);
       this.on(topic, wake);
     });
   }

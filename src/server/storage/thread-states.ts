@@ -1,7 +1,7 @@
 import { Command, Send, type StateSnapshot } from "@langchain/langgraph";
 import type { RunCommand, RunnableConfig, ThreadsStateRepo } from "@langchain/langgraph-api/storage";
 import { HTTPException } from "hono/http-exception";
-import type { SkillAgent } from "../../agent/skill-agent.js";
+import type { SkillAgent } from "../../adapters/graph/skill-agent.js";
 import { type AuthContext, forUsers, found, type Given, refuseBadData, toApiJson, type UserDatabase } from "./api.js";
 import { checkUpdate } from "./check-update.js";
 import type { Database, Query } from "./database.js";

@@ -4,11 +4,11 @@ import { chmod, readFile, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { globSync } from "tinyglobby";
-import { SkillgateError } from "../../errors.js";
-import { Workspace, type WorkspaceSnapshot } from "../../store/workspace.js";
+import { SkillgateError } from "../../util/errors.js";
+import { Workspace, type WorkspaceSnapshot } from "../../workspace/workspace.js";
 import type { Database, Query } from "./database.js";
 
-const largestFileBytes = 100 * 1024 * 1024;
+const MAX_FILE_BYTES = 100 * 1024 * 1024;
 
 /** Unlike the listing that the model sees, this has dot-files too. Links and caches stay behind. */
 function stampsOf({ folder }: Workspace): WorkspaceSnapshot {
@@ -71,7 +71,7 @@ export class WorkspaceFiles {
         for (const path of changed) {
           const file = workspace.resolve(path);
           const { size, mode } = await stat(file);
-          if (size <= largestFileBytes) {
+          if (size <= MAX_FILE_BYTES) {
             const row = [thread, path, await readFile(file), (mode & 0o100) !== 0];
             await query("INSERT INTO skillgate.files VALUES ($1, $2, $3, $4)", row);
           } else {

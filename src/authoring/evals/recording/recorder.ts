@@ -1,0 +1,81 @@
+import { raceWithSignal } from "@langchain/core/runnables";
+import type { Skill } from "../../../catalog/skill.js";
+import { marksOf } from "../../../context/message-metadata.js";
+import { endsCall, OutcomeUnknown } from "../../../tools/pipeline/call-errors.js";
+import type { CallContext, Tool } from "../../../tools/tool.js";
+import { messageOf } from "../../../util/errors.js";
+import { fingerprintOf } from "../../../util/fingerprint.js";
+import type { World } from "../environment.js";
+import type { PlayedTurn } from "../play-case.js";
+import { type RecordedResult, type RecordedRun, toolEntry } from "./format.js";
+
+/** Notes all that another world does. */
+export class Recorder implements World {
+  readonly heard: Pick<RecordedRun, "tools" | "results" | "rejected"> = { tools: {}, results: [], rejected: [] };
+
+  constructor(private readonly world: World) {}
+
+  async toolsOf(skill: Skill, isLoading: boolean): Promise<Tool[]> {
+    const tools = await this.world.toolsOf(skill, isLoading).catch((error) => {
+      this.heard.tools[skill.name] ??= messageOf(error);
+      throw error;
+    });
+    // A tool's own id has a path, or a hash of a key, in it.
+    const idOf = ({ origin, name, description }: Tool): string => fingerprintOf(origin, name, description).slice(0, 8);
+    this.heard.tools[skill.name] = tools.map((tool) => toolEntry({ ...tool, id: idOf(tool) }));
+    return tools.map((tool) => this.#wrap(tool));
+  }
+
+  builtIn(tool: Tool): Tool {
+    return this.#wrap(this.world.builtIn(tool));
+  }
+
+  approves(question: Parameters<World["approves"]>[0]): boolean {
+    const isApproved = this.world.approves(question);
+    if (!isApproved) this.heard.rejected.push({ name: question.name, args: question.args });
+    return isApproved;
+  }
+
+  notes(): string[] {
+    return this.world.notes();
+  }
+
+  #wrap(tool: Tool): Tool {
+    const { results } = this.heard;
+    return {
+      ...tool,
+      async run(args, context) {
+        const { workspace, signal, toolName: name } = context;
+        const before = workspace.snapshot();
+        const calls: RecordedResult["calls"] = [];
+        const call: CallContext["call"] = (inner, innerArgs) => {
+          calls.push({ name: inner, args: innerArgs });
+          return context.call(inner, innerArgs);
+        };
+        const note = (status: RecordedResult["status"], text: string): void => {
+          results.push({ name, args, status, text, calls, files: workspace.changedSince(before) });
+        };
+        try {
+          const output = await raceWithSignal(tool.run.call(this, args, { ...context, call }), signal);
+          note("ok", output.text);
+          return output;
+        } catch (error) {
+          const cause = signal.aborted ? signal.reason : error;
+          // After a pause for approval, the call runs again.
+          if (!endsCall(cause)) note(cause instanceof OutcomeUnknown ? "unknown" : "failed", messageOf(cause));
+          throw error;
+        }
+      },
+    };
+  }
+}
+
+export function repliesOf({ replies, stopped }: PlayedTurn): RecordedRun["replies"] {
+  const silence = { text: "", calls: [], marks: {} };
+  const given = replies.map((reply) => {
+    const { unreadable, dropped, wasRetried } = marksOf(reply);
+    const calls = (reply.tool_calls ?? []).map(({ id = "", name, args }) => ({ id, name, args }));
+    return { text: reply.text, calls, marks: { unreadable, dropped, wasRetried } };
+  });
+  return stopped === "silence" ? [...given, silence, silence] : given;
+}

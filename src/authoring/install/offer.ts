@@ -1,0 +1,137 @@
+import { existsSync } from "node:fs";
+import { join, posix } from "node:path";
+import { skillKey } from "../../catalog/names.js";
+import { MAX_SKILL_BYTES, parseSkill } from "../../catalog/parse/parse-skill.js";
+import type { SkillManifest } from "../../catalog/skill.js";
+import { messageOf, SkillgateError, UsageError } from "../../util/errors.js";
+import { GitSource } from "./git.js";
+import { LIMITS, MEBIBYTE } from "./limits.js";
+import { checkPortable, filesToInstall, type SkillFile, sizeOf, withContent } from "./skill-files.js";
+import type { Source } from "./source.js";
+import { type Entry, folderTree, type Tree } from "./tree.js";
+
+/** A skill in a source. */
+export interface Offered {
+  name: string;
+  /** Its folder in the source, or "" for the top. */
+  path: string;
+  manifest?: SkillManifest;
+  /** Why it cannot be installed. */
+  fault?: string;
+  /** Relative to its folder. */
+  entries: Entry[];
+}
+
+export interface Fetching {
+  ref?: string;
+  /** How many commits to fetch. */
+  depth?: number;
+  home: string;
+  staging: string;
+}
+
+/** The skills of a source at one moment. */
+export class Offer {
+  /** Shallowest first, which is the one that a name stands for. */
+  readonly skills: Offered[];
+
+  private constructor(
+    readonly origin: { source: string; ref?: string; commit?: string },
+    private readonly tree: Tree,
+    private readonly git?: GitSource,
+    /** The folder that the source's address pointed at. */
+    readonly folder = "",
+  ) {
+    this.skills = findSkills(tree, origin.source.replace(/(\/?\.git)?\/?$/, "").replace(/.*[/\\:]/, ""));
+  }
+
+  static async open(source: Source, { ref, depth = 1, home, staging }: Fetching): Promise<Offer> {
+    if (!source.url) {
+      if (ref !== undefined) throw new UsageError(`${source.location} is not a git repository, so it has no ${ref}.`);
+      return new Offer({ source: source.location }, folderTree(source.location, home));
+    }
+    const git = new GitSource(source, staging);
+    const page = source.refAndFolder ? await git.split(source.refAndFolder) : undefined;
+    const followed = ref ?? page?.ref;
+    const commit = await git.fetch(followed ?? "HEAD", depth);
+    return new Offer({ source: source.location, ref: followed, commit }, git.tree(commit), git, page?.folder);
+  }
+
+  /** One whose SKILL.md cannot be read has no name of its own, so it is known by its path. */
+  find(name: string, path?: string): Offered | undefined {
+    const there = this.skills.find((skill) => skill.path === path && (skill.name === name || !skill.manifest));
+    return there ? { ...there, name } : this.skills.find((skill) => skill.name === name);
+  }
+
+  /** Reads the skills' files in one go. A skill whose files are refused gets its `fault`. */
+  read(skills: Offered[]): (Offered & { files: SkillFile[] })[] {
+    const listed = skills.map((skill) => {
+      try {
+        checkPortable(skill.name);
+        return { ...skill, files: skill.fault ? [] : filesToInstall(skill.entries, this.tree) };
+      } catch (error) {
+        return { ...skill, files: [], fault: messageOf(error) };
+      }
+    });
+    const contents = readWithinLimit(
+      this.tree,
+      listed.flatMap(({ files }) => files),
+    );
+    return listed.map((skill) => ({
+      ...skill,
+      files: withContent(skill.files, contents.splice(0, skill.files.length)),
+    }));
+  }
+
+  commitsSince(commit: string | undefined, path: string): string[] {
+    return commit && this.git && this.origin.commit ? this.git.log(commit, this.origin.commit, path) : [];
+  }
+
+  /** Compared here, because `git status` would run the repository's own filters and monitors. */
+  hasUncommittedEdits({ path, entries }: Offered, files: SkillFile[]): boolean {
+    const { source, ref, commit } = this.origin;
+    if (!commit || ref || !existsSync(join(source, ".git"))) return false;
+    if (!existsSync(join(source, path))) return true;
+    const working = folderTree(join(source, path));
+    if (working.entries.length !== entries.filter(({ kind }) => kind !== "other").length) return true;
+    const committed = new Map(files.map((file) => [file.path, file.content]));
+    const text = (bytes?: Buffer): string | undefined => bytes?.toString("latin1").replaceAll("\r\n", "\n");
+    const isEdited = (entry: Entry): boolean =>
+      entry.size > LIMITS.skillBytes || text(working.read([entry])[0]) !== text(committed.get(entry.path));
+    return working.entries.some((entry) => entry.kind !== "link" && isEdited(entry));
+  }
+}
+
+function readWithinLimit(tree: Tree, entries: Entry[]): Buffer[] {
+  if (sizeOf(entries) > LIMITS.sourceBytes)
+    throw new SkillgateError(`The skills are over ${LIMITS.sourceBytes / MEBIBYTE} MiB in all. Choose with --skill.`);
+  return tree.read(entries);
+}
+
+function findSkills(tree: Tree, sourceName: string): Offered[] {
+  const folderOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf("/")));
+  const depthOf = ({ path }: Entry): number => path.split("/").length;
+  const manifests = tree.entries
+    .filter(({ path, kind }) => /(^|\/)skill\.md$/i.test(path) && kind !== "other")
+    .sort((a, b) => depthOf(a) - depthOf(b) || (a.path < b.path ? -1 : 1));
+  const readable = manifests.filter(({ size, kind }) => size <= MAX_SKILL_BYTES && kind !== "link");
+  const contents = new Map(readWithinLimit(tree, readable).map((content, at) => [readable[at], content]));
+  const skills = new Map<string, Offered>();
+  for (const entry of manifests) {
+    const path = folderOf(entry.path);
+    if (skills.has(path)) continue;
+    const folderName = posix.basename(path) || sourceName;
+    const content = contents.get(entry);
+    const { manifest, problems = [] } = content ? parseSkill(content, folderName) : {};
+    const fault = manifest ? undefined : `SKILL.md: ${problems[0]?.message ?? "It is a link, or over 1 MiB."}`;
+    skills.set(path, { name: skillKey(manifest?.name ?? folderName), path, manifest, fault, entries: [] });
+  }
+  for (const entry of tree.entries) {
+    let folder = entry.path;
+    do {
+      folder = folderOf(folder);
+      skills.get(folder)?.entries.push({ ...entry, path: entry.path.slice(folder ? folder.length + 1 : 0) });
+    } while (folder);
+  }
+  return [...skills.values()];
+}

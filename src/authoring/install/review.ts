@@ -1,0 +1,109 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { describeCode, needsTrust, trustableOf } from "../../catalog/code.js";
+import type { Release } from "../../catalog/lock-file.js";
+import type { Skill } from "../../catalog/skill.js";
+import { type Changes, changesBetween } from "./changes.js";
+import type { Library } from "./library.js";
+
+/** What a command did with one skill, or would have done. */
+export interface Outcome extends Partial<Release>, Partial<Changes> {
+  name: string;
+  status:
+    | "installed"
+    | "updated"
+    | "unchanged"
+    | "rolling out"
+    | "promoted"
+    | "rolled back"
+    | "removed"
+    | "needs trust"
+    | "refused";
+  reason?: string;
+  folder?: string;
+  /** The version that this one follows. */
+  from?: Release;
+  percent?: number;
+  commits?: string[];
+  /** What trusting it allows, and the part of that which the earlier version lacked. */
+  runs?: string[];
+  newlyRuns?: string[];
+  trusted?: boolean;
+}
+
+export interface Session {
+  library: Library;
+  force: boolean;
+  /** Puts a version before the person, ahead of any question about it. */
+  show(outcome: Outcome): void;
+  grantsTrust(name: string): Promise<boolean>;
+  choose(names: string[]): Promise<string[]>;
+}
+
+export function faultOf(library: Library, name: string, release: Release): string | undefined {
+  const [top] = library.read(name, release);
+  if (!top) return "Its folder is missing. Run: skillgate install";
+  return top.skill ? top.skill.fault : top.problems[0]?.message;
+}
+
+/** Describes a version that has its folder, and settles trust in it. It "needs trust" if it would end a working one. */
+export async function review(session: Session, planned: Outcome, release: Release): Promise<Outcome> {
+  const { library } = session;
+  const { trust } = library.config;
+  const { name } = planned;
+  const current = library.entries.get(name)?.current;
+  const from = current?.hash === release.hash ? undefined : current;
+  const folder = library.folder(name, release);
+  const [skills, olds] = [library.skillsOf(name, release), from ? library.skillsOf(name, from) : []];
+  const isTrusted = (skill: Skill): boolean => library.isTrusted(skill);
+  const working = new Map(olds.filter(isTrusted).map((old) => [old.name, old]));
+  for (const skill of skills.filter(needsTrust)) {
+    const old = working.get(skill.name);
+    if (old && trustableOf(old).fingerprint === trustableOf(skill).fingerprint) trust.add(trustableOf(skill));
+  }
+
+  const runs = skills.flatMap(describeCode);
+  const outcome: Outcome = { ...planned, ...release, folder, from, runs, trusted: skills.every(isTrusted) };
+  if (from) {
+    const oldFolder = library.folder(name, from);
+    const ranBefore = olds.flatMap(describeCode).map((line) => line.replace(oldFolder, () => folder));
+    outcome.newlyRuns = runs.filter((line) => !ranBefore.includes(line));
+    const code = [...skills, ...olds].flatMap((skill) => skill.code.files);
+    Object.assign(outcome, changesBetween(oldFolder, folder, code));
+  }
+  session.show(outcome);
+
+  if (outcome.trusted) return outcome;
+  if (await session.grantsTrust(name)) {
+    for (const skill of skills.filter(needsTrust)) trust.add(trustableOf(skill));
+    return { ...outcome, trusted: true };
+  }
+  if (skills.every((skill) => isTrusted(skill) || !working.has(skill.name))) return outcome;
+  const reason =
+    "Its code changed and is not trusted, so the old version stays in use. To trust it, repeat with --yes.";
+  return { ...outcome, status: "needs trust", reason };
+}
+
+/** Edits are never lost, but taking them out of use needs --force. */
+export function objectionToEdits({ library, force }: Session, name: string, releases: Release[]): string | undefined {
+  const edited = releases.find((release) => library.state(name, release) === "edited");
+  if (!edited) return undefined;
+  const folder = library.folder(name, edited);
+  return force ? undefined : `It has local edits, in ${folder}. --force goes on and keeps a copy of them.`;
+}
+
+export function warnOfEdits(library: Library, name: string, release: Release): void {
+  if (library.state(name, release) === "edited")
+    library.warnings.add(`${name} has local edits, which stay in ${library.folder(name, release)}.`);
+}
+
+/** For a version that gives way to another, which starts with the source's files alone. */
+export function warnOfLeftBehind(library: Library, name: string, release: Release): void {
+  warnOfEdits(library, name, release);
+  const folder = library.folder(name, release);
+  const packages = ["node_modules", ".venv"].filter((each) => existsSync(join(folder, each)));
+  const left = [...packages, ...library.changes(name, release).data];
+  if (left.length === 0) return;
+  const some = `${left.slice(0, 5).join(", ")}${left.length > 5 ? ` and ${left.length - 5} more` : ""}`;
+  library.warnings.add(`${name} has files that no other version gets, which stay in ${folder}: ${some}.`);
+}

@@ -1,0 +1,48 @@
+import type { Skill } from "../catalog/skill.js";
+import { ModelSource } from "../models/model-source.js";
+import { untrustedWarning } from "../thread/load-skills.js";
+import { Requirements } from "../tools/requirements.js";
+import type { Toolbox } from "../tools/sources/skill-code.js";
+import { messageOf } from "../util/errors.js";
+import { sandboxStatus } from "../workspace/sandbox/sandbox.js";
+
+export interface Check {
+  subject: string;
+  /** A warning is something optional that has not been set up. */
+  status: "ok" | "warning" | "error";
+  detail: string;
+}
+
+/** Tries the model and each skill's servers and tools for real. */
+export async function diagnose(toolbox: Toolbox): Promise<Check[]> {
+  const { catalog, config, secrets } = toolbox;
+  const checks = [
+    await attempt("model", async () => {
+      const { ok, detail } = await new ModelSource(config).check();
+      return { status: ok ? "ok" : "error", detail };
+    }),
+    await attempt("sandbox", async () => {
+      const { ok, detail } = await sandboxStatus();
+      return { status: ok ? "ok" : "warning", detail };
+    }),
+  ];
+  for (const skill of catalog.skills) checks.push(await attempt(skill.name, () => checkSkill(toolbox, skill)));
+  for (const { path, severity, message } of catalog.diagnostics) {
+    checks.push({ subject: path, status: severity, detail: message });
+  }
+  return checks.map((check) => ({ ...check, detail: secrets.redact(check.detail) }));
+}
+
+async function checkSkill(toolbox: Toolbox, skill: Skill): Promise<Omit<Check, "subject">> {
+  const missing = new Requirements(toolbox.config, toolbox.catalog).missing(skill);
+  if (missing.length) return { status: "warning", detail: `missing ${missing.join(", ")}` };
+  if (toolbox.catalog.awaitsTrust(skill)) {
+    return { status: "warning", detail: untrustedWarning(skill) };
+  }
+  const { length } = await toolbox.toolsOf(skill);
+  return { status: "ok", detail: `${length} ${length === 1 ? "tool" : "tools"}` };
+}
+
+async function attempt(subject: string, check: () => Promise<Omit<Check, "subject">>): Promise<Check> {
+  return { subject, ...(await check().catch((error) => ({ status: "error" as const, detail: messageOf(error) }))) };
+}

@@ -1,0 +1,142 @@
+import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
+import { z } from "zod";
+import { UsageError } from "../util/errors.js";
+
+const seconds = z.number().positive().max(86_400);
+const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+
+const names = z.array(z.string().min(1));
+
+/** How one tool is run. A skill sets it in tools.ts or mcp.json, and the operator in `toolSettings`. */
+export const toolPolicySchema = z.object({
+  timeoutSeconds: seconds.optional(),
+  /** They count only for a tool that is read-only or idempotent. */
+  retries: z.int().min(0).max(5).optional(),
+  idempotent: z.boolean().optional(),
+  /** A tool to call with the same arguments when this one has failed. */
+  fallback: z.string().optional(),
+  /** When all else has failed, a read-only tool's last result is given if it is no older than this. */
+  lastGoodSeconds: z.number().positive().optional(),
+  /** Tools that must have succeeded in the thread first. */
+  after: z.union([z.string().transform((name) => [name]), names]).optional(),
+});
+const toolSettings = z.record(z.string(), toolPolicySchema.strict());
+
+/** One entry of an `mcp.json`. Keys that other clients write are ignored. */
+export const serverSchema = z
+  .object({
+    command: z.string().optional(),
+    args: z.array(text).default([]),
+    env: z.record(z.string(), text).default({}),
+    cwd: z.string().optional(),
+    url: z.string().optional(),
+    headers: z.record(z.string(), text).default({}),
+    type: z.string().optional(),
+    transport: z.string().optional(),
+    includeTools: z.array(z.string()).optional(),
+    timeoutSeconds: seconds.optional(),
+    connectTimeoutSeconds: seconds.optional(),
+    toolSettings: toolSettings.optional(),
+  })
+  .refine((server) => !server.command !== !server.url, 'give either "command" or "url"');
+
+/** A model of an OpenAI-compatible endpoint: by default, of the one in the environment. */
+const remoteModel = z.strictObject({
+  model: z.string(),
+  baseUrl: z.url().optional(),
+  apiKeyVariable: z.string().optional(),
+});
+
+const settingsSchema = z.strictObject({
+  /** Skill folders, in place of the default ones. A later folder wins a clash of names. */
+  skills: z.array(z.string()).optional(),
+  /** Where threads are kept. */
+  home: z.string().optional(),
+  /** Your own instructions, placed before the list of skills. */
+  systemPrompt: z.string().optional(),
+  /** Shared MCP servers. One connects when a skill that names it in `include_tools` is loaded. */
+  mcpServers: z.record(z.string(), serverSchema).default({}),
+  /** By skill name. */
+  skillSettings: z
+    .record(
+      z.string(),
+      // `network` and `env` are grants to sandboxed commands while the skill is loaded.
+      z.strictObject({ enabled: z.boolean().optional(), network: z.boolean().optional(), env: names.optional() }),
+    )
+    .default({}),
+  /** By tool name. */
+  toolSettings: toolSettings.default({}),
+  /** `deny` wins over `ask`, and `ask` over everything that allows. */
+  approval: z.strictObject({ allow: names.default([]), ask: names.default([]), deny: names.default([]) }).prefault({}),
+  sandbox: z
+    .strictObject({ timeoutSeconds: seconds.default(120), memoryMegabytes: z.int().positive().default(2048) })
+    .prefault({}),
+  toolTimeoutSeconds: seconds.default(60),
+  /** Long enough for a first `npx` download. */
+  connectTimeoutSeconds: seconds.default(100),
+  /** An MCP server that has had no call for this long is closed until the next one. */
+  idleSeconds: seconds.default(600),
+  modelRetries: z.int().min(0).max(10).default(3),
+  /** The wait for a model's first output, and then between pieces of a stream. */
+  modelTimeoutSeconds: seconds.default(300),
+  modelStallSeconds: seconds.default(60),
+  fallbackModel: z
+    .union([remoteModel, z.custom<BaseChatModel>((model) => typeof (model as BaseChatModel)?.invoke === "function")])
+    .optional(),
+  /** What a shortlist of skills may cost in a request. */
+  catalogTokens: z.int().min(100).default(1100),
+  /** Loads a skill before the first model call, when search is sure of it. */
+  preload: z.boolean().default(false),
+  /** Has the model choose one skill for each message, and shows it only that one. Default: on for the embedded model. */
+  smallModel: z.boolean().optional(),
+  embeddings: z.union([z.literal("local"), z.literal(false), remoteModel]).default("local"),
+  /** With any role defined, an API user has only the skills of their roles. `users: ["*"]` is everyone. */
+  roles: z.record(z.string(), z.strictObject({ skills: names.default([]), users: names.default([]) })).default({}),
+  server: z
+    .strictObject({
+      /** Web origins that may call the API. */
+      origins: names.default([]),
+      workers: z.int().positive().default(100),
+      bodyBytes: z
+        .int()
+        .positive()
+        .default(2 * 1024 * 1024),
+      inputCharacters: z.int().positive().default(500_000),
+      requestsPerMinute: z.int().positive().default(12_000),
+      runsPerUser: z.int().positive().default(500),
+      drainSeconds: seconds.default(25),
+      /** Threads untouched for this long are deleted. Default: never. */
+      retentionDays: z.number().positive().optional(),
+    })
+    .prefault({}),
+  log: z
+    .strictObject({
+      /** `false` writes no file. Events still reach clients. */
+      enabled: z.boolean().default(true),
+      megabytes: z.number().positive().default(50),
+      files: z.int().min(2).default(10),
+      /** How long `serve` keeps events in its database. */
+      days: z.number().positive().default(90),
+    })
+    .prefault({}),
+  contextTokens: z.int().min(512).optional(),
+  /** Default: what LangChain knows of the model. */
+  modelTakesImages: z.boolean().optional(),
+  maxModelCalls: z.int().positive().default(100),
+});
+
+export type RemoteModel = z.output<typeof remoteModel>;
+export type ServerConfig = z.output<typeof serverSchema>;
+export type ToolPolicy = z.output<typeof toolPolicySchema>;
+export type Settings = z.output<typeof settingsSchema>;
+export type SettingsInput = z.input<typeof settingsSchema>;
+
+export function parseSettings(input: unknown, source: string): Settings {
+  const parsed = settingsSchema.safeParse(input);
+  if (!parsed.success) throw new UsageError(`Wrong ${source}: ${describeIssues(parsed.error)}`);
+  return parsed.data;
+}
+
+export function describeIssues(error: z.ZodError): string {
+  return error.issues.map(({ path, message }) => (path.length ? `${path.join(".")}: ${message}` : message)).join("; ");
+}

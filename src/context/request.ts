@@ -1,0 +1,111 @@
+import type { ToolDefinition } from "@langchain/core/language_models/base";
+import type { BaseMessage } from "@langchain/core/messages";
+import type { Skill } from "../catalog/skill.js";
+import type { Binding } from "../thread/binding.js";
+import type { Tool } from "../tools/tool.js";
+import { estimateTokens } from "../util/tokens.js";
+import { shortenResults, totalTokens, withSummary } from "./compaction.js";
+import { repairHistory } from "./history.js";
+import { marksOf, type Summary, withAppendedText, withMarks } from "./message-metadata.js";
+import { simpleSchema } from "./simple-schema.js";
+import type { Step } from "./step.js";
+
+export interface ModelRequest {
+  system: string;
+  messages: BaseMessage[];
+  tools: ToolDefinition[];
+  /** Set only for a small model, since some hosted providers refuse it. */
+  toolChoice?: "required";
+}
+
+/** How a request shows the skills to the model. */
+export interface RequestLayout {
+  /** Leaves out the messages that the model is not to see. */
+  select?(conversation: BaseMessage[]): BaseMessage[];
+  /** Gives the skills' part of the system prompt, and the conversation with whatever belongs inside it. */
+  arrange(conversation: BaseMessage[], binding: Binding): { prompt: string; messages: BaseMessage[] };
+}
+
+/** The whole conversation, repaired, without the system messages. */
+export function historyOf({ state }: Step): BaseMessage[] {
+  return repairHistory(state.messages.filter(({ type }) => type !== "system"));
+}
+
+/** The one place where a request is put together. Stored history is never changed by it. */
+export class RequestAssembly {
+  readonly #hostPrompts: (string | undefined)[];
+
+  constructor(
+    step: Step,
+    public history: BaseMessage[],
+    private binding: Binding,
+    private readonly layout: RequestLayout,
+  ) {
+    const { toolbox, state } = step;
+    // Some chat templates allow a single system message, at the start.
+    const systemTexts = state.messages.filter(({ type }) => type === "system").map((message) => message.text);
+    this.#hostPrompts = [toolbox.config.settings.systemPrompt, ...new Set(systemTexts)];
+  }
+
+  /** Leaves out the skill whose instructions and tools cost most, and tells the model. */
+  dropLargestSkill(): { name: string; note: string } | undefined {
+    const { skills, tools, toolsBySkill } = this.binding;
+    const cost = (skill: Skill): number =>
+      estimateTokens(
+        skill.body +
+          JSON.stringify(toolsBySkill.get(skill)?.map(({ description, parameters }) => [description, parameters])),
+      );
+    const [largest, ...rest] = skills.toSorted((a, b) => cost(b) - cost(a));
+    if (!largest) return undefined;
+    const isOwn = (tool: Tool): boolean => toolsBySkill.get(largest)?.some(({ id }) => id === tool.id) === true;
+    this.binding = {
+      ...this.binding,
+      skills: skills.filter((skill) => rest.includes(skill)),
+      tools: new Map([...tools].filter(([, tool]) => !isOwn(tool))),
+    };
+    const note = `The skill "${largest.name}" does not fit the model's window, so it was unloaded.`;
+    this.history = this.history.map((message, index, { length }) =>
+      index < length - 1 ? message : withMarks(message, { notes: [...(marksOf(message).notes ?? []), note] }),
+    );
+    return { name: largest.name, note };
+  }
+
+  /** Leaves out earlier user messages that got no reply. One that a content filter refused would fail every later turn. */
+  dropUnanswered(): boolean {
+    const { history } = this;
+    this.history = history.filter(({ type }, index) => type !== "human" || history[index + 1]?.type !== "human");
+    return this.history.length < history.length;
+  }
+
+  /** `room` is what the conversation may take. `fixedTokens` is the rest, which no summary can shorten. */
+  build(
+    summary: Summary | undefined,
+    room = Number.POSITIVE_INFINITY,
+  ): ModelRequest & { tokens: number; fixedTokens: number } {
+    let conversation = withSummary(this.history, summary);
+    conversation = this.layout.select?.(conversation) ?? conversation;
+    if (totalTokens(conversation) > room) conversation = shortenResults(conversation, room);
+    const { prompt, messages } = this.layout.arrange(conversation, this.binding);
+    const system = [...this.#hostPrompts, prompt].filter(Boolean).join("\n\n");
+    const tools = [...this.binding.tools].map(
+      ([name, { description, parameters }]): ToolDefinition => ({
+        type: "function",
+        function: { name, description: description.toWellFormed(), parameters: simpleSchema(parameters) },
+      }),
+    );
+    const tokens = estimateTokens(system + JSON.stringify(tools)) + totalTokens(messages);
+    return {
+      system,
+      messages,
+      tools,
+      tokens,
+      fixedTokens: tokens - totalTokens(conversation),
+    };
+  }
+}
+
+/** Adds the notes that the model was given at this message. */
+export function withNotes(message: BaseMessage): BaseMessage {
+  const notes = (marksOf(message).notes ?? []).map((note) => `[Note: ${note}]`);
+  return notes.length ? withAppendedText(message, notes.join("\n\n")) : message;
+}

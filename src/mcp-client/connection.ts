@@ -1,0 +1,177 @@
+import { isDeepStrictEqual } from "node:util";
+import type { CallToolResult } from "@modelcontextprotocol/client";
+import type { Secrets } from "../telemetry/secrets.js";
+import { SkillgateError } from "../util/errors.js";
+import { ConnectionLost, type Requester } from "./call.js";
+import type { ListedTool } from "./list-tools.js";
+import type { ServerAddress } from "./resolve-server.js";
+import type { Session } from "./session.js";
+
+/** How long a step waits for a newer list when there is an older one. */
+const REFRESH_MILLISECONDS = 10_000;
+/** A remote server can change its list, or be replaced, with no way to tell us. */
+const REMOTE_LIST_MILLISECONDS = 60_000;
+
+export interface ConnectionOptions {
+  connectTimeoutSeconds: number;
+  idleSeconds: number;
+  secrets: Secrets;
+}
+
+/** A server as its callers see it: sessions come and go beneath it, and its last list of tools stays. */
+export class Connection {
+  #tools: ListedTool[] | undefined;
+  #listedAt = 0;
+  #isStale = false;
+  #refreshing: Promise<void> | undefined;
+  #current: Session | undefined;
+  #opening: Promise<Session> | undefined;
+  /** Every session that is not yet closed, with the number of its running calls. */
+  readonly #sessions = new Map<Session, number>();
+  #idleTimer: NodeJS.Timeout | undefined;
+  readonly #closing = new AbortController();
+
+  constructor(
+    private readonly address: ServerAddress,
+    public options: ConnectionOptions,
+  ) {}
+
+  get isAtRest(): boolean {
+    return this.#sessions.size === 0 && !this.#opening;
+  }
+
+  /** The same array for as long as the list is the same. It never wakes a server that is at rest. */
+  async tools(): Promise<ListedTool[]> {
+    if (!this.#tools) await this.#session();
+    const isOld = this.address.kind !== "stdio" && Date.now() - this.#listedAt > REMOTE_LIST_MILLISECONDS;
+    // A refresh that is under way may have begun before the change.
+    await this.#refreshing;
+    if (this.#current && (this.#isStale || isOld)) {
+      this.#refreshing ??= this.#refresh(this.#current).finally(() => {
+        this.#refreshing = undefined;
+      });
+    }
+    await this.#refreshing;
+    return this.#tools ?? [];
+  }
+
+  async call(tool: ListedTool, args: Record<string, unknown>, requester: Requester): Promise<CallToolResult> {
+    try {
+      return await this.#callOnce(tool, args, requester);
+    } catch (error) {
+      if (!(error instanceof ConnectionLost) || (error.mayHaveRun && !requester.isRepeatable)) throw error;
+      if (this.#closing.signal.aborted) throw error;
+      return this.#callOnce(tool, args, requester);
+    }
+  }
+
+  /** Ends the session once its calls have. A later call opens another. */
+  rest(): void {
+    const session = this.#current;
+    this.#current = undefined;
+    clearTimeout(this.#idleTimer);
+    if (session) this.#release(session);
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort(new SkillgateError("it was closed"));
+    await Promise.allSettled([this.#opening]);
+    this.rest();
+    await Promise.allSettled([...this.#sessions.keys()].map((session) => session.close()));
+  }
+
+  async #callOnce(tool: ListedTool, args: Record<string, unknown>, requester: Requester): Promise<CallToolResult> {
+    const session = await this.#session();
+    requester.signal.throwIfAborted();
+    this.#count(session, 1);
+    try {
+      const result = await session.call(tool, args, requester);
+      this.#isStale ||= session.mayAnnounceLate || result.isError === true;
+      return result;
+    } catch (error) {
+      // The tool may be gone, or the server stuck: the next step finds out.
+      this.#isStale = true;
+      throw error;
+    } finally {
+      this.#count(session, -1);
+      this.#release(session);
+    }
+  }
+
+  /** All who find the session gone share one new one. */
+  async #session(): Promise<Session> {
+    this.#closing.signal.throwIfAborted();
+    if (this.#current?.isUsable) return this.#current;
+    this.#opening ??= this.#open().finally(() => {
+      this.#opening = undefined;
+    });
+    return this.#opening;
+  }
+
+  async #open(): Promise<Session> {
+    this.rest();
+    const { connectTimeoutSeconds, secrets } = this.options;
+    const { Session } = await import("./session.js");
+    const session = new Session(this.address, secrets, () => {
+      this.#isStale = true;
+    });
+    // The old server may hold a port or a lock that the new one needs.
+    await Promise.allSettled([...this.#sessions].map(([old, calls]) => calls === 0 && old.close()));
+    this.#closing.signal.throwIfAborted();
+    const stop = new AbortController();
+    const onClose = (): void => stop.abort(this.#closing.signal.reason);
+    const late = `it timed out, with no answer in ${connectTimeoutSeconds} s (connectTimeoutSeconds)`;
+    const timer = setTimeout(() => stop.abort(new SkillgateError(late)), connectTimeoutSeconds * 1000);
+    this.#closing.signal.addEventListener("abort", onClose);
+    try {
+      this.#isStale = false;
+      this.#keep(await session.open(stop.signal));
+    } finally {
+      clearTimeout(timer);
+      this.#closing.signal.removeEventListener("abort", onClose);
+    }
+    this.#current = session;
+    this.#sessions.set(session, 0);
+    this.#release(session);
+    return session;
+  }
+
+  /** Never fails: the last list serves, and a call says what is wrong with the server. */
+  async #refresh(session: Session): Promise<void> {
+    this.#isStale = false;
+    this.#listedAt = Date.now();
+    const signal = AbortSignal.timeout(
+      Math.min(REFRESH_MILLISECONDS, Math.ceil(this.options.connectTimeoutSeconds * 1000)),
+    );
+    const late = new Promise((resolve) => signal.addEventListener("abort", resolve));
+    try {
+      this.#keep(await session.list(signal));
+    } catch {
+      // A server that is slow because it is working on a call is not stuck.
+      if (signal.aborted && this.#sessions.get(session)) return;
+      session.isUsable = false;
+      await Promise.race([Promise.allSettled([this.#session()]), late]);
+    }
+  }
+
+  #keep(tools: ListedTool[]): void {
+    this.#listedAt = Date.now();
+    if (!isDeepStrictEqual(tools, this.#tools)) this.#tools = tools;
+  }
+
+  #count(session: Session, change: number): void {
+    this.#sessions.set(session, (this.#sessions.get(session) ?? 0) + change);
+  }
+
+  /** Acts when a session has no calls left. Closing a failed one earlier would hide that its other calls never ran. */
+  #release(session: Session): void {
+    if (this.#sessions.get(session) !== 0) return;
+    if (session !== this.#current) {
+      void Promise.allSettled([session.close()]).then(() => this.#sessions.delete(session));
+      return;
+    }
+    clearTimeout(this.#idleTimer);
+    const restIfIdle = (): void => void (this.#sessions.get(session) || this.rest());
+    this.#idleTimer = setTimeout(restIfIdle, this.options.idleSeconds * 1000).unref();
+  }
+}

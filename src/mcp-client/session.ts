@@ -1,0 +1,195 @@
+import { raceWithSignal } from "@langchain/core/runnables";
+import {
+  type CallToolResult,
+  Client,
+  ProtocolError,
+  ProtocolErrorCode,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  SSEClientTransport,
+  SseError,
+  type Transport,
+} from "@modelcontextprotocol/client";
+import type { Secrets } from "../telemetry/secrets.js";
+import { causesOf, messageOf, SkillgateError } from "../util/errors.js";
+import { version } from "../util/package-info.js";
+import { ConnectionLost, type Elicit, type Requester } from "./call.js";
+import { HttpTransport, streamBroke } from "./http-transport.js";
+import { type ListedTool, listTools } from "./list-tools.js";
+import type { ServerAddress } from "./resolve-server.js";
+import { StdioTransport } from "./stdio-transport.js";
+
+const SHOWN_STANDARD_ERROR = 2000;
+// Our signals end a request; this only keeps the client's own 60 s from coming first.
+const TIMEOUT = 2 ** 31 - 1;
+const neverConnected = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$/;
+const refusedHandshake: number[] = [ProtocolErrorCode.UnsupportedProtocolVersion, ProtocolErrorCode.MethodNotFound];
+
+/** One run of a server, or one HTTP session. Its transport is ours, not the adapter's, so that a failure can be explained. */
+export class Session {
+  /** False once it has ended or failed. */
+  isUsable = false;
+  #client!: Client;
+  #transport: Transport | undefined;
+  #strayReply = "";
+  readonly #requesters = new Set<Requester>();
+
+  constructor(
+    private readonly address: ServerAddress,
+    private readonly secrets: Secrets,
+    private readonly onListChanged: () => void,
+  ) {}
+
+  /** Over HTTP an announcement travels apart from a call's result, and may come later or not at all. */
+  get mayAnnounceLate(): boolean {
+    return this.address.kind !== "stdio" && this.#client.getServerCapabilities()?.tools?.listChanged === true;
+  }
+
+  /** Connects and lists the tools, until `signal` gives a reason to stop. */
+  async open(signal: AbortSignal): Promise<ListedTool[]> {
+    try {
+      await this.#negotiate(signal);
+      this.isUsable = true;
+      return await this.list(signal);
+    } catch (error) {
+      const reason = signal.aborted ? messageOf(signal.reason) : undefined;
+      await this.close();
+      throw new SkillgateError(this.#explain(error, reason));
+    }
+  }
+
+  list(signal: AbortSignal): Promise<ListedTool[]> {
+    return listTools(this.#client, { signal, timeout: TIMEOUT });
+  }
+
+  async call(tool: ListedTool, args: Record<string, unknown>, requester: Requester): Promise<CallToolResult> {
+    const toolDefinition = { name: tool.name, inputSchema: tool.parameters as { type: "object" } };
+    const options = { signal: requester.signal, timeout: TIMEOUT, toolDefinition };
+    this.#requesters.add(requester);
+    try {
+      return await this.#client.callTool({ name: tool.name, arguments: args }, options);
+    } catch (error) {
+      if (requester.signal.aborted || (error instanceof ProtocolError && error.code !== streamBroke)) throw error;
+      const status = statusOf(error) ?? 0;
+      const message = this.#explain(error);
+      // The specification gives 404 for an expired session, and many servers give 400.
+      const isRefused = status === 404 || status === 400 || status === 410 || status === 401;
+      if (!isRefused && status >= 400 && status < 500) throw new SkillgateError(message);
+      this.isUsable = false;
+      throw new ConnectionLost(message, !isRefused && !wasNeverSent(error));
+    } finally {
+      this.#requesters.delete(requester);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.isUsable = false;
+    await this.#transport?.close();
+  }
+
+  /** Starts with the likeliest way. Probing a stdio server for the newer protocol would start most of them twice. */
+  async #negotiate(signal: AbortSignal): Promise<void> {
+    const { kind } = this.address;
+    try {
+      await this.#connect(kind, kind === "http" ? "auto" : "legacy", signal);
+    } catch (error) {
+      await this.close();
+      const status = statusOf(error) ?? 0;
+      if (kind === "stdio" && error instanceof ProtocolError && refusedHandshake.includes(error.code)) {
+        await this.#connect(kind, "auto", signal);
+      } else if (kind === "http" && status === 500) {
+        // Some older servers fail on the probe, a method that they do not know.
+        await this.#connect(kind, "legacy", signal);
+      } else if (kind === "http" && (status === 404 || status === 405)) {
+        await this.#connect("sse", "legacy", signal).catch(() => Promise.reject(error));
+      } else throw error;
+    }
+  }
+
+  async #connect(kind: ServerAddress["kind"], mode: "auto" | "legacy", signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    const client = new Client(
+      { name: "skillgate", version },
+      {
+        versionNegotiation: { mode },
+        logger: {},
+        capabilities: { elicitation: { form: {}, url: {} } },
+        listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: this.onListChanged } },
+      },
+    );
+    client.setRequestHandler("elicitation/create", (request) => this.#elicit(request.params));
+    // Some servers announce changes without having declared that they would.
+    client.setNotificationHandler("notifications/tools/list_changed", this.onListChanged);
+    client.onclose = () => {
+      if (this.#client === client) this.isUsable = false;
+    };
+    client.onerror = (error) => {
+      // An SSE session ends with its stream. Left alone, the stream would reopen on a session that was never set up.
+      if (error instanceof SseError) void this.close();
+    };
+    this.#client = client;
+    this.#transport = this.#createTransport(kind);
+    // The client heeds the signal neither while it probes nor while it opens an SSE stream.
+    await raceWithSignal(client.connect(this.#transport, { timeout: TIMEOUT, signal }), signal);
+  }
+
+  #createTransport(kind: ServerAddress["kind"]): Transport {
+    if (this.address.kind === "stdio") return new StdioTransport(this.address);
+    // A gateway may answer a wrong key with its own JSON, which says more than the client's parse error.
+    const noteStrayReply: typeof fetch = async (url, init) => {
+      const response = await fetch(url, init);
+      if (!this.isUsable && init?.method === "POST" && response.headers.get("content-type")?.includes("json")) {
+        const body = this.secrets.redact(await response.clone().text());
+        this.#strayReply = body.includes('"jsonrpc"')
+          ? ""
+          : `it answered HTTP ${response.status} ${body.slice(0, 300)}`;
+      }
+      return response;
+    };
+    const Remote = kind === "sse" ? SSEClientTransport : HttpTransport;
+    return new Remote(new URL(this.address.url), {
+      fetch: noteStrayReply,
+      requestInit: { headers: this.address.headers },
+    });
+  }
+
+  /** A request for input does not say which call it belongs to, and must never reach another thread. */
+  async #elicit(request: Parameters<Elicit>[0]): ReturnType<Elicit> {
+    const [first, ...others] = this.#requesters;
+    if (!first || others.some(({ thread }) => thread !== first.thread)) return { action: "cancel" };
+    this.#requesters.delete(first);
+    const answer = await first.elicit(this.secrets.redactData(request));
+    this.#requesters.add(first);
+    return answer;
+  }
+
+  /** Redacts before it cuts, as half a key would not be recognised. */
+  #explain(error: unknown, reason?: string): string {
+    const local = this.#transport instanceof StdioTransport ? this.#transport : undefined;
+    const status = error instanceof SdkHttpError ? `HTTP ${error.status}: ` : "";
+    const isGone =
+      error instanceof ConnectionLost || (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed);
+    const ending = isGone ? local?.ending : undefined;
+    const stray = this.isUsable ? "" : this.#strayReply;
+    const cause = reason ?? ending ?? (stray || status + messageOf(causesOf(error).at(-1) ?? error));
+    const standardError = this.secrets
+      .redact(local?.standardError ?? "")
+      .trim()
+      .slice(-SHOWN_STANDARD_ERROR);
+    const sentence = `${this.secrets.redact(cause).slice(0, 1000).replace(/\.$/, "")}.`;
+    return standardError ? `${sentence} Its standard error: ${standardError}\n` : sentence;
+  }
+}
+
+function statusOf(error: unknown): number | undefined {
+  if (error instanceof SdkHttpError) return error.status;
+  // The SSE transport has the status only in its message.
+  const [, status] = /^Error POSTing to endpoint \(HTTP (\d+)\)/.exec(messageOf(error)) ?? [];
+  return status ? Number(status) : undefined;
+}
+
+function wasNeverSent(error: unknown): boolean {
+  if (error instanceof ConnectionLost) return !error.mayHaveRun;
+  return causesOf(error).some((cause) => neverConnected.test(String((cause as NodeJS.ErrnoException).code)));
+}

@@ -1,0 +1,85 @@
+import { existsSync, realpathSync } from "node:fs";
+import { skillKey } from "../../catalog/names.js";
+import type { Skill } from "../../catalog/skill.js";
+import type { Config } from "../../config/config.js";
+import { settingsFileName } from "../../config/settings-file.js";
+import { SkillgateError } from "../../util/errors.js";
+import type { Command, CommandResult } from "../../workspace/sandbox/command.js";
+import { runCommand, sandboxStatus } from "../../workspace/sandbox/sandbox.js";
+import { shellName } from "../../workspace/sandbox/shell-line.js";
+import { MAX_OUTPUT_MEGABYTES } from "../../workspace/sandbox/supervise.js";
+import { builtInTool, type Tool } from "../tool.js";
+
+const LISTED_FILES = 50;
+// The command's own deadline reports its output, so the call's comes later, with time to wait for the workspace.
+const WAITING_SECONDS = 600;
+
+export function runCommandTool(config: Config): Tool {
+  const limits = config.settings.sandbox;
+  const tool = builtInTool(
+    {
+      name: "run_command",
+      description:
+        `Run a ${shellName()} command in the workspace, the only folder whose files last. ` +
+        "A loaded skill is at skills/<name>/, read-only: run its scripts by that path. No network unless granted.",
+      readOnly: false,
+      timeoutSeconds: limits.timeoutSeconds + WAITING_SECONDS,
+      run: ({ command }, { skills, signal, workspace, measures }) =>
+        workspace.exclusive(async () => {
+          const folder = workspace.create();
+          const before = workspace.snapshot();
+          const result = await runCommand({
+            text: command as string,
+            workspace: folder,
+            skills: skills.map(({ name, folder }) => ({ name: skillKey(name), folder })),
+            privatePaths: [config.home, ".env", settingsFileName].filter(existsSync).map((path) => realpathSync(path)),
+            ...grantsOf(skills, config),
+            ...limits,
+            signal,
+          });
+          measures.peakMegabytes = result.peakMegabytes;
+          const failure = failureOf(result, limits);
+          const files = filesLine(workspace.changedSince(before));
+          // The files come first, because a long result is cut.
+          const text = [failure, files, result.output.trimEnd()].filter(Boolean).join("\n");
+          if (failure) throw new SkillgateError(text);
+          return { text: text || "Done, with no output." };
+        }, signal),
+    },
+    ["command"],
+  );
+  return { ...tool, alwaysAsk: warnIfUnconfined };
+}
+
+async function warnIfUnconfined(): Promise<string | undefined> {
+  const { ok, detail } = await sandboxStatus();
+  return ok ? undefined : `No sandbox: this command can reach your files and the network. ${detail}`;
+}
+
+function grantsOf(skills: readonly Skill[], { settings, env }: Config): Pick<Command, "network" | "env"> {
+  const loaded = new Set(skills.map(({ name }) => skillKey(name)));
+  const grants = Object.entries(settings.skillSettings).flatMap(([name, grant]) =>
+    loaded.has(skillKey(name)) ? [grant] : [],
+  );
+  const names = grants.flatMap((grant) => grant.env ?? []);
+  return {
+    network: grants.some(({ network }) => network),
+    env: Object.fromEntries(names.flatMap((name) => (env[name] === undefined ? [] : [[name, env[name]]]))),
+  };
+}
+
+function failureOf({ status, exceeded }: CommandResult, limits: Config["settings"]["sandbox"]): string | undefined {
+  if (!exceeded) return status === 0 ? undefined : `The command exited with status ${status}.`;
+  const limit = {
+    time: `${limits.timeoutSeconds} s (sandbox.timeoutSeconds)`,
+    memory: `${limits.memoryMegabytes} MB of memory (sandbox.memoryMegabytes)`,
+    output: `${MAX_OUTPUT_MEGABYTES} MB of output`,
+  }[exceeded];
+  return `The command was stopped at its limit of ${limit}.`;
+}
+
+function filesLine(paths: string[]): string | undefined {
+  if (paths.length === 0) return undefined;
+  const more = paths.length > LISTED_FILES ? ` and ${paths.length - LISTED_FILES} more` : "";
+  return `Files written: ${paths.slice(0, LISTED_FILES).join(", ")}${more}`;
+}

@@ -1,0 +1,75 @@
+import { skillKey } from "../../catalog/names.js";
+import type { Skill } from "../../catalog/skill.js";
+import { versionOf } from "../../catalog/version.js";
+import { wantsShell } from "../../catalog/wants-shell.js";
+import type { ToolOutcome } from "../../telemetry/events.js";
+import type { CallScope, Measures, ToolArguments, ToolCall } from "../tool.js";
+
+/** Reports one call's start and end. Time spent waiting for approval does not count. */
+export class CallEvent {
+  readonly measures: Measures = { retries: 0 };
+  #isOver = false;
+  /** Its own, since Node warns of more than ten listeners on the turn's. */
+  #signal: AbortSignal | undefined;
+  #started: { at: number; args: ToolArguments } | undefined;
+
+  constructor(
+    private readonly call: ToolCall,
+    private readonly scope: CallScope,
+  ) {}
+
+  get hasStarted(): boolean {
+    return this.#started !== undefined;
+  }
+
+  start(args: ToolArguments): { at: number; args: ToolArguments } {
+    this.scope.emit({ type: "tool_started", ...this.#identity, args });
+    this.#started = { at: performance.now(), args };
+    const { signal } = this.scope.config;
+    this.#signal = signal && AbortSignal.any([signal]);
+    this.#signal?.addEventListener("abort", this.#cancel);
+    return this.#started;
+  }
+
+  /** Reports nothing more: the call has ended, or it has paused and will start again. */
+  close(): void {
+    this.#isOver = true;
+    this.#signal?.removeEventListener("abort", this.#cancel);
+  }
+
+  // At once, since Ctrl-C exits before the call has unwound.
+  readonly #cancel = (): void => this.finish("cancelled", "");
+
+  finish(outcome: ToolOutcome, result: string): void {
+    if (this.#isOver) return;
+    const { at, args } = this.#started ?? this.start(this.call.args);
+    this.close();
+    const milliseconds = Math.round(performance.now() - at);
+    const skill = skillOf(this.call, this.scope);
+    this.scope.emit({
+      type: "tool_finished",
+      ...(skill && versionOf(skill)),
+      ...this.#identity,
+      ok: outcome === "ok" || outcome === "stale",
+      outcome,
+      milliseconds,
+      ...this.measures,
+      args,
+      result,
+    });
+  }
+
+  get #identity(): { id: string; tool: string; parent?: string } {
+    return { id: this.call.id, tool: this.call.name, parent: this.scope.callers.at(-1)?.id };
+  }
+}
+
+/** A built-in tool works for the skill whose folder it names; a shell also for the latest skill that asked for one. */
+function skillOf({ name, args }: ToolCall, { tools, toolsBySkill, skills }: CallScope): Skill | undefined {
+  const id = tools.get(name)?.id;
+  if (id !== "read_file" && id !== "write_file" && id !== "run_command")
+    return skills.findLast((skill) => toolsBySkill.get(skill)?.some((tool) => tool.id === id));
+  const target = String(args.command ?? args.path).replaceAll("\\", "/");
+  const named = skills.find((skill) => target.includes(`skills/${skillKey(skill.name)}/`));
+  return named ?? (id === "read_file" ? undefined : skills.findLast(wantsShell));
+}

@@ -1,0 +1,62 @@
+import { type MessageContent, ToolMessage } from "@langchain/core/messages";
+import type { ServerConfig } from "../../config/settings.js";
+import { adaptedCall } from "../../mcp-client/adapted-call.js";
+import { ConnectionLost, type Requester } from "../../mcp-client/call.js";
+import type { Connection } from "../../mcp-client/connection.js";
+import type { ListedTool } from "../../mcp-client/list-tools.js";
+import type { Secrets } from "../../telemetry/secrets.js";
+import { messageOf, SkillgateError } from "../../util/errors.js";
+import { OutcomeUnknown } from "../pipeline/call-errors.js";
+import type { Attachment, Tool, ToolArguments, ToolOutput } from "../tool.js";
+import { withElicitation } from "./elicitation.js";
+import { fromContent } from "./langchain-output.js";
+
+export interface Server {
+  id: string;
+  name: string;
+  config: ServerConfig;
+  connection: Connection;
+  secrets: Secrets;
+}
+
+export function mcpTool(listed: ListedTool, server: Server): Tool {
+  return {
+    ...server.secrets.redactData(listed),
+    timeoutSeconds: server.config.timeoutSeconds,
+    ...server.config.toolSettings?.[listed.name],
+    id: `${server.id}:${listed.name}`,
+    origin: server.name,
+    run(args, context) {
+      // `this` has the operator's settings too.
+      const isRepeatable = this.readOnly === true || this.idempotent === true;
+      return withElicitation(server.name, context, (signal, elicit) =>
+        call(listed, server, args, { thread: context.thread, signal, elicit, isRepeatable }),
+      );
+    },
+  };
+}
+
+async function call(tool: ListedTool, server: Server, args: ToolArguments, requester: Requester): Promise<ToolOutput> {
+  const { name, connection, secrets } = server;
+  const [content, artifacts] = await adaptedCall(name, tool.name, () => connection.call(tool, args, requester)).catch(
+    (error: unknown) => {
+      const message = secrets.redact(`MCP server "${name}": ${messageOf(error)}`);
+      throw error instanceof ConnectionLost && error.mayHaveRun
+        ? new OutcomeUnknown(message)
+        : new SkillgateError(message);
+    },
+  );
+  if (ToolMessage.isInstance(content)) throw new SkillgateError(secrets.redact(fromContent(content.content).text));
+  const { text, attachments } = fromContent(content as MessageContent);
+  const structured = artifacts.find(({ type }) => type === "mcp_structured_content");
+  return {
+    text: secrets.redact(text || (structured ? JSON.stringify(structured.data) : "")),
+    attachments: attachments?.map((attachment) => redactBytes(attachment, secrets)),
+  };
+}
+
+/** A server may send any file as binary, its own settings included. Latin-1 keeps every other byte as it is. */
+function redactBytes({ mimeType, data }: Attachment, secrets: Secrets): Attachment {
+  const bytes = secrets.redact(Buffer.from(data, "base64").toString("latin1"));
+  return { mimeType, data: Buffer.from(bytes, "latin1").toString("base64") };
+}

@@ -1,0 +1,61 @@
+import { readlinkSync, realpathSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { isInside } from "../../util/paths.js";
+import type { Command } from "./command.js";
+import type { HostView } from "./host-view.js";
+import { entriesOf } from "./paths.js";
+import { hiddenPaths } from "./skill-folders.js";
+
+// bubblewrap takes 9,000 arguments at most, and each mount costs time.
+const MAX_MOUNTS_IN_FOLDER = 100;
+
+/** Starts from an empty root, so what is not named here does not exist for the command. */
+export function bubblewrapArguments(command: Command, view: HostView, scratch: string): string[] {
+  const { workspace, network } = command;
+  const skills = join(workspace, "skills");
+  const covers = view.rules.filter(({ path, isOpen }) => !isOpen && statSync(path).isDirectory());
+  return [
+    // As process 1, the shell takes every other process with it before bubblewrap reports its end.
+    ["--unshare-all", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"],
+    network ? ["--share-net"] : [],
+    // Root needs no capability to write to /proc/sys.
+    ["--proc", "/proc", "--remount-ro", "/proc"],
+    // Temporary files go to disk: in a tmpfs they would be memory that no process answers for.
+    ["--dev", "/dev", "--bind", join(scratch, "shm"), "/dev/shm", "--remount-ro", "/dev"],
+    ["--bind", join(scratch, "tmp"), "/tmp"],
+    ...view.rules.map(({ path, isOpen }) => (isOpen ? ["--ro-bind", path, path] : cover(path, path))),
+    ...[...view.links].map(([path, target]) => ["--symlink", target, path]),
+    ["--bind", workspace, workspace, "--tmpfs", skills],
+    ...command.skills.map(({ name, folder }) => {
+      const source = realpathSync(folder);
+      const ours = command.privatePaths.filter((path) => path !== source && isInside(source, path));
+      return mountWithout([...hiddenPaths(source), ...ours], source, join(skills, name));
+    }),
+    ...[skills, ...covers.map(({ path }) => path).filter((path) => path !== "/tmp"), "/"].map((path) => [
+      "--remount-ro",
+      path,
+    ]),
+    ["--chdir", workspace, "--"],
+  ].flat();
+}
+
+function cover(source: string, target: string): string[] {
+  return statSync(source).isDirectory() ? ["--tmpfs", target] : ["--ro-bind", "/dev/null", target];
+}
+
+/** Hidden files are left out where that is cheap, since a covered one fails a script that copies its skill. */
+function mountWithout(hidden: string[], source: string, target: string): string[] {
+  if (hidden.includes(source)) return [];
+  const inside = hidden.filter((path) => isInside(source, path));
+  if (inside.length === 0) return ["--ro-bind", source, target];
+  const entries = entriesOf(source);
+  const isLarge = entries.length > MAX_MOUNTS_IN_FOLDER;
+  const parts = entries.flatMap((entry) => {
+    const [from, to] = [join(source, entry.name), join(target, entry.name)];
+    if (entry.isSymbolicLink()) return isLarge || inside.includes(from) ? [] : ["--symlink", readlinkSync(from), to];
+    if (!isLarge) return mountWithout(inside, from, to);
+    if (!inside.some((path) => isInside(from, path))) return [];
+    return [...cover(from, to), ...mountWithout(inside, from, to), "--remount-ro", to];
+  });
+  return [...(isLarge ? ["--ro-bind", source, target] : ["--dir", target]), ...parts];
+}

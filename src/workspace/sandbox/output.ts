@@ -1,0 +1,34 @@
+import { isUtf8 } from "node:buffer";
+
+const KEPT_BYTES_AT_EACH_END = 512 * 1024;
+
+/** Keeps the start and the end of a command's output: the end is where an error is. */
+export class Output {
+  bytes = 0;
+  readonly #start: Buffer[] = [];
+  #end: Buffer[] = [];
+  #endBytes = 0;
+
+  add(chunk: Buffer): void {
+    const room = Math.max(0, KEPT_BYTES_AT_EACH_END - this.bytes);
+    this.bytes += chunk.length;
+    if (room > 0) this.#start.push(chunk.subarray(0, room));
+    if (room >= chunk.length) return;
+    this.#end.push(chunk.subarray(room));
+    this.#endBytes += chunk.length - room;
+    if (this.#endBytes < 2 * KEPT_BYTES_AT_EACH_END) return;
+    this.#end = [Buffer.concat(this.#end).subarray(-KEPT_BYTES_AT_EACH_END)];
+    this.#endBytes = KEPT_BYTES_AT_EACH_END;
+  }
+
+  text(): string {
+    const [start, end] = [Buffer.concat(this.#start), Buffer.concat(this.#end).subarray(-KEPT_BYTES_AT_EACH_END)];
+    const dropped = this.bytes - start.length - end.length;
+    if (dropped > 0) return `${start}\n[${dropped} bytes of output left out]\n${end}`;
+    const all = Buffer.concat([start, end]);
+    // The programs of a Chinese Windows write GBK to a pipe.
+    const isGbk =
+      process.platform === "win32" && !isUtf8(all) && /^zh/.test(Intl.DateTimeFormat().resolvedOptions().locale);
+    return new TextDecoder(isGbk ? "gb18030" : "utf-8").decode(all);
+  }
+}

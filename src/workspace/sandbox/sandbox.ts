@@ -1,0 +1,71 @@
+import which from "which";
+import { messageOf, SkillgateError } from "../../util/errors.js";
+import type { Command, CommandResult } from "./command.js";
+import { type Confinement, launch, withScratch } from "./launch.js";
+
+interface Probe {
+  confinement?: Confinement;
+  detail: string;
+}
+
+// Linux passes no argument of 128 KiB or more to a program.
+const longestCommandBytes = process.platform === "win32" ? 8000 : 100_000;
+let probed: Promise<Probe> | undefined;
+
+/** Whether a command really ran in the sandbox here, and if not, what to install. Probed once. */
+export async function sandboxStatus(): Promise<{ ok: boolean; detail: string }> {
+  const { confinement, detail } = await probeOnce();
+  return { ok: confinement !== undefined, detail };
+}
+
+/** Runs unconfined exactly when `sandboxStatus` is not ok, so the caller must have asked a person then. */
+export async function runCommand(command: Command): Promise<CommandResult> {
+  if (command.text.includes("\0")) throw new SkillgateError("A command cannot hold a zero byte.");
+  if (Buffer.byteLength(command.text) > longestCommandBytes) {
+    throw new SkillgateError(`The command is longer than ${longestCommandBytes} bytes. Put it in a file and run that.`);
+  }
+  if (process.platform === "win32" && command.text.trim().includes("\n")) {
+    throw new SkillgateError("cmd.exe runs only one line. Put the script in a file and run that.");
+  }
+  return launch(command, (await probeOnce()).confinement);
+}
+
+function probeOnce(): Promise<Probe> {
+  probed ??= probe();
+  return probed;
+}
+
+async function probe(): Promise<Probe> {
+  if (process.platform === "darwin") {
+    const advice = "It is part of macOS, and does not start inside another sandbox.";
+    return tryOut({ name: "Seatbelt", program: "/usr/bin/sandbox-exec" }, advice);
+  }
+  if (process.platform !== "linux") {
+    return {
+      detail:
+        "This system has no sandbox. On Windows, install WSL 2 (wsl --install) and bubblewrap in it, and run skillgate there.",
+    };
+  }
+  const program = await which("bwrap", { nothrow: true });
+  if (!program) {
+    return {
+      detail:
+        "bubblewrap is not installed. Install it: apt install bubblewrap, dnf install bubblewrap or pacman -S bubblewrap.",
+    };
+  }
+  const advice =
+    "It needs user namespaces: on Ubuntu 24.04 and later give bwrap an AppArmor profile, and in a container allow them.";
+  return tryOut({ name: "bubblewrap", program }, advice);
+}
+
+async function tryOut(confinement: Confinement, advice: string): Promise<Probe> {
+  const trial = {
+    ...{ text: "echo confined", skills: [], privatePaths: [], network: false, env: {} },
+    ...{ timeoutSeconds: 20, memoryMegabytes: 512, signal: new AbortController().signal },
+  };
+  const { status, output } = await withScratch((workspace) => launch({ ...trial, workspace }, confinement)).catch(
+    (error: unknown) => ({ status: 1, output: messageOf(error) }),
+  );
+  if (status === 0 && output.includes("confined")) return { confinement, detail: confinement.name };
+  return { detail: `${confinement.name} does not work here (${output.trim() || `status ${status}`}). ${advice}` };
+}

@@ -1,0 +1,106 @@
+import { createHash } from "node:crypto";
+import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { copyFile, readFile, writeFile } from "node:fs/promises";
+import { basename, dirname, join, parse, relative, resolve } from "node:path";
+import { globSync } from "tinyglobby";
+import { SkillgateError } from "../util/errors.js";
+import { isInside } from "../util/paths.js";
+
+export type WorkspaceSnapshot = ReadonlyMap<string, string>;
+
+const queues = new Map<string, Promise<unknown>>();
+
+/** A thread's own folder. It is made on first write. */
+export class Workspace {
+  readonly folder: string;
+
+  constructor(home: string, thread: string) {
+    // Any other id is hashed: it may be a path, or differ from another only in letter case.
+    const name = /^[a-z0-9-]{1,64}$/.test(thread)
+      ? thread
+      : `_${createHash("sha256").update(thread).digest("hex").slice(0, 32)}`;
+    this.folder = join(home, "workspaces", `t-${name}`);
+  }
+
+  /** Makes the folder, and gives its real path. */
+  create(): string {
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    return realpathSync(this.folder);
+  }
+
+  hasFiles(): boolean {
+    return existsSync(this.folder) && readdirSync(this.folder).length > 0;
+  }
+
+  /**
+   * File tools and commands take turns, so that a command cannot swap a link in after a path was checked. Work whose
+   * `signal` aborts while it waits is never started, since its call has already been reported as failed.
+   */
+  async exclusive<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const turn = Promise.allSettled([queues.get(this.folder)]).then(() => {
+      signal?.throwIfAborted();
+      return work();
+    });
+    queues.set(this.folder, turn);
+    try {
+      return await turn;
+    } finally {
+      if (queues.get(this.folder) === turn) queues.delete(this.folder);
+    }
+  }
+
+  /** The real path of a file in the workspace, which need not exist. No path or link may lead out. */
+  resolve(path: string): string {
+    const root = this.create();
+    const wanted = resolve(root, path);
+    let existing = wanted;
+    while (isInside(root, existing) && !lstatSync(existing, { throwIfNoEntry: false })) existing = dirname(existing);
+    // A link that leads nowhere has no real path, and writing to it would create its target.
+    const real =
+      isInside(root, wanted) && existsSync(existing) && join(realpathSync(existing), relative(existing, wanted));
+    if (!real || !isInside(root, real)) throw new SkillgateError(`${path} is outside the workspace.`);
+    return real;
+  }
+
+  write(path: string, content: string | Uint8Array, signal?: AbortSignal): Promise<void> {
+    return this.exclusive(async () => {
+      const file = this.resolve(path);
+      if (existsSync(file) && !statSync(file).isFile()) throw new SkillgateError(`${path} is not a regular file.`);
+      mkdirSync(dirname(file), { recursive: true });
+      await writeFile(file, content);
+    }, signal);
+  }
+
+  /** Copies a user's file in, and gives its name there. A different file of the same name is kept. */
+  async copyIn(source: string): Promise<string> {
+    if (!statSync(source, { throwIfNoEntry: false })?.isFile()) throw new SkillgateError(`There is no file ${source}.`);
+    const { name, ext } = parse(source);
+    for (let copy = 1; ; copy++) {
+      const target = join(this.create(), copy === 1 ? name + ext : `${name}-${copy}${ext}`);
+      // That name is kept for the loaded skills.
+      if (/^skills$/i.test(basename(target))) continue;
+      const taken = lstatSync(target, { throwIfNoEntry: false });
+      if (!taken) await copyFile(source, target);
+      if (!taken || (taken.isFile() && (await readFile(target)).equals(await readFile(source))))
+        return basename(target);
+    }
+  }
+
+  /** Each file's relative path, with a stamp of its size and time. */
+  snapshot(): WorkspaceSnapshot {
+    const ignore = ["**/node_modules/**", "**/__pycache__/**"];
+    const files = existsSync(this.folder)
+      ? globSync("**", { cwd: this.folder, ignore, followSymbolicLinks: false })
+      : [];
+    return new Map(
+      files.sort().map((file) => {
+        const stats = lstatSync(join(this.folder, file), { throwIfNoEntry: false });
+        return [file, `${stats?.size}:${stats?.ctimeMs}`];
+      }),
+    );
+  }
+
+  changedSince(before: WorkspaceSnapshot): string[] {
+    return [...this.snapshot()].filter(([file, stamp]) => before.get(file) !== stamp).map(([file]) => file);
+  }
+}
