@@ -1,0 +1,57 @@
+import { ToolMessage } from "@langchain/core/messages";
+import { tool } from "@langchain/core/tools";
+import { Command, interrupt, MemorySaver } from "@langchain/langgraph";
+import { createAgent, toolStrategy } from "langchain";
+import { skillsMiddleware } from "skillgate/langchain";
+import { call, scriptedModel } from "skillgate/testing";
+import { describe, expect, test } from "vitest";
+import { z } from "zod";
+import { adapters } from "../support/adapters.js";
+import { skillFile, tempFolder } from "../support/files.js";
+
+const skills = [tempFolder({ "a/SKILL.md": skillFile("a") })];
+const hostTool = (name, run, more = {}) => tool(run, { name, description: name, schema: z.object({}), ...more });
+
+describe.each(adapters)("$name", ({ start, create }) => {
+  test("a host's tool sees the state, may load a skill, and may end the turn", async () => {
+    const loader = hostTool("loader", (_args, { state, toolCallId }) => {
+      const message = new ToolMessage({ content: `saw ${state.messages.length}`, tool_call_id: toolCallId });
+      return new Command({ update: { loadedSkills: ["a"], messages: [message] } });
+    });
+    const tools = [loader, hostTool("last", () => "the end", { returnDirect: true })];
+    const turn = await (await start({ skills, tools })).say("hi", call("loader"), call("last"));
+    expect(turn).toMatchObject({ loadedSkills: ["a"], answer: "the end", toolCalls: [{ result: "saw 2" }, {}] });
+  });
+
+  test("a host's tool with one of our names runs under another", async () => {
+    const turn = await (await start({ skills, tools: [hostTool("read_file", () => "theirs")] })).say(
+      "hi",
+      call("host_read_file"),
+      "ok",
+    );
+    expect(turn.toolCalls[0].result).toBe("theirs");
+  });
+
+  test("a host tool's own interrupt repeats no call beside it", async () => {
+    let payments = 0;
+    const tools = [hostTool("pay", () => `paid ${++payments}`), hostTool("ask", () => interrupt("name?"))];
+    const model = scriptedModel([{ calls: [{ name: "pay" }, { name: "ask" }] }, "ok"]);
+    const agent = await create({ skills, tools, model, checkpointer: new MemorySaver() });
+    const config = { configurable: { thread_id: "t" } };
+    await agent.invoke({ messages: "hi" }, config);
+    await agent.invoke(new Command({ resume: "Ada" }), config);
+    expect(model.calls[1].messages.slice(-2).map(({ text }) => text)).toEqual(["paid 1", "Ada"]);
+  });
+
+  test("an unload and a load in one step leave the skill loaded", async () => {
+    const calls = ["unload_skill", "load_skill"].map((name) => ({ name, args: { name: "a" } }));
+    expect((await (await start({ skills })).say("/a", { calls }, "ok")).loadedSkills).toEqual(["a"]);
+  });
+});
+
+test("skillsMiddleware keeps createAgent's structured response", async () => {
+  const model = scriptedModel([({ tools }) => call(tools.at(-1), { x: 1 })]);
+  const responseFormat = toolStrategy(z.object({ x: z.number() }));
+  const agent = createAgent({ model, responseFormat, middleware: [skillsMiddleware({ skills })] });
+  expect(await agent.invoke({ messages: "/a" })).toMatchObject({ structuredResponse: { x: 1 }, loadedSkills: ["a"] });
+});
