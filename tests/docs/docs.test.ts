@@ -138,7 +138,7 @@ test("commands.md lists exactly the commands, and some page has each option", ()
 });
 
 test("each example is a test, or is run by one", () => {
-  const runner = read(repository, "tests", "docs-examples.test.ts");
+  const runner = read(repository, "tests", "docs", "docs-examples.test.ts");
   const files = pages.flatMap(blocksOf).flatMap(({ file }) => (/(?<!\.test)\.m?[jt]s$/.test(file) ? [file] : []));
   expect(files.filter((file) => !runner.includes(`"${file.split("/")[0]}"`))).toEqual([]);
 });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import iconv from "iconv-lite";
 import { describe, expect, test } from "vitest";
-import tools from "../skills/excel-analysis/tools.ts";
+import tools from "../../skills/excel-analysis/tools.ts";
 import { cli } from "../support/cli.js";
 import { tempFolder } from "../support/files.js";
 import { styles, workbook } from "../support/workbooks.js";
