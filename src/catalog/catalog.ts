@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs";
 import type { Config } from "../config/config.js";
 import { hasOwnTools, needsTrust, trustableOf } from "./code.js";
-import { FolderWalker } from "./folder-walker.js";
+import { FolderWalker, skillPlaces } from "./folder-walker.js";
 import { holds, type InstalledFolder, InstalledSkills } from "./installed.js";
 import { skillKey } from "./names.js";
-import { skillPlaces } from "./places.js";
 import { Rollouts } from "./rollouts.js";
 import type { Diagnostic, Skill } from "./skill.js";
 import { type Reading, SkillReader } from "./skill-reader.js";

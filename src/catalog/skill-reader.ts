@@ -1,12 +1,13 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
-import { messageOf } from "../util/errors.js";
+import { z } from "zod";
+import { describeIssues, type ServerConfig, serverSchema } from "../config/settings.js";
+import { messageOf, SkillgateError } from "../util/errors.js";
 import { decodeText } from "../util/text.js";
 import { codeFiles, hasOwnTools } from "./code.js";
 import type { SkillFolder } from "./folder-walker.js";
 import { MAX_SKILL_BYTES, parseSkill } from "./parse/parse-skill.js";
 import type { Problem } from "./parse/problem.js";
-import { parseServers } from "./parse-servers.js";
 import type { Skill } from "./skill.js";
 import type { Stamps } from "./stamp.js";
 
@@ -87,4 +88,14 @@ export class SkillReader {
     this.#files.set(path, { stamp, value });
     return value;
   }
+}
+
+const serversSchema = z.record(z.string(), serverSchema);
+
+/** Reads an mcp.json, with or without an outer "mcpServers". */
+export function parseServers(text: string): Record<string, ServerConfig> {
+  const json = JSON.parse(text);
+  const servers = serversSchema.safeParse(json?.mcpServers ?? json);
+  if (!servers.success) throw new SkillgateError(describeIssues(servers.error));
+  return servers.data;
 }

@@ -45,6 +45,11 @@ function command(usage: string, description: string, load: () => Promise<{ defau
     });
 }
 
+/** The commands that change the installed skills share one module. */
+function installer(name: keyof typeof import("./commands/install.js")): () => Promise<{ default: Action }> {
+  return async () => ({ default: (await import("./commands/install.js"))[name] });
+}
+
 command("chat", "talk to the agent", () => import("./commands/chat.js")).option("--thread <id>", "continue a thread");
 command("run [prompt]", "run one turn", () => import("./commands/run.js"))
   .option("--thread <id>", "continue a thread")
@@ -70,34 +75,30 @@ command("trust <name>", "let a skill's code run, or skillgate.yaml count in full
 const refOption = ["--ref <ref>", "the branch, tag or commit to take, and to follow from then on"] as const;
 const trustOption = ["--yes", "trust the code without asking"] as const;
 const forceOption = ["--force", "go on despite local edits, of which a copy is kept"] as const;
-command("add <source>", "install skills from a git URL, owner/repo or a folder", () => import("./commands/add.js"))
+command("add <source>", "install skills from a git URL, owner/repo or a folder", installer("add"))
   .option("--skill <name>", "only this skill (repeatable)", collect)
   .option(...refOption)
   .option(...trustOption)
   .option("--force", "replace a skill that has local edits or another source");
-command(
-  "update [name]",
-  "take an installed skill's newest version, or every skill's",
-  () => import("./commands/update.js"),
-)
+command("update [name]", "take an installed skill's newest version, or every skill's", installer("update"))
   .option(...refOption)
   .option(...trustOption)
   .option(...forceOption);
-command("rollout <name>", "send a share of threads to a skill's next version", () => import("./commands/rollout.js"))
+command("rollout <name>", "send a share of threads to a skill's next version", installer("rollout"))
   .argument("<percent>", "from 0 to 100", percent)
   .option(...refOption)
   .option(...trustOption);
-command("promote <name>", "give every thread the version being rolled out", () => import("./commands/promote.js"))
+command("promote <name>", "give every thread the version being rolled out", installer("promote"))
   .option(...trustOption)
   .option(...forceOption);
-command("rollback <name>", "end a rollout, or else go back one version", () => import("./commands/rollback.js"))
+command("rollback <name>", "end a rollout, or else go back one version", installer("rollback"))
   .option(...trustOption)
   .option("--force", "go on although a dependency breaks");
-command("remove <name>", "remove an installed skill", () => import("./commands/remove.js")).option(
+command("remove <name>", "remove an installed skill", installer("remove")).option(
   "--force",
   "go on although it has local edits or another skill needs it",
 );
-command("install [lockfile]", "make the installed skills match a lock file", () => import("./commands/install.js"))
+command("install [lockfile]", "make the installed skills match a lock file", installer("install"))
   .option(...trustOption)
   .option(...forceOption);
 command("threads", "list the saved threads", () => import("./commands/threads.js"));

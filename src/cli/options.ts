@@ -1,3 +1,5 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import type { SettingsInput } from "../config/settings.js";
 import { plain } from "./terminal/plain.js";
 
@@ -14,4 +16,10 @@ export function settingsOf({ skills, preload }: GlobalOptions): SettingsInput {
 /** Prints a command's result: `data` with --json, else the text for people. */
 export function printResult({ json }: GlobalOptions, data: unknown, text: () => string): void {
   console.log(json ? JSON.stringify(data, null, 2) : plain(text()));
+}
+
+export function writeReport(path: string, content: string): void {
+  mkdirSync(dirname(resolve(path)), { recursive: true });
+  writeFileSync(path, content);
+  console.error(`Wrote ${resolve(path)}`);
 }

@@ -2,10 +2,10 @@ import type { Skill } from "../catalog/skill.js";
 import type { Config } from "../config/config.js";
 import type { Embedder, Progress } from "../models/embeddings/embedder.js";
 import { EndpointEmbedder } from "../models/embeddings/endpoint-embedder.js";
-import { englishModel, type HubModel, multilingualModel } from "../models/embeddings/hub-models.js";
 import { LocalEmbedder } from "../models/embeddings/local-embedder.js";
+import { englishModel, type HubModel, multilingualModel } from "../models/hub/pinned-models.js";
 import { messageOf } from "../util/errors.js";
-import { isLatin, isMostlyLatin } from "./alphabet.js";
+import { isLatin, isMostlyLatin } from "./cross-language.js";
 import { type Meaning, VectorIndex } from "./vector-index.js";
 
 /** How long the agent waits for its request's vector. */

@@ -6,11 +6,11 @@ import { QUALITY_WITH_NO_HISTORY } from "../telemetry/stats/counts.js";
 import { RecentQuality } from "../telemetry/stats/recent-quality.js";
 import { UsageError } from "../util/errors.js";
 import { sureSkill } from "./confidence.js";
+import { wordScores } from "./cross-language.js";
 import { LexicalIndex, type ToolNames } from "./lexical-index.js";
 import { bestPlaces, breakTies, fuse, TIED_PLACES } from "./ranking.js";
 import { SemanticSearch } from "./semantic-search.js";
 import type { Meaning } from "./vector-index.js";
-import { wordScores } from "./word-scores.js";
 
 const QUERY_CHARACTERS = 1000;
 

@@ -1,10 +1,13 @@
+import { createHash } from "node:crypto";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import Database from "better-sqlite3";
 import type { Skill } from "../catalog/skill.js";
 import type { Embedder, Progress } from "../models/embeddings/embedder.js";
 import { SkillgateError } from "../util/errors.js";
-import { Glossary, type Translations } from "./glossary.js";
-import { VectorCache } from "./vector-cache.js";
-import { dot, unit } from "./vectors.js";
+import { Glossary, type Translations } from "./cross-language.js";
+import { dot, unit } from "./ranking.js";
 
 /** Some endpoints take no more in one request. */
 const BATCH = 10;
@@ -120,3 +123,45 @@ function textOf({ name, description, whenToUse = "" }: Skill): string {
 
 /** Lets other work run, and lets the process end if there is none. */
 const pause = (): Promise<void> => setTimeout(0, undefined, { ref: false });
+
+/** The number is the format's version. */
+const FILE = "vectors-1.sqlite";
+
+/** Vectors on disk, by a hash of model and text. SQLite makes it safe for several processes. */
+class VectorCache {
+  readonly path: string;
+  readonly #database: Database.Database;
+  readonly #select: Database.Statement<[Buffer], Buffer>;
+  readonly #insert: Database.Statement<[Buffer, Buffer]>;
+
+  constructor(
+    folder: string,
+    private readonly modelId: string,
+  ) {
+    mkdirSync(folder, { recursive: true });
+    this.path = join(folder, FILE);
+    this.#database = new Database(this.path);
+    this.#database.pragma("journal_mode = WAL");
+    this.#database.pragma("synchronous = NORMAL");
+    this.#database.exec("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL)");
+    this.#select = this.#database.prepare<[Buffer], Buffer>("SELECT vector FROM vectors WHERE key = ?").pluck();
+    this.#insert = this.#database.prepare("INSERT OR REPLACE INTO vectors VALUES (?, ?)");
+  }
+
+  get(text: string): Float32Array | undefined {
+    const bytes = this.#select.get(this.#key(text));
+    return bytes && new Float32Array(new Uint8Array(bytes).buffer);
+  }
+
+  set(text: string, vector: Float32Array): void {
+    this.#insert.run(this.#key(text), Buffer.from(vector.buffer, vector.byteOffset, vector.byteLength));
+  }
+
+  close(): void {
+    this.#database.close();
+  }
+
+  #key(text: string): Buffer {
+    return createHash("sha256").update(`${this.modelId}\0${text}`).digest();
+  }
+}

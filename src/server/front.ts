@@ -4,7 +4,7 @@ import type { Settings } from "../config/settings.js";
 import type { Authenticate, User } from "../http/authenticate.js";
 import { admitUsers, type GuardedApp, guardedApp } from "../http/guard.js";
 import type { Metrics } from "./metrics.js";
-import type { Backend } from "./runs/finish-run.js";
+import type { Backend } from "./runs/active-run.js";
 import { type AuthContext, found, refuseBadData } from "./storage/api.js";
 import { ownThread } from "./storage/threads.js";
 

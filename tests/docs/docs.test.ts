@@ -8,7 +8,7 @@ import { parse as parseYaml } from "yaml";
 import { parseCase } from "../../src/authoring/evals/cases/parse-case.js";
 import { standInsSchema } from "../../src/authoring/evals/cases/schema.js";
 import { readLock } from "../../src/catalog/lock-file.js";
-import { parseServers } from "../../src/catalog/parse-servers.js";
+import { parseServers } from "../../src/catalog/skill-reader.js";
 import { parseSettings } from "../../src/config/settings.js";
 import { cli } from "../support/cli.js";
 import { repository, skillFile, tempFolder } from "../support/files.js";

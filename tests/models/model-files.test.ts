@@ -19,9 +19,8 @@ import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } fro
 import { EmbeddedChatModel } from "../../src/models/embedded/embedded-model.js";
 import { fetchModelFile, findModelFile } from "../../src/models/embedded/model-file.js";
 import { importRuntime } from "../../src/models/embedded/runtime.js";
-import { smolLm3 } from "../../src/models/hub/chat-models.js";
 import { fetchConvertedModel } from "../../src/models/hub/converted-model.js";
-import { modelId } from "../../src/models/hub/hub-model.js";
+import { modelId, smolLm3 } from "../../src/models/hub/pinned-models.js";
 import { decodeQ8, encode } from "../../src/models/hub/quantize.js";
 import { SkillgateError } from "../../src/util/errors.js";
 import { cli, startCli } from "../support/cli.js";

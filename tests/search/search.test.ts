@@ -5,8 +5,7 @@ import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } fro
 import { openCatalog } from "../../src/adapters/open-catalog.js";
 import { Catalog } from "../../src/catalog/catalog.js";
 import { loadConfig } from "../../src/config/config.js";
-import { englishModel } from "../../src/models/embeddings/hub-models.js";
-import { modelId } from "../../src/models/hub/hub-model.js";
+import { englishModel, modelId } from "../../src/models/hub/pinned-models.js";
 import { bestPlaces } from "../../src/search/ranking.js";
 import { SkillSearch } from "../../src/search/skill-search.js";
 import { cli } from "../support/cli.js";

@@ -1,4 +1,4 @@
-import { percent } from "../report/format.js";
+import { percent } from "../../util/format.js";
 import type { CaseResult, EvalReport, PassRate } from "./result.js";
 
 function describeRate({ passes, runs, rate, interval }: PassRate): string {

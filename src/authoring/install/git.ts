@@ -3,9 +3,8 @@ import { mkdtempSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { messageOf, SkillgateError, UsageError } from "../../util/errors.js";
-import { LIMITS, MEBIBYTE } from "./limits.js";
+import { checkFileCount, type Entry, generated, LIMITS, MEBIBYTE, type Tree } from "./files.js";
 import { type Source, withoutCredentials } from "./source.js";
-import { checkFileCount, type Entry, generated, type Tree } from "./tree.js";
 
 const kinds: Record<string, Entry["kind"]> = { 100644: "file", 100664: "file", 100755: "executable", 120000: "link" };
 // Set when we are started from a git hook, and they would point git at that repository.

@@ -4,6 +4,7 @@ import {
   mkdirSync,
   mkdtempSync,
   readdirSync,
+  readFileSync,
   renameSync,
   rmdirSync,
   rmSync,
@@ -23,9 +24,7 @@ import { Stamps } from "../../catalog/stamp.js";
 import type { Config } from "../../config/config.js";
 import { tryLockThread } from "../../store/thread-lock.js";
 import { messageOf, SkillgateError } from "../../util/errors.js";
-import { LIMITS } from "./limits.js";
-import { type LocalChanges, localChanges, noteInstalledFiles } from "./local-changes.js";
-import type { SkillFile } from "./skill-files.js";
+import { folderTree, hashOf, LIMITS, type SkillFile, withContent } from "./files.js";
 
 export type Entries = ReadonlyMap<string, LockEntry>;
 type Version = Pick<Release, "hash">;
@@ -200,4 +199,32 @@ async function waitForTurn(home: string, onWait: () => void): Promise<() => void
     await sleep(100);
   }
   throw new SkillgateError(`Another command is still changing the skills in ${home}.`);
+}
+
+export interface LocalChanges {
+  isEdited: boolean;
+  /** New files that are no edit: a cache, a database, a recording. */
+  data: string[];
+}
+
+// Instructions and code are a person's work, except in a tool's own dot-folder.
+const authored = /^(?!\.|.*\/\.).*(\.(md|[cm]?[jt]s|py|sh)|(^|\/)mcp\.json)$/i;
+
+// Beside the folder. No skill's key has "_", and the number is the format's version.
+const listOf = (folder: string): string => join(dirname(folder), "files_1.txt");
+
+function noteInstalledFiles(folder: string, files: SkillFile[]): void {
+  writeFileSync(listOf(folder), files.map(({ path }) => path.normalize()).join("\n"));
+}
+
+/** How a version's folder differs from what was installed. Without its list of files, any difference is an edit. */
+function localChanges(folder: string, hash: string): LocalChanges {
+  const { entries, read } = folderTree(folder);
+  const installed = existsSync(listOf(folder)) && new Set(readFileSync(listOf(folder), "utf8").split("\n"));
+  const isData = (path: string): boolean => installed && !installed.has(path.normalize()) && !authored.test(path);
+  const own = entries.filter(({ path }) => !isData(path));
+  return {
+    isEdited: !hashOf(withContent(own, read(own))).startsWith(hash),
+    data: entries.map(({ path }) => path).filter(isData),
+  };
 }

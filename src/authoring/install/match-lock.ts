@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { type LockEntry, type Release, readLock } from "../../catalog/lock-file.js";
 import { ApprovalNeeded, SkillgateError, UsageError } from "../../util/errors.js";
-import { releasesInUse } from "./library.js";
-import { dependencyCheck, warnOfShadows } from "./neighbours.js";
-import { fetchPinned } from "./pinned.js";
+import { checkPortable, hashOf } from "./files.js";
+import { type Library, releasesInUse } from "./library.js";
+import { Offer } from "./offer.js";
 import { faultOf, type Outcome, objectionToEdits, review, type Session, warnOfLeftBehind } from "./review.js";
-import { checkPortable } from "./skill-files.js";
-import { publicLocation } from "./source.js";
+import { parseSource, publicLocation } from "./source.js";
+import { dependencyCheck, warnOfShadows } from "./switch-versions.js";
 
 /** Makes the library what a lock file says: all of it, or nothing. */
 export async function matchLock(session: Session, path: string): Promise<Outcome[]> {
@@ -69,4 +69,34 @@ function storableEntry({ current, previous, rollout }: LockEntry): LockEntry {
     previous: previous.map(storable),
     rollout: rollout && { ...rollout, next: storable(rollout.next) },
   };
+}
+
+export interface Pinned {
+  name: string;
+  release: Release;
+}
+
+/** Gives versions that a lock file names their folders, fetching each commit once. */
+export async function fetchPinned(library: Library, versions: Pinned[]): Promise<void> {
+  const { config, staging } = library;
+  const originOf = ({ release }: Pinned): string => JSON.stringify([release.source, release.commit]);
+  for (const origin of new Set(versions.map(originOf))) {
+    const group = versions.filter((version) => originOf(version) === origin);
+    const { source, commit } = (group[0] as Pinned).release;
+    const offer = await Offer.open(parseSource(source), { ref: commit, home: config.home, staging });
+    const where = `${offer.origin.source}${commit ? ` at ${commit.slice(0, 7)}` : ""}`;
+    if (commit && offer.origin.commit !== commit) throw new SkillgateError(`${where} gave another commit.`);
+    const wanted = group.map(({ name, release }) => {
+      const skill = offer.find(name, release.path);
+      if (!skill) throw new SkillgateError(`${where} has no skill "${name}".`);
+      return skill;
+    });
+    for (const [at, { name, files, fault }] of offer.read(wanted).entries()) {
+      const { release } = group[at] as Pinned;
+      if (fault) throw new SkillgateError(`${name} in ${where}: ${fault}`);
+      if (hashOf(files) !== release.hash)
+        throw new SkillgateError(`${name} in ${where} does not have the content hash that the lock file pins.`);
+      library.place(name, release, files);
+    }
+  }
 }

@@ -4,11 +4,20 @@ import { skillKey } from "../../catalog/names.js";
 import { MAX_SKILL_BYTES, parseSkill } from "../../catalog/parse/parse-skill.js";
 import type { SkillManifest } from "../../catalog/skill.js";
 import { messageOf, SkillgateError, UsageError } from "../../util/errors.js";
+import {
+  checkPortable,
+  type Entry,
+  filesToInstall,
+  folderTree,
+  LIMITS,
+  MEBIBYTE,
+  type SkillFile,
+  sizeOf,
+  type Tree,
+  withContent,
+} from "./files.js";
 import { GitSource } from "./git.js";
-import { LIMITS, MEBIBYTE } from "./limits.js";
-import { checkPortable, filesToInstall, type SkillFile, sizeOf, withContent } from "./skill-files.js";
 import type { Source } from "./source.js";
-import { type Entry, folderTree, type Tree } from "./tree.js";
 
 /** A skill in a source. */
 export interface Offered {

@@ -2,10 +2,10 @@ import coerce from "semver/functions/coerce.js";
 import satisfies from "semver/functions/satisfies.js";
 import type { Release } from "../../catalog/lock-file.js";
 import { skillKey } from "../../catalog/names.js";
+import { hashOf, type SkillFile } from "./files.js";
 import type { Library } from "./library.js";
 import type { Offer, Offered } from "./offer.js";
 import { type Outcome, objectionToEdits, type Session, warnOfEdits } from "./review.js";
-import { hashOf, type SkillFile } from "./skill-files.js";
 import { type Proposal, refused, succeeding } from "./switch-versions.js";
 
 type Wanted = Offered & { neededBy?: string };

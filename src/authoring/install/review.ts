@@ -1,9 +1,11 @@
+import { isUtf8 } from "node:buffer";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { createTwoFilesPatch } from "diff";
 import { describeCode, needsTrust, trustableOf } from "../../catalog/code.js";
 import type { Release } from "../../catalog/lock-file.js";
 import type { Skill } from "../../catalog/skill.js";
-import { type Changes, changesBetween } from "./changes.js";
+import { readFolder } from "./files.js";
 import type { Library } from "./library.js";
 
 /** What a command did with one skill, or would have done. */
@@ -106,4 +108,36 @@ export function warnOfLeftBehind(library: Library, name: string, release: Releas
   if (left.length === 0) return;
   const some = `${left.slice(0, 5).join(", ")}${left.length > 5 ? ` and ${left.length - 5} more` : ""}`;
   library.warnings.add(`${name} has files that no other version gets, which stay in ${folder}: ${some}.`);
+}
+
+export interface Changes {
+  files: { path: string; change: "added" | "changed" | "removed" }[];
+  /** Unified, of SKILL.md and the code. */
+  diff: string;
+}
+
+const shownInFull = /(^|\/)(skill\.md$|(scripts|bin)\/)/i;
+
+function changesBetween(oldFolder: string, newFolder: string, codeFiles: string[]): Changes {
+  const contents = (folder: string): Map<string, Buffer> =>
+    new Map((existsSync(folder) ? readFolder(folder) : []).map(({ path, content }) => [path, content]));
+  const [before, after] = [contents(oldFolder), contents(newFolder)];
+  const changes: Changes = { files: [], diff: "" };
+  for (const path of [...new Set([...before.keys(), ...after.keys()])].sort()) {
+    const [old, now] = [before.get(path), after.get(path)];
+    if (old && now?.equals(old)) continue;
+    changes.files.push({ path, change: old && now ? "changed" : old ? "removed" : "added" });
+    if (shownInFull.test(path) || codeFiles.some((file) => `/${path}`.endsWith(`/${file}`)))
+      changes.diff += patch(path, old, now);
+  }
+  return changes;
+}
+
+function patch(path: string, old: Buffer = Buffer.of(), now: Buffer = Buffer.of()): string {
+  if (![old, now].every((bytes) => isUtf8(bytes) && bytes.length < 2 ** 20)) return `${path} is binary or large.\n`;
+  const text = createTwoFilesPatch(`a/${path}`, `b/${path}`, `${old}`, `${now}`, undefined, undefined, {
+    context: 3,
+    maxEditLength: 2000,
+  });
+  return text?.replace(/^=+\n/, "") ?? `${path} has too many changes to show.\n`;
 }

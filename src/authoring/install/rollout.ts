@@ -1,8 +1,8 @@
 import { SkillgateError } from "../../util/errors.js";
-import { fetchPinned } from "./pinned.js";
+import { proposeNext } from "./manage.js";
+import { fetchPinned } from "./match-lock.js";
 import { type Outcome, objectionToEdits, review, type Session, warnOfEdits, warnOfLeftBehind } from "./review.js";
 import { refused, succeeding, switchVersions } from "./switch-versions.js";
-import { proposeNext } from "./update.js";
 
 export async function rollout(session: Session, name: string, percent: number, ref?: string): Promise<Outcome[]> {
   const { library } = session;

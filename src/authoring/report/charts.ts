@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import { count } from "./format.js";
+import { count } from "../../util/format.js";
 import type { Markup } from "./page.js";
 
 type Format = (value: number) => string;

@@ -7,8 +7,7 @@ import { evalPage } from "../../authoring/report/eval-page.js";
 import { loadConfig } from "../../config/config.js";
 import { UsageError } from "../../util/errors.js";
 import { withResource } from "../lifetime.js";
-import { type GlobalOptions, printResult, settingsOf } from "../options.js";
-import { writeReport } from "../write-report.js";
+import { type GlobalOptions, printResult, settingsOf, writeReport } from "../options.js";
 
 type Flags = Pick<EvalOptions, "repeat" | "concurrency" | "judge" | "yes" | "live" | "record" | "replay" | "without">;
 

@@ -1,7 +1,87 @@
+import { createInterface } from "node:readline/promises";
+import { Library } from "../../authoring/install/library.js";
+import * as manage from "../../authoring/install/manage.js";
 import { matchLock } from "../../authoring/install/match-lock.js";
+import type { Outcome, Session } from "../../authoring/install/review.js";
+import * as rollouts from "../../authoring/install/rollout.js";
 import { lockPath } from "../../catalog/lock-file.js";
-import { changeLibrary, type InstallOptions } from "../change-library.js";
+import { skillKey } from "../../catalog/names.js";
+import { loadConfig } from "../../config/config.js";
+import { type GlobalOptions, printResult, settingsOf } from "../options.js";
+import { outcomeLine, reviewText } from "../terminal/install-text.js";
+import { plain, plainLine } from "../terminal/plain.js";
 
-export default function installCommand(options: InstallOptions, path?: string): Promise<void> {
-  return changeLibrary(options, (session) => matchLock(session, path ?? lockPath(session.library.config.home)));
+interface InstallOptions extends GlobalOptions {
+  skill?: string[];
+  ref?: string;
+  yes?: boolean;
+  force?: boolean;
+}
+
+export const add = (options: InstallOptions, source: string): Promise<void> =>
+  changeLibrary(options, (session) => manage.add(session, source, options.skill, options.ref));
+
+export const update = (options: InstallOptions, name?: string): Promise<void> =>
+  changeLibrary(options, (session) => manage.update(session, name && skillKey(name), options.ref));
+
+export const remove = (options: InstallOptions, name: string): Promise<void> =>
+  changeLibrary(options, (session) => manage.remove(session, skillKey(name)));
+
+export const rollout = (options: InstallOptions, name: string, percent: number): Promise<void> =>
+  changeLibrary(options, (session) => rollouts.rollout(session, skillKey(name), percent, options.ref));
+
+export const promote = (options: InstallOptions, name: string): Promise<void> =>
+  changeLibrary(options, (session) => rollouts.promote(session, skillKey(name)));
+
+export const rollback = (options: InstallOptions, name: string): Promise<void> =>
+  changeLibrary(options, (session) => rollouts.rollback(session, skillKey(name)));
+
+export const install = (options: InstallOptions, path?: string): Promise<void> =>
+  changeLibrary(options, (session) => matchLock(session, path ?? lockPath(session.library.config.home)));
+
+/** Runs a command that changes the installed skills, asking where there is a terminal, and reports what it did. */
+async function changeLibrary(options: InstallOptions, work: (session: Session) => Promise<Outcome[]>): Promise<void> {
+  const { json, yes = false, force = false } = options;
+  const canAsk = !yes && Boolean(process.stdin.isTTY && process.stderr.isTTY);
+  const tell = (text: string): void => console.error(plain(text));
+  const onWait = (): void => tell("Waiting for another command that is changing the skills…");
+  const { skills, library } = await Library.change(loadConfig(settingsOf(options)), onWait, async (library) => ({
+    library,
+    skills: await work({
+      library,
+      force,
+      show(outcome) {
+        const text = reviewText(outcome);
+        // What a person answers a question on must reach the terminal, wherever the result goes.
+        if (text && canAsk) tell(text);
+        else if (text && !json) console.log(plain(text));
+      },
+      grantsTrust: async (name) =>
+        yes || (canAsk && /^(y(es)?|是)$/i.test(await ask(`Trust ${name} to run this? [y/N] `))),
+      async choose(names) {
+        tell(`The source has ${names.length} skills: ${names.join(", ")}`);
+        const answer = canAsk ? await ask("Which? Give names, or press Enter for all: ") : "";
+        return answer ? answer.split(/[\s,，]+/).filter(Boolean) : names;
+      },
+    }),
+  }));
+
+  const failed = skills.filter(({ reason }) => reason);
+  const done = skills.filter(({ reason }) => !reason);
+  const warnings = [...library.warnings];
+  if (json || done.length > 0 || failed.length === 0)
+    printResult(options, { skills, warnings }, () => done.map(outcomeLine).join("\n") || "There is nothing to change.");
+  for (const warning of warnings) tell(`Warning: ${warning}`);
+  for (const { name, reason } of failed) tell(`skillgate: ${name}: ${reason}`);
+  if (failed.length > 0) process.exitCode = failed.some(({ status }) => status === "refused") ? 1 : 3;
+}
+
+async function ask(question: string): Promise<string> {
+  const lines = createInterface({ input: process.stdin, output: process.stderr });
+  // Ctrl-C or Ctrl-D. Nothing has been switched yet, and the next command clears what was staged.
+  const leave = (): never => process.exit(130);
+  lines.once("close", leave);
+  const answer = await lines.question(`${plainLine(question)} `);
+  lines.off("close", leave).close();
+  return answer.trim();
 }

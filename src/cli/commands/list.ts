@@ -7,8 +7,7 @@ import { loadConfig } from "../../config/config.js";
 import { Requirements } from "../../tools/requirements.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 import { plain } from "../terminal/plain.js";
-import { formatTable } from "../terminal/table.js";
-import { treeRows } from "../terminal/tree.js";
+import { formatTable, treeRows } from "../terminal/table.js";
 
 export default async function list(options: GlobalOptions & { tag?: string[] }): Promise<void> {
   const config = loadConfig(settingsOf(options));

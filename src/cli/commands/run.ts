@@ -8,8 +8,8 @@ import { UsageError } from "../../util/errors.js";
 import { parseArguments } from "../json-argument.js";
 import { withResource } from "../lifetime.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
-import { describeEvent } from "../terminal/event-line.js";
 import { describeFiles, describeQuestion, isYes } from "../terminal/question-line.js";
+import { describeEvent } from "../terminal/turn-text.js";
 
 interface RunOptions extends GlobalOptions {
   thread?: string;

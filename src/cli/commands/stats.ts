@@ -7,9 +7,8 @@ import { parseSince } from "../../telemetry/stats/since.js";
 import type { SkillStats } from "../../telemetry/stats/stats.js";
 import { Tally } from "../../telemetry/stats/tally.js";
 import { readTraces } from "../../telemetry/stats/traces.js";
-import { type GlobalOptions, printResult, settingsOf } from "../options.js";
+import { type GlobalOptions, printResult, settingsOf, writeReport } from "../options.js";
 import { describeStats } from "../terminal/stats-text.js";
-import { writeReport } from "../write-report.js";
 
 type StatsOptions = GlobalOptions & { since?: string; local?: boolean; html?: string | true };
 

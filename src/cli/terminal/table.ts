@@ -1,5 +1,4 @@
 import stringWidth from "string-width";
-import { cut } from "./cut.js";
 import { plain } from "./plain.js";
 
 const GAP = 2;
@@ -27,4 +26,36 @@ function formatRow(row: string[], widths: number[]): string {
   const { columns } = process.stdout;
   const shown = columns ? cut(last, Math.max(columns - stringWidth(start), NARROWEST_LAST_COLUMN)) : last;
   return (start + shown).trimEnd();
+}
+
+const graphemes = new Intl.Segmenter();
+
+/** Shortens one line of plain text to `width` terminal columns, ending it with "..." if anything was left out. */
+export function cut(text: string, width: number): string {
+  let used = 0;
+  let kept = "";
+  for (const { segment } of graphemes.segment(text)) {
+    used += stringWidth(segment);
+    // Three dots, because Chinese terminals disagree on how wide "…" is.
+    if (used > width) return `${kept}...`;
+    if (used <= width - 3) kept += segment;
+  }
+  return text;
+}
+
+/** The nodes beneath `root`, each with the lines that lead to it. A node's children are shown once. */
+export function treeRows<Node>(root: Node, childrenOf: (node: Node) => Node[]): { branch: string; node: Node }[] {
+  const opened = new Set<Node>();
+  const beneath = (parent: Node, indent: string): { branch: string; node: Node }[] => {
+    if (opened.has(parent)) return [];
+    opened.add(parent);
+    return childrenOf(parent).flatMap((node, index, { length }) => {
+      const isLast = index === length - 1;
+      return [
+        { branch: `${indent}${isLast ? "└─" : "├─"} `, node },
+        ...beneath(node, indent + (isLast ? "   " : "│  ")),
+      ];
+    });
+  };
+  return beneath(root, "");
 }

@@ -1,7 +1,7 @@
 import type { ToolDefinition } from "@langchain/core/language_models/base";
 import type { BaseMessage } from "@langchain/core/messages";
 import type { Token } from "node-llama-cpp";
-import type { Sampling } from "./sampling.js";
+import type { Sampling } from "./generation-settings.js";
 
 export interface Conversation {
   messages: BaseMessage[];

@@ -13,10 +13,10 @@ import type { Runnable } from "@langchain/core/runnables";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { causesOf, SkillgateError } from "../../util/errors.js";
 import { type GenerateOptions, generate } from "./generate.js";
+import { DEFAULT_CONTEXT_TOKENS, inputLimit } from "./generation-settings.js";
 import { type LoadedChat, loadChat } from "./load-chat.js";
 import { fetchModelFile, findModelFile, type ModelLocation, modelName } from "./model-file.js";
 import { importRuntime, openLlama } from "./runtime.js";
-import { DEFAULT_CONTEXT_TOKENS, inputLimit } from "./window.js";
 
 const OTHER_WAYS = `Other ways to supply a model:
   - An OpenAI-compatible service: set OPENAI_BASE_URL, OPENAI_API_KEY and SKILLGATE_MODEL.

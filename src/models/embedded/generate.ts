@@ -5,9 +5,9 @@ import { AIMessageChunk } from "@langchain/core/messages";
 import { isRecord, jsonOrText } from "../../util/json.js";
 import { newCallId } from "../call-id.js";
 import type { Conversation } from "./chat-format.js";
+import { inputLimit, MAX_ANSWER_TOKENS, overflowError } from "./generation-settings.js";
 import type { LoadedChat } from "./load-chat.js";
 import { withoutOmitted } from "./tool-schema.js";
-import { inputLimit, MAX_ANSWER_TOKENS, overflowError } from "./window.js";
 
 /** node-llama-cpp erases the start of a context that is nearly full, so the last few places stay unused. */
 const SPARE_TOKENS = 8;

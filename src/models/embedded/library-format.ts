@@ -2,9 +2,9 @@ import type { ToolDefinition } from "@langchain/core/language_models/base";
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import type { ChatHistoryItem, ChatModelFunctions, ChatModelResponse, LlamaChat, Token } from "node-llama-cpp";
 import type { ChatFormat, Conversation, Reply, ReplyOptions } from "./chat-format.js";
+import { overflowError } from "./generation-settings.js";
 import { jsonGrammar, MAX_PARALLEL_CALLS } from "./grammar.js";
 import { toGrammarSchema } from "./tool-schema.js";
-import { overflowError } from "./window.js";
 
 /** For the families with a call syntax of their own that node-llama-cpp knows, such as Llama 3.1, Mistral and gpt-oss. */
 export class LibraryFormat implements ChatFormat {

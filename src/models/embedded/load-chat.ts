@@ -4,12 +4,11 @@ import type { LlamaContextSequence, LlamaModel, Token } from "node-llama-cpp";
 import { SkillgateError } from "../../util/errors.js";
 import type { ChatFormat } from "./chat-format.js";
 import { ChatTemplate } from "./chat-template.js";
+import { DEFAULT_CONTEXT_TOKENS, publishedSampling, type Sampling } from "./generation-settings.js";
 import { LibraryFormat } from "./library-format.js";
 import { PromptCache } from "./prompt-cache.js";
 import { openLlama, type Runtime } from "./runtime.js";
-import { publishedSampling, type Sampling } from "./sampling.js";
 import { TemplateFormat } from "./template-format.js";
-import { DEFAULT_CONTEXT_TOKENS } from "./window.js";
 
 export interface LoadedChat {
   sequence: LlamaContextSequence;

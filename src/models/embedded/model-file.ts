@@ -1,15 +1,18 @@
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { SkillgateError } from "../../util/errors.js";
-import { pinnedChatModel, smolLm3 } from "../hub/chat-models.js";
 import { discardDownloads, fetchConvertedModel, findConvertedModel } from "../hub/converted-model.js";
-import { formatBytes } from "../hub/disk-space.js";
-import { lockDownload } from "../hub/download-lock.js";
-import { downloadBytes, type HubModel } from "../hub/hub-model.js";
-import { askHub, hubAddress, isRefusal, statusError } from "../hub/hub-request.js";
-import { abortIfStalled } from "../hub/stall-watch.js";
+import {
+  abortIfStalled,
+  askHub,
+  formatBytes,
+  hubAddress,
+  isRefusal,
+  lockDownload,
+  statusError,
+} from "../hub/download.js";
+import { downloadBytes, type HubModel, pinnedChatModel, smolLm3 } from "../hub/pinned-models.js";
 import { downloadInThread } from "./download-thread.js";
-import { progressBar } from "./progress-bar.js";
 import type { Runtime } from "./runtime.js";
 
 const DEFAULT_MODEL = "hf:Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf";
@@ -148,4 +151,35 @@ async function probeHub(source: string, { hub, signal }: Transfer): Promise<numb
 
 function say(line: string): void {
   process.stderr.write(`${line}\n`);
+}
+
+const WIDTH = 24;
+const megabytes = (bytes: number): string => (bytes / 1e6).toFixed(0);
+
+interface ProgressBar {
+  update(done: number, total: number): void;
+  /** Finishes the line. Calling it again does nothing. */
+  end(): void;
+}
+
+/** Draws on standard error: in place on a terminal, and a line for each tenth in a log. */
+function progressBar(label?: string): ProgressBar {
+  const { stderr } = process;
+  const steps = stderr.isTTY ? 1000 : 10;
+  let drawn = -1;
+  return {
+    update(done: number, total: number): void {
+      const share = total > 0 ? Math.min(done / total, 1) : 0;
+      const step = Math.floor(share * steps);
+      if (step <= drawn) return;
+      drawn = step;
+      const bar = "#".repeat(Math.floor(share * WIDTH)).padEnd(WIDTH, "-");
+      const line = `${label ? `${label} ` : ""}[${bar}] ${Math.floor(share * 100)}% ${megabytes(done)}/${megabytes(total)} MB`;
+      stderr.write(stderr.isTTY ? `\r${line}` : `${line}\n`);
+    },
+    end(): void {
+      if (stderr.isTTY && drawn >= 0) stderr.write("\n");
+      drawn = -1;
+    },
+  };
 }

@@ -2,10 +2,10 @@ import type { ToolDefinition } from "@langchain/core/language_models/base";
 import type { LlamaContextSequence, Token } from "node-llama-cpp";
 import type { ChatFormat, Conversation, Reply, ReplyOptions } from "./chat-format.js";
 import { CALL, type ChatTemplate } from "./chat-template.js";
+import { GREEDY } from "./generation-settings.js";
 import { callsGrammar, jsonGrammar } from "./grammar.js";
 import { ReplyReader } from "./reply-reader.js";
 import type { Runtime } from "./runtime.js";
-import { GREEDY } from "./sampling.js";
 
 /** Prompts by the model's own template, and holds its `<tool_call>` blocks to a grammar. */
 export class TemplateFormat implements ChatFormat {

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { createRequire } from "node:module";
 import type { Config } from "../../config/config.js";
 import { SkillgateError } from "../../util/errors.js";
-import { type HubModel, modelId } from "../hub/hub-model.js";
-import { hubAddress } from "../hub/hub-request.js";
+import { hubAddress } from "../hub/download.js";
+import { type HubModel, modelId } from "../hub/pinned-models.js";
 import type { Embedder, Progress } from "./embedder.js";
 import type { Job, Reply, Vectors } from "./model-process.js";
 

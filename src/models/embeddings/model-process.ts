@@ -1,10 +1,11 @@
+import { open } from "node:fs/promises";
 import { availableParallelism } from "node:os";
-import type { Token } from "node-llama-cpp";
+import type { LlamaModel, Token } from "node-llama-cpp";
 import { messageOf } from "../../util/errors.js";
 import { importRuntime, openLlama } from "../embedded/runtime.js";
 import { fetchConvertedModel } from "../hub/converted-model.js";
-import type { HubModel } from "../hub/hub-model.js";
-import { tokenVectors } from "./token-table.js";
+import type { HubModel } from "../hub/pinned-models.js";
+import { decodeQ8, encodedBytes } from "../hub/quantize.js";
 
 /** What the models were trained on. */
 const MOST_TOKENS = 128;
@@ -65,4 +66,26 @@ async function load(
     return Float32Array.from((await lane.getEmbeddingFor(tokens)).vector);
   };
   return { texts: (texts) => Promise.all(texts.map(embed)), tokens: (texts) => tokenVectors(model, modelPath, texts) };
+}
+
+/** The rows of the model's input table for each text's tokens. It costs a read, not a run of the model. */
+export async function tokenVectors(model: LlamaModel, path: string, texts: string[]): Promise<Float32Array[][]> {
+  const table = model.fileInfo.tensorInfo?.find(({ name }) => name === "token_embd.weight");
+  const rowLength = encodedBytes("Q8_0", model.embeddingVectorSize);
+  const file = await open(path);
+  const rowOf = async (token: Token): Promise<Float32Array> => {
+    const { buffer } = await file.read(
+      Buffer.alloc(rowLength),
+      0,
+      rowLength,
+      Number(table?.fileOffset) + token * rowLength,
+    );
+    return decodeQ8(buffer);
+  };
+  const isWord = (token: Token): boolean => model.detokenize([token]).trim() !== "";
+  try {
+    return await Promise.all(texts.map((text) => Promise.all(model.tokenize(text).filter(isWord).map(rowOf))));
+  } finally {
+    await file.close();
+  }
 }

@@ -1,5 +1,5 @@
-import type { HubModel } from "./hub-model.js";
-import { type Layout, type Metadata, type OutputTensor, TOKEN_TYPES, withPrefix } from "./layout.js";
+import { type Layout, type Metadata, type OutputTensor, TOKEN_TYPES, withPrefix } from "./gguf.js";
+import type { HubModel } from "./pinned-models.js";
 import type { StoredTensor } from "./safetensors.js";
 
 interface BertConfig {

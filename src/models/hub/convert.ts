@@ -2,10 +2,9 @@ import { open, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { SkillgateError } from "../../util/errors.js";
 import { bertLayout } from "./bert-layout.js";
-import { ggufHeader, paddingAfter, tensorBytes } from "./gguf-header.js";
-import type { HubModel } from "./hub-model.js";
-import { type Layout, type OutputTensor, valueCount } from "./layout.js";
+import { ggufHeader, type Layout, type OutputTensor, paddingAfter, tensorBytes, valueCount } from "./gguf.js";
 import { llamaLayout } from "./llama-layout.js";
+import type { HubModel } from "./pinned-models.js";
 import { encode } from "./quantize.js";
 import { listTensors, readValues } from "./safetensors.js";
 

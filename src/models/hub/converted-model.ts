@@ -2,10 +2,8 @@ import { existsSync, rmSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { atExit } from "../../util/at-exit.js";
-import { checkDiskSpace } from "./disk-space.js";
-import { bytesOnDisk, downloadFile } from "./download.js";
-import { lockDownload, tryLockDownload } from "./download-lock.js";
-import { downloadBytes, type HubModel, modelId } from "./hub-model.js";
+import { bytesOnDisk, checkDiskSpace, downloadFile, lockDownload, tryLockDownload } from "./download.js";
+import { downloadBytes, type HubModel, modelId } from "./pinned-models.js";
 
 interface FetchOptions {
   cacheFolder: string;

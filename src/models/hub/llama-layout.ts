@@ -1,7 +1,7 @@
 import { GGMLFileQuantizationType } from "@huggingface/gguf";
 import { SkillgateError } from "../../util/errors.js";
-import type { HubModel } from "./hub-model.js";
-import { type Layout, type Metadata, type OutputTensor, TOKEN_TYPES, withPrefix } from "./layout.js";
+import { type Layout, type Metadata, type OutputTensor, TOKEN_TYPES, withPrefix } from "./gguf.js";
+import type { HubModel } from "./pinned-models.js";
 import type { StoredTensor } from "./safetensors.js";
 
 interface LlamaConfig {

@@ -8,7 +8,7 @@ import { forUsers, found, type Given, isUnfinished, ownerOf } from "../storage/a
 import { checkUpdate } from "../storage/check-update.js";
 import { signal } from "../storage/signals.js";
 import { checkpointChoice, refuseUnknownCheckpoint } from "../storage/thread-states.js";
-import type { Backend } from "./finish-run.js";
+import type { Backend } from "./active-run.js";
 
 export const runColumns =
   "run_id, thread_id, assistant_id, created_at, updated_at, status, metadata, kwargs, multitask_strategy";

@@ -6,8 +6,7 @@ import { cleanStartKey } from "../../tools/pipeline/started-calls.js";
 import { messageOf } from "../../util/errors.js";
 import { isUnfinished } from "../storage/api.js";
 import { hasCheckpoint } from "../storage/checkpointer.js";
-import { ActiveRun } from "./active-run.js";
-import { type Backend, finishRun } from "./finish-run.js";
+import { ActiveRun, type Backend, finishRun } from "./active-run.js";
 import { LEASE_SECONDS } from "./queue.js";
 
 type Claimed = Run & {

@@ -3,9 +3,9 @@ import { HTTPException } from "hono/http-exception";
 import type { Settings } from "../../config/settings.js";
 import { type AuthContext, forUsers, found, type Given, isUnfinished, ownerOf } from "../storage/api.js";
 import { signal } from "../storage/signals.js";
+import type { Backend } from "./active-run.js";
 import { createRun, runColumns } from "./create-run.js";
 import type { Dispatcher } from "./dispatcher.js";
-import type { Backend } from "./finish-run.js";
 
 const isOwn = "runs.run_id = $1 AND ($2::uuid IS NULL OR thread_id = $2) AND ($3::text IS NULL OR owner = $3)";
 const EVENTS_AT_ONCE = 200;

@@ -2,8 +2,8 @@ import { readlinkSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { isInside } from "../../util/paths.js";
 import type { Command } from "./command.js";
+import { entriesOf } from "./host-paths.js";
 import type { HostView } from "./host-view.js";
-import { entriesOf } from "./paths.js";
 import { hiddenPaths } from "./skill-folders.js";
 
 // bubblewrap takes 9,000 arguments at most, and each mount costs time.

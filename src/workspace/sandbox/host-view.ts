@@ -1,9 +1,8 @@
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { isInside } from "../../util/paths.js";
+import { entriesOf, followLinks, privateSystemPaths, systemPaths } from "./host-paths.js";
 import { interpreterPaths } from "./interpreters.js";
-import { entriesOf, followLinks } from "./paths.js";
-import { privateSystemPaths, systemPaths } from "./system-paths.js";
 
 /** What a command sees of the host, apart from its workspace and skills. */
 export interface HostView {

@@ -1,8 +1,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
-import { entriesOf } from "./paths.js";
-import { packageSettings } from "./system-paths.js";
+import { entriesOf, packageSettings } from "./host-paths.js";
 
 // Only these parts of an installation are opened: its top folder may hold pip.conf, .condarc or a whole project.
 const installedParts = [

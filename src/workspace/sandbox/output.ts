@@ -1,4 +1,9 @@
 import { isUtf8 } from "node:buffer";
+import { execFile } from "node:child_process";
+import { constants, openSync } from "node:fs";
+import { Socket } from "node:net";
+import { join } from "node:path";
+import { promisify } from "node:util";
 
 const KEPT_BYTES_AT_EACH_END = 512 * 1024;
 
@@ -31,4 +36,13 @@ export class Output {
       process.platform === "win32" && !isUtf8(all) && /^zh/.test(Intl.DateTimeFormat().resolvedOptions().locale);
     return new TextDecoder(isGbk ? "gb18030" : "utf-8").decode(all);
   }
+}
+
+/** A real pipe. Node gives a child sockets instead, and with those `echo > /dev/stderr` fails on Linux. */
+export async function openOutputPipe(folder: string): Promise<{ reader: Socket; writer: number }> {
+  const path = join(folder, "output");
+  await promisify(execFile)("mkfifo", [path], { env: { PATH: `/usr/bin:/bin:${process.env.PATH}` } });
+  const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  const writer = openSync(path, constants.O_WRONLY);
+  return { reader: new Socket({ fd, readable: true, writable: false }), writer };
 }

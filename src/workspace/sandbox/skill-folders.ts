@@ -2,7 +2,7 @@ import { lstatSync, mkdirSync, readdirSync, rmdirSync, symlinkSync, unlinkSync }
 import { join } from "node:path";
 import { SkillgateError } from "../../util/errors.js";
 import type { SkillFolder } from "./command.js";
-import { entriesOf } from "./paths.js";
+import { entriesOf } from "./host-paths.js";
 
 /** mcp.json and dot-files may hold keys, and evals hold the expected answers. */
 export function hiddenPaths(folder: string, isTop = true): string[] {

@@ -1,13 +1,13 @@
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync } from "node:fs";
+import { readdir, readFile } from "node:fs/promises";
 import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
 import { endGroup, killTree, killTreeAtOurDeath } from "../../util/process-tree.js";
 import type { Command, CommandResult } from "./command.js";
-import { treeMegabytes } from "./memory.js";
-import { Output } from "./output.js";
-import { openOutputPipe } from "./output-pipe.js";
+import { Output, openOutputPipe } from "./output.js";
 
 export const MAX_OUTPUT_MEGABYTES = 64;
 const MEMORY_CHECK_MILLISECONDS = 200;
@@ -91,4 +91,28 @@ export async function supervise(
   if (fault) throw fault;
   const status = code ?? 128 + constants.signals[signal];
   return { output: output.text(), status, exceeded, peakMegabytes: isWindows ? undefined : Math.ceil(peak) };
+}
+
+/** The megabytes that a process and its descendants hold now. Windows gives 0. */
+async function treeMegabytes(pid: number): Promise<number> {
+  if (process.platform === "win32") return 0;
+  return (await (process.platform === "linux" ? treeKilobytes(String(pid)) : groupKilobytes(pid))) / 1024;
+}
+
+async function treeKilobytes(pid: string): Promise<number> {
+  // A process can end at any point of this, and then holds nothing.
+  const read = (name: string): Promise<string> => readFile(`/proc/${pid}/${name}`, "utf8").catch(() => "");
+  const threads = await readdir(`/proc/${pid}/task`).catch(() => []);
+  const children = (await Promise.all(threads.map((id) => read(`task/${id}/children`)))).join(" ").match(/\d+/g);
+  // Pss counts the pages that forked workers share once.
+  const own = /^Pss:\s+(\d+)/m.exec(await read("smaps_rollup")) ?? /^VmRSS:\s+(\d+)/m.exec(await read("status"));
+  let total = Number(own?.[1] ?? 0);
+  for (const child of children ?? []) total += await treeKilobytes(child);
+  return total;
+}
+
+async function groupKilobytes(group: number): Promise<number> {
+  const { stdout } = await promisify(execFile)("/bin/ps", ["-A", "-o", "pgid=", "-o", "rss="]);
+  const rows = stdout.split("\n").map((line) => line.trim().split(/\s+/).map(Number));
+  return rows.reduce((total, [id, kilobytes = 0]) => total + (id === group ? kilobytes : 0), 0);
 }

@@ -1,9 +1,27 @@
 import { setTimeout } from "node:timers/promises";
 import type { Skill } from "../catalog/skill.js";
-import { OTHER_SCRIPT } from "./alphabet.js";
-import { summaryOf } from "./lexical-index.js";
-import { bestPlaces } from "./ranking.js";
-import { dot, unit } from "./vectors.js";
+import { type LexicalIndex, summaryOf } from "./lexical-index.js";
+import { bestPlaces, dot, unit } from "./ranking.js";
+
+/** Runs of letters that are not Latin. */
+const OTHER_SCRIPT = /(?:(?!\p{sc=Latin})\p{L})+/gu;
+const OTHER_SCRIPT_SKILLS = 0.25;
+
+const knownCatalogs = new WeakMap<readonly Skill[], boolean>();
+
+/** Whether at most a tenth of the text is letters of other scripts. */
+export function isLatin(text: string): boolean {
+  const isAscii = Buffer.byteLength(text) === text.length;
+  return isAscii || 10 * (text.match(OTHER_SCRIPT)?.join("").length ?? 0) <= text.length;
+}
+
+export function isMostlyLatin(skills: readonly Skill[]): boolean {
+  if (!knownCatalogs.has(skills)) {
+    const others = skills.filter(({ description }) => !isLatin(description));
+    knownCatalogs.set(skills, others.length <= OTHER_SCRIPT_SKILLS * skills.length);
+  }
+  return knownCatalogs.get(skills) as boolean;
+}
 
 const TRANSLATIONS = 3;
 const LEAST_SIMILARITY = 0.3;
@@ -57,4 +75,35 @@ export class Glossary {
         }));
     });
   }
+}
+
+/**
+ * Among English skills even the commonest Chinese word is rare, so at full weight the few skills that have any
+ * Chinese would lead for every Chinese request.
+ */
+const OTHER_SCRIPT_WEIGHT = 0.3;
+
+/** BM25 of the request's own words, and of the best translation of each. */
+export function wordScores(
+  index: LexicalIndex,
+  skills: readonly Skill[],
+  request: string,
+  translations: Translations[] = [],
+): Float32Array {
+  const foreign = request.match(OTHER_SCRIPT)?.join(" ");
+  if (!foreign) return index.scores(request);
+  const scores = index.scores(request.replace(OTHER_SCRIPT, " "));
+  const add = (more: Float32Array, weight: number): void => {
+    for (let at = 0; at < scores.length; at++) (scores[at] as number) += weight * (more[at] as number);
+  };
+  add(index.scores(foreign), isMostlyLatin(skills) ? OTHER_SCRIPT_WEIGHT : 1);
+  for (const candidates of translations) {
+    const best = new Float32Array(scores.length);
+    for (const { word, weight } of candidates) {
+      const found = index.scores(word);
+      for (let at = 0; at < best.length; at++) best[at] = Math.max(best[at] as number, weight * (found[at] as number));
+    }
+    add(best, 1);
+  }
+  return scores;
 }

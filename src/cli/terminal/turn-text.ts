@@ -1,6 +1,7 @@
+import type { TurnResult } from "../../adapters/graph/turn.js";
 import type { AgentEvent } from "../../telemetry/events.js";
-import { cut } from "./cut.js";
 import { plainLine } from "./plain.js";
+import { cut } from "./table.js";
 
 const ARGUMENTS_WIDTH = 120;
 const ERROR_WIDTH = 500;
@@ -32,4 +33,22 @@ export function describeEvent(event: AgentEvent): string | undefined {
 function describeTools(tools: string[]): string {
   if (tools.length === 0) return "";
   return tools.length > TOOLS_NAMED ? `(${tools.length} tools)` : `(${tools.join(", ")})`;
+}
+
+/** The line that ends a turn: loaded skills, new skills, tools called and tokens. */
+export function describeTurn({ loadedSkills, newSkills, toolCalls, usage }: TurnResult): string {
+  const counts = new Map<string, number>();
+  for (const { name, ok } of toolCalls) {
+    const label = ok ? name : `${name} (failed)`;
+    counts.set(label, (counts.get(label) ?? 0) + 1);
+  }
+  const tools = [...counts].map(([label, count]) => (count > 1 ? `${label} x${count}` : label));
+  const tokens = `${usage.inputTokens} in, ${usage.outputTokens} out`;
+  return plainLine(
+    `skills: ${list(loadedSkills)} | new: ${list(newSkills)} | tools: ${list(tools)} | tokens: ${tokens}`,
+  );
+}
+
+function list(names: string[]): string {
+  return names.join(", ") || "none";
 }
