@@ -29,7 +29,10 @@ export function codeFiles(skill: CodeFields & Pick<Skill, "files">): string[] {
   return skill.files.filter((file) => codeFile.test(file) || isRun(file));
 }
 
-/** mcp.json and the tools module run as they were read, but other code is loaded from disk, so it counts as it is now. */
+/**
+ * The fingerprint of a skill's code. mcp.json and the tools module run as the catalog read them, so that text is
+ * hashed. Other code is loaded from disk when it runs, so it is hashed as it is now.
+ */
 export function trustableOf(skill: Skill): Trustable {
   const { servers, toolsModule, allowedTools, folder, code } = skill;
   const files = code.files.filter((file) => file !== "mcp.json" && join(folder, file) !== toolsModule?.path);
@@ -47,7 +50,7 @@ export function trustableOf(skill: Skill): Trustable {
   return known.trustable;
 }
 
-/** What trusting the skill would allow, a line each, for a person to read. Variables are not filled in. */
+/** Describes what trusting the skill would allow, in lines for a person to read. Variables are not filled in. */
 export function describeCode(skill: Skill): string[] {
   const { servers, toolsModule, allowedTools } = skill;
   const source = toolsModule?.source ?? "";

@@ -26,7 +26,7 @@ export function directDependencies(skill: Skill, find: Find): Skill[] {
   });
 }
 
-/** The skill, after everything that it depends on. */
+/** Lists everything that the skill depends on, dependencies first, and ends with the skill itself. */
 export function loadOrder(skill: Skill, find: Find): Skill[] {
   const order = new Set<Skill>();
   const visit = (current: Skill, chain: Skill[]): void => {
@@ -45,7 +45,10 @@ export function loadOrder(skill: Skill, find: Find): Skill[] {
   return [...order];
 }
 
-/** Why each of these skills cannot be loaded among the others, by its path. They are given by `skillKey`. */
+/**
+ * Finds the skills whose dependencies the others cannot meet. It takes skills by `skillKey`, and returns errors by
+ * path.
+ */
 export function unmetDependencies(byKey: ReadonlyMap<string, Skill>): Map<string, DependencyError> {
   const unmet = new Map<string, DependencyError>();
   for (const skill of byKey.values()) {
@@ -59,6 +62,11 @@ export function unmetDependencies(byKey: ReadonlyMap<string, Skill>): Map<string
   return unmet;
 }
 
+/** Whether a declared version, which may be as loose as "1.2", is within a semver range. */
+export function meetsRange(version: string | undefined, range: string): boolean {
+  return satisfies(coerce(version, { includePrerelease: true, loose: true }) ?? "", range, { includePrerelease: true });
+}
+
 function checkDependencies(skill: Skill, find: Find, path: Skill[]): void {
   for (const { name, range, optional } of skill.dependencies) {
     const found = find(name);
@@ -66,8 +74,7 @@ function checkDependencies(skill: Skill, find: Find, path: Skill[]): void {
       throw new DependencyError(`"${skill.name}" needs the skill "${name}", which is missing.`, path);
     }
     if (!found || !range || skillKey(name) === skillKey(skill.name)) continue;
-    const version = coerce(found.version, { includePrerelease: true, loose: true });
-    if (!version || !satisfies(version, range, { includePrerelease: true })) {
+    if (!meetsRange(found.version, range)) {
       const actual = found.version ? `is version ${found.version}` : "states no version";
       throw new DependencyError(`"${skill.name}" needs ${name} ${range}, but that skill ${actual}.`, [...path, found]);
     }

@@ -49,7 +49,7 @@ interface Visit {
   realPath: string;
   depth: number;
   isTrusted: boolean;
-  /** The skills that this folder lies in, each with the way from there to here. */
+  /** The skills that contain this folder, each with the relative path from its own folder to this one. */
   owners: { skill: SkillFolder; realPath: string; prefix: string }[];
 }
 
@@ -76,7 +76,7 @@ export class FolderWalker {
 class Walk {
   readonly folders: SkillFolder[] = [];
   readonly diagnostics: Diagnostic[] = [];
-  /** By real path, so that a folder reached by two ways is read once. */
+  /** The listings are keyed by real path, so that a folder which two paths lead to is read once. */
   readonly listings = new Map<string, Listing>();
 
   constructor(
@@ -84,7 +84,7 @@ class Walk {
     private readonly stamps: Stamps,
   ) {}
 
-  // Breadth first, so that the shallower of two skills with one name wins.
+  // The walk is breadth first, so that the shallower of two skills with one name wins.
   run(root: Visit): void {
     const queue = [root];
     for (const visit of queue) {
@@ -153,7 +153,7 @@ class Walk {
 }
 
 function skillAt({ path, isTrusted, owners }: Visit, entries: Listing["entries"]): SkillFolder | undefined {
-  // Sorted, so SKILL.md comes before its other spellings.
+  // The entries are sorted, so SKILL.md comes before its other spellings.
   const name = entries.find((entry) => entry.name.toLowerCase() === "skill.md" && !entry.isDirectory())?.name;
   const isReference = name !== "SKILL.md" && owners.length > 0 && resourceFolders.has(basename(path));
   return name && !isReference ? { path: join(path, name), folder: path, files: [], isTrusted } : undefined;

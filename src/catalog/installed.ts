@@ -18,7 +18,7 @@ export interface Rollout {
   percent: number;
 }
 
-/** What the lock file says is in use. One that cannot be read leaves the last good reading in force. */
+/** The versions that the lock file puts in use. If the file becomes unreadable, the last good contents still apply. */
 export class InstalledSkills {
   inUse: InstalledFolder[] = [];
   rollouts: Rollout[] = [];
@@ -58,6 +58,7 @@ export class InstalledSkills {
   }
 }
 
+/** Whether the path is inside the installed version's folder. */
 export function holds({ folder }: InstalledFolder, path: string): boolean {
   return path.startsWith(folder + sep);
 }

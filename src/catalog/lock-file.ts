@@ -32,7 +32,7 @@ const entrySchema = z.object({
   rollout: z.object({ next: releaseSchema, percent: z.number().min(0).max(100) }).optional(),
 });
 
-// A name becomes a folder, and a lock file may be someone else's.
+// Names are checked because each becomes a folder, and a lock file may come from someone else.
 const nameSchema = z.string().refine((name) => name !== "" && name === skillKey(name), "is not a skill's name");
 const lockSchema = z.object({ version: z.literal(FORMAT_VERSION), skills: z.record(nameSchema, entrySchema) });
 
@@ -50,7 +50,7 @@ export function releaseFolder(home: string, name: string, { hash }: Pick<Release
   return join(home, "installed", name, hash.slice(0, 12), name);
 }
 
-/** The start of the content hash of the installed version that a folder is, or lies in. */
+/** The shortened content hash of the installed version that contains this folder, if there is one. */
 export function releaseHashOf(folder: string): string | undefined {
   return /[\\/]installed[\\/]([^\\/]+)[\\/]([\da-f]{12})[\\/]\1([\\/]|$)/.exec(folder)?.[2];
 }

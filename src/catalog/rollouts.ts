@@ -2,6 +2,7 @@ import { fingerprintOf } from "../util/fingerprint.js";
 import { holds, type InstalledFolder, type Rollout } from "./installed.js";
 import { skillKey } from "./names.js";
 import type { Skill } from "./skill.js";
+import { versionOf } from "./version.js";
 import type { CatalogView } from "./view.js";
 
 /** A rollout, with the skills of each side: the installed one, and any that lie inside it. */
@@ -23,7 +24,7 @@ export class Rollouts {
     this.#sides = rollouts.flatMap((rollout) => sidesOf(rollout, view, candidates) ?? []);
   }
 
-  /** The skills as one thread has them, with the next version of those in whose rollout it is. */
+  /** The catalog as one thread sees it, with the next version of each skill whose rollout includes the thread. */
   viewFor(thread: string, pins: Record<string, string>): CatalogView {
     const taken = this.#sides.filter((rollout) => takesNext(rollout, thread, pins));
     return this.view.replacing(
@@ -32,14 +33,17 @@ export class Rollouts {
     );
   }
 
-  /** The skills that only threads on the next side have. */
-  get nextSkills(): Skill[] {
-    return this.#sides.flatMap(({ nextSkills }) => nextSkills);
+  /** The version that is being rolled out to replace this one. */
+  nextOf({ name }: Pick<Skill, "name">): Skill | undefined {
+    return this.#sides.flatMap(({ nextSkills }) => nextSkills).find((next) => skillKey(next.name) === skillKey(name));
   }
 
-  /** The version that is being rolled out to replace this one. */
-  nextOf({ name }: Skill): Skill | undefined {
-    return this.nextSkills.find((next) => skillKey(next.name) === skillKey(name));
+  /** Which side of its rollout a version of the named skill is, if the skill is in one. */
+  sideOf(name: string, version: string): "current" | "next" | undefined {
+    const [current, next] = [this.view.find(name), this.nextOf({ name })];
+    if (!current || !next) return undefined;
+    if (version === versionOf(current).version) return "current";
+    return version === versionOf(next).version ? "next" : undefined;
   }
 
   /** The rollout that brings this next version. */
@@ -48,13 +52,16 @@ export class Rollouts {
   }
 }
 
-/** A thread stays with the version that it last had. Until it has had one, its id decides, the same way on every replica. */
+/**
+ * Whether a thread gets the next version. It keeps a version that it has already used. Otherwise a hash of its id
+ * decides, so that every replica agrees.
+ */
 function takesNext({ next, percent }: Rollout, thread: string, pins: Record<string, string>): boolean {
   if (Object.hasOwn(pins, next.name)) return pins[next.name] === next.hash;
   return Number.parseInt(fingerprintOf(next.hash, thread).slice(0, 8), 16) / 2 ** 32 < percent / 100;
 }
 
-/** A skill that is disabled, or shadowed by another place, stays so. */
+/** Pairs a rollout with its skills. A skill that is disabled, or shadowed by another folder, is not rolled out. */
 function sidesOf(rollout: Rollout, view: CatalogView, candidates: Skill[]): Sides | undefined {
   const within = (release: InstalledFolder, skills: readonly Skill[]): Skill[] =>
     skills.filter(({ path }) => holds(release, path));

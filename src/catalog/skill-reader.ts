@@ -19,7 +19,7 @@ export interface Reading {
 }
 
 const toolsModules = ["tools.ts", "tools.js", "tools.mjs"];
-// mcp.json and dot-files may hold keys, and evals hold the expected answers.
+// The model may not read these: mcp.json and dot-files may hold keys, and evals hold the expected answers.
 const notForModel = /(^|\/)(\.|mcp\.json$)|^(evals|test_cases)\/|^skill\.md$/i;
 
 /** Reads one skill folder again and again, opening only the files that changed. */
@@ -27,7 +27,7 @@ export class SkillReader {
   readonly #files = new Map<string, { stamp: string; value: unknown }>();
   #last: { stamp: string; reading: Reading } | undefined;
 
-  /** Gives the same object for as long as nothing has changed. */
+  /** Returns the same object for as long as nothing has changed. */
   read(found: SkillFolder, stamps: Stamps): Reading {
     const { path, folder, files, isTrusted } = found;
     const module = toolsModules.find((file) => files.includes(file));

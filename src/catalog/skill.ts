@@ -4,7 +4,7 @@ export interface SkillDependency {
   name: string;
   /** A semver range. */
   range?: string;
-  /** From `dependencies`, where an entry that is no skill (`numpy`) is passed over. */
+  /** True for an entry of `dependencies`, which is skipped if it names no skill (such as `numpy`). */
   optional: boolean;
 }
 
@@ -21,7 +21,7 @@ export interface SkillManifest {
   always: boolean;
   /** `disable-model-invocation`: hidden from the model, and loaded only by `/name`. */
   userOnly: boolean;
-  /** Pre-approved, never unlocked. */
+  /** Tools that need no approval. Listing a tool here never unlocks it. */
   allowedTools: string[];
   /** Tools and servers of the host that this skill unlocks. */
   includeTools: string[];
@@ -45,7 +45,7 @@ export interface Skill extends SkillManifest {
   /** The files that trust covers, and a stamp that changes when one of them does. */
   code: { files: string[]; stamp: string };
   isFromTrustedPlace: boolean;
-  /** Why it cannot be loaded, although its SKILL.md is fine. */
+  /** Why the skill cannot be loaded although its SKILL.md is valid, such as a broken mcp.json. */
   fault?: string;
 }
 

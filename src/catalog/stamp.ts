@@ -3,11 +3,14 @@ import { statSync } from "node:fs";
 // File times are coarse, so a second write this soon after the first might not change them.
 const SETTLE_MILLISECONDS = 20;
 
-/** The files and folders that one reading of the catalog rested on. */
+/**
+ * A stamp is a file's size, times and inode. This class remembers the stamp of everything that one reading of the
+ * catalog used, to tell cheaply whether any of it has changed.
+ */
 export class Stamps {
   readonly #seen = new Map<string, string>();
 
-  /** Equal for two looks at a file or folder only if it has not changed between them. */
+  /** Returns the path's stamp and remembers it. Two stamps are equal only if the file did not change between them. */
   of(path: string): string {
     const stamp = stampOf(path);
     this.#seen.set(path, stamp);

@@ -4,12 +4,12 @@ import { loadOrder } from "./dependencies.js";
 import { nearestNames, skillKey } from "./names.js";
 import type { Skill } from "./skill.js";
 
-const MAX_PARTS = 256;
+const MAX_CACHED_VIEWS = 256;
 
 /** A fixed set of skills: the whole catalog at one moment, or the part of it that one user may use. */
 export class CatalogView {
   readonly #byKey: Map<string, Skill>;
-  readonly #parts = new Map<string, CatalogView>();
+  readonly #derivedViews = new Map<string, CatalogView>();
 
   /** @param skills Sorted by name. */
   constructor(readonly skills: readonly Skill[]) {
@@ -31,7 +31,7 @@ export class CatalogView {
     throw new SkillgateError(`There is no skill "${name}".${nearest.length ? ` Nearest: ${nearest.join(", ")}.` : ""}`);
   }
 
-  /** The skill, after everything that it depends on. Throws if that cannot be had. */
+  /** Lists the skill's dependencies and then the skill. Throws if one is missing, too old or part of a cycle. */
   loadOrder(skill: Skill): Skill[] {
     return loadOrder(skill, (name) => this.find(name));
   }
@@ -40,28 +40,28 @@ export class CatalogView {
   replacing(replaced: Skill[], versions: Skill[]): CatalogView {
     if (versions.length === 0) return this;
     const key = versions.map(({ path }) => `\0${path}`).join();
-    const known = this.#parts.get(key);
+    const known = this.#derivedViews.get(key);
     if (known && versions.every((skill) => known.find(skill.name) === skill)) return known;
-    // Each set of rollouts that a thread is in has a view of its own.
-    if (this.#parts.size >= MAX_PARTS) this.#parts.clear();
+    // Each combination of versions has its own view, so the cache needs a limit.
+    if (this.#derivedViews.size >= MAX_CACHED_VIEWS) this.#derivedViews.clear();
     const byKey = new Map(this.#byKey);
     for (const { name } of replaced) byKey.delete(skillKey(name));
     for (const skill of versions) byKey.set(skillKey(skill.name), skill);
     const view = new CatalogView([...byKey].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, skill]) => skill));
-    this.#parts.set(key, view);
+    this.#derivedViews.set(key, view);
     return view;
   }
 
   /** The skills whose names match one of these names or globs. */
   only(patterns: string[]): CatalogView {
     const key = patterns.join("\n");
-    if (!this.#parts.has(key)) {
+    if (!this.#derivedViews.has(key)) {
       const isMatch = picomatch(
         patterns.map((pattern) => pattern.split("*").map(skillKey).join("*")),
         { nonegate: true, dot: true },
       );
-      this.#parts.set(key, new CatalogView(this.skills.filter(({ name }) => isMatch(skillKey(name)))));
+      this.#derivedViews.set(key, new CatalogView(this.skills.filter(({ name }) => isMatch(skillKey(name)))));
     }
-    return this.#parts.get(key) as CatalogView;
+    return this.#derivedViews.get(key) as CatalogView;
   }
 }

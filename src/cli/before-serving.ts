@@ -7,7 +7,10 @@ export function portOf(written: string): number {
   return Number(written);
 }
 
-/** Ignoring a settings file's roles would open every skill to every user. */
+/**
+ * A server refuses to start with an untrusted skillgate.yaml, because ignoring its roles would open every skill to
+ * every user.
+ */
 export function requireTrustedSettings({ withheld }: Config): void {
   if (withheld) throw new SkillgateError(`${withheld.path} is not trusted yet. Run: skillgate trust skillgate.yaml`);
 }

@@ -15,7 +15,8 @@ export async function withResource<Resource extends { close(): Promise<void> }>(
     }
     process.exit(128 + constants.signals[signal]);
   };
-  // Not `once`: node-llama-cpp's own listener ends the process at once if it finds that it is the only one left.
+  // This is `on` and not `once`: node-llama-cpp's own listener ends the process if it finds that it is the only one
+  // left.
   for (const signal of signals) process.on(signal, stop);
   try {
     await work(resource, cancel.signal);

@@ -1,4 +1,7 @@
 #!/usr/bin/env node
+// cli/ is the `skillgate` program. This file declares every command and its options, and each command's code is in
+// commands/. chat/ is the interactive loop, and terminal/ formats text for people.
+
 import module from "node:module";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { ApprovalNeeded, messageOf, UsageError } from "../util/errors.js";

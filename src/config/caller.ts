@@ -1,14 +1,17 @@
 import type { Settings } from "./settings.js";
 
-/** An authenticated user of the API, as against the operator. */
+/** An authenticated user of the API. The operator, who runs skillgate, has no Caller. */
 export interface Caller {
   identity: string;
   roles: string[];
-  /** For `${user.NAME}` in mcp.json, by lower-case name. */
+  /** The values for `${user.NAME}` in mcp.json, by lower-case name. */
   credentials: Record<string, string>;
 }
 
-/** In `configurable`. Its value is a function, so that nothing that stores or streams a config can write it out. */
+/**
+ * The key of the credentials in `configurable`. They are wrapped in a function, so that storing or streaming a config
+ * cannot write them out.
+ */
 export const credentialsKey = "__skillgate_credentials";
 
 /** Reads what the server's auth handler put in the config. A server overwrites whatever a client sends there. */
@@ -34,7 +37,7 @@ export function rolesOf({ identity, roles }: Pick<Caller, "identity" | "roles">,
   );
 }
 
-/** Name patterns of the skills that the caller may use, or nothing if they may use all. */
+/** The name patterns of the skills that the caller may use, or undefined if they may use all. */
 export function allowedSkills(caller: Caller | undefined, settings: Settings): string[] | undefined {
   if (!caller || Object.keys(settings.roles).length === 0) return undefined;
   return rolesOf(caller, settings).flatMap((name) => settings.roles[name]?.skills ?? []);

@@ -1,3 +1,6 @@
+// config/ combines options, environment variables, .env and skillgate.yaml into one checked `Config`, and records what
+// a person has trusted. settings.ts lists every setting with its default.
+
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
 import { parse as parseDotenv } from "dotenv";
@@ -15,12 +18,15 @@ export interface Config {
   settings: Settings;
   /** The process's environment over `.env`. `process.env` itself is never changed. */
   env: Environment;
-  /** Folders in place of the default ones. They are trusted unless a file in the working folder named them. */
+  /** Skill folders that replace the default ones. They are trusted unless a file in the working folder named them. */
   namedFolders?: { paths: string[]; isTrusted: boolean };
   home: string;
   /** The folder that holds `workspaces`. */
   workspaceHome: string;
-  /** In place of a draw for each thread: all get the next version of these installed skills, and the current of the rest. */
+  /**
+   * Overrides the rollout percentages, for evals: every thread gets the next version of these installed skills, and the
+   * current version of the others.
+   */
   nextForAll?: string[];
   /** The database that holds the log, under `serve`. */
   eventDatabase?: string;
@@ -30,11 +36,14 @@ export interface Config {
   withheld?: { path: string; keys: string[] };
 }
 
-// In .env, these would make any program that a trusted skill starts load other code.
+// These variables are ignored in .env, because they would make any program that a trusted skill starts load other code.
 const loaderVariable =
   /^((NODE|LD|DYLD|JITI|BABEL|NPM_CONFIG|UV|PIP|GIT|OPENSSL|JAVA)_|PYTHON|PERL|RUBY|(BASH_)?ENV$|PATH$)/i;
 
-/** The working folder may be someone else's, so nothing found there decides what is trusted. */
+/**
+ * Reads the settings and the environment. The working folder may be someone else's, so nothing in it decides what is
+ * trusted.
+ */
 export function loadConfig(options: SettingsInput = {}): Config {
   parseSettings(options, "options");
   const dotenv = readDotenv();

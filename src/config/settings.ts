@@ -10,7 +10,7 @@ const names = z.array(z.string().min(1));
 /** How one tool is run. A skill sets it in tools.ts or mcp.json, and the operator in `toolSettings`. */
 export const toolPolicySchema = z.object({
   timeoutSeconds: seconds.optional(),
-  /** They count only for a tool that is read-only or idempotent. */
+  /** Retries apply only to a tool that is read-only or idempotent. */
   retries: z.int().min(0).max(5).optional(),
   idempotent: z.boolean().optional(),
   /** A tool to call with the same arguments when this one has failed. */
@@ -56,7 +56,7 @@ const settingsSchema = z.strictObject({
   systemPrompt: z.string().optional(),
   /** Shared MCP servers. One connects when a skill that names it in `include_tools` is loaded. */
   mcpServers: z.record(z.string(), serverSchema).default({}),
-  /** By skill name. */
+  /** Settings for single skills, by skill name. */
   skillSettings: z
     .record(
       z.string(),
@@ -64,7 +64,7 @@ const settingsSchema = z.strictObject({
       z.strictObject({ enabled: z.boolean().optional(), network: z.boolean().optional(), env: names.optional() }),
     )
     .default({}),
-  /** By tool name. */
+  /** Settings for single tools, by tool name. */
   toolSettings: toolSettings.default({}),
   /** `deny` wins over `ask`, and `ask` over everything that allows. */
   approval: z.strictObject({ allow: names.default([]), ask: names.default([]), deny: names.default([]) }).prefault({}),
@@ -72,7 +72,7 @@ const settingsSchema = z.strictObject({
     .strictObject({ timeoutSeconds: seconds.default(120), memoryMegabytes: z.int().positive().default(2048) })
     .prefault({}),
   toolTimeoutSeconds: seconds.default(60),
-  /** Long enough for a first `npx` download. */
+  /** The default is long enough for a first `npx` download. */
   connectTimeoutSeconds: seconds.default(100),
   /** An MCP server that has had no call for this long is closed until the next one. */
   idleSeconds: seconds.default(600),
@@ -83,7 +83,7 @@ const settingsSchema = z.strictObject({
   fallbackModel: z
     .union([remoteModel, z.custom<BaseChatModel>((model) => typeof (model as BaseChatModel)?.invoke === "function")])
     .optional(),
-  /** What a shortlist of skills may cost in a request. */
+  /** The most tokens that the list of skills may take up in a request. */
   catalogTokens: z.int().min(100).default(1100),
   /** Loads a skill before the first model call, when search is sure of it. */
   preload: z.boolean().default(false),

@@ -2,13 +2,18 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fingerprintOf } from "../util/fingerprint.js";
 
-/** Content at a place: trusting it says nothing of other content there, or of the same content elsewhere. */
+/**
+ * Some content at some path. Trusting it says nothing about other content there, or about the same content elsewhere.
+ */
 export interface Trustable {
   path: string;
   fingerprint: string;
 }
 
-/** What a person has trusted. One file a grant, so that processes see each other's at once and overwrite none. */
+/**
+ * Records what a person has trusted. Each grant is its own file, so processes see each other's grants at once and
+ * cannot overwrite them.
+ */
 export class TrustStore {
   constructor(private readonly home: string) {}
 

@@ -16,15 +16,17 @@ export type Authenticate = (request: Request) => Promise<User | undefined>;
 export const howToAuthenticate =
   "Set SKILLGATE_API_KEYS (user:key,…), or SKILLGATE_JWKS_URL and SKILLGATE_JWT_AUDIENCE.";
 
-// Looking up a hash leaks nothing of a key through timing.
+// Keys are looked up by their hash, so that timing reveals nothing about them.
 const hashOf = (key: string): string => createHash("sha256").update(key).digest("hex");
 
-/** Gives nothing if neither keys nor a JWKS are set. */
+/**
+ * Builds the function that identifies a request's user. Returns undefined if neither API keys nor a JWKS URL is set.
+ */
 export function authenticator(env: Environment): Authenticate | undefined {
   const { SKILLGATE_JWKS_URL: jwksUrl, SKILLGATE_JWT_AUDIENCE: audience, SKILLGATE_JWT_ISSUER: issuer } = env;
   const users = parseKeys(env.SKILLGATE_API_KEYS ?? "");
   if (!jwksUrl && users.size === 0) return undefined;
-  // Without it, a token that the provider made for any other service would do.
+  // Without an audience, a token that the provider issued for any other service would be accepted.
   if (jwksUrl && !audience) throw new UsageError("Set SKILLGATE_JWT_AUDIENCE beside SKILLGATE_JWKS_URL.");
   if (jwksUrl && !URL.canParse(jwksUrl)) throw new UsageError("SKILLGATE_JWKS_URL is not a URL.");
   const jwks = jwksUrl ? createRemoteJWKSet(new URL(jwksUrl)) : undefined;
@@ -45,7 +47,7 @@ export function authenticator(env: Environment): Authenticate | undefined {
   };
 }
 
-/** A 401 would make clients throw away tokens that are good. */
+/** Answers 503 if the JWKS cannot be read, because a 401 would make clients discard valid tokens. */
 function throwIfOutage(error: unknown): undefined {
   const outages = [errors.JOSEError.code, errors.JWKSTimeout.code, errors.JWKSInvalid.code];
   if (error instanceof errors.JOSEError && !outages.includes(error.code)) return undefined;

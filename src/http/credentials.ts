@@ -24,7 +24,7 @@ export class Credentials {
     return this.#ofRequest.run(request.headers, handle);
   }
 
-  /** Those of the request that is being handled, if it has any. */
+  /** Encrypts the credentials of the request that is being handled, if it has any. */
   async seal(): Promise<string | undefined> {
     const values = credentialsIn(this.#ofRequest.getStore());
     if (Object.keys(values).length === 0) return undefined;
@@ -35,7 +35,9 @@ export class Credentials {
       .encrypt(this.#key);
   }
 
-  /** With another secret there are none, and a skill that needs one says so. */
+  /**
+   * Decrypts credentials. If the secret has changed there are none, and a skill that needs one reports it as missing.
+   */
   async open(sealed: string | null): Promise<Record<string, string>> {
     const opened = sealed && this.#key && (await compactDecrypt(sealed, this.#key).catch(() => undefined));
     return opened ? JSON.parse(Buffer.from(opened.plaintext).toString()) : {};

@@ -1,3 +1,6 @@
+// http/ is what `serve` and `mcp --port` have in common: authentication, users' credentials, and limits on origin, rate
+// and size. This file builds the guarded app that both start from.
+
 import { once } from "node:events";
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -15,7 +18,7 @@ import { log } from "./log.js";
 
 export type GuardedApp = Hono<{ Bindings: HttpBindings; Variables: { user: User } }>;
 
-/** An app that refuses other web origins, and keeps its own faults to itself. */
+/** Creates an app that refuses other web origins, and never shows an internal error to a client. */
 export function guardedApp({ server: { origins } }: Settings, exposeHeaders: string[]): GuardedApp {
   const app: GuardedApp = new Hono();
   app.onError((error, context) => {
@@ -62,7 +65,7 @@ export function admitUsers(app: GuardedApp, { server }: Settings, authenticate: 
 
 export async function listen(app: GuardedApp, host: string, port: number): Promise<{ server: Server; url: string }> {
   const server = serve({ fetch: app.fetch, hostname: host, port }) as Server;
-  // Longer than a load balancer's usual 60 s, so that it never reuses a connection just as we close it.
+  // This is longer than a load balancer's usual 60 s, so that it never reuses a connection just as we close it.
   server.keepAliveTimeout = 75_000;
   await once(server, "listening");
   const name = host.includes(":") ? `[${host}]` : host;

@@ -1,3 +1,5 @@
+// langgraph/ holds the modules that langgraph.json points to, for `langgraphjs dev` and Studio.
+
 import { createSkillAgent, type SkillAgent } from "../adapters/graph/skill-agent.js";
 
 const agent = await createSkillAgent({
@@ -7,7 +9,7 @@ const agent = await createSkillAgent({
 });
 
 /**
- * The graph in langgraph.json. The server sets a checkpointer on what this gives, or none for a run with no thread.
- * Were that one shared object, a run that started at the same moment would lose its thread's state.
+ * The graph that langgraph.json names. Each run gets its own copy, because the server sets a checkpointer on it (or
+ * none, for a run with no thread). With one shared object, a run that started at the same moment would lose its state.
  */
 export const graph = (): SkillAgent => agent.withConfig({}) as SkillAgent;

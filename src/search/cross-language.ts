@@ -1,33 +1,36 @@
+// This file lets keyword search match a request in one script, such as Chinese, with skills that are written in
+// English.
+
 import { setTimeout } from "node:timers/promises";
 import type { Skill } from "../catalog/skill.js";
 import { type LexicalIndex, summaryOf } from "./lexical-index.js";
 import { bestPlaces, dot, unit } from "./ranking.js";
 
 /** Runs of letters that are not Latin. */
-const OTHER_SCRIPT = /(?:(?!\p{sc=Latin})\p{L})+/gu;
-const OTHER_SCRIPT_SKILLS = 0.25;
+const NON_LATIN = /(?:(?!\p{sc=Latin})\p{L})+/gu;
+const MAX_NON_LATIN_SHARE = 0.25;
 
 const knownCatalogs = new WeakMap<readonly Skill[], boolean>();
 
 /** Whether at most a tenth of the text is letters of other scripts. */
 export function isLatin(text: string): boolean {
   const isAscii = Buffer.byteLength(text) === text.length;
-  return isAscii || 10 * (text.match(OTHER_SCRIPT)?.join("").length ?? 0) <= text.length;
+  return isAscii || 10 * (text.match(NON_LATIN)?.join("").length ?? 0) <= text.length;
 }
 
 export function isMostlyLatin(skills: readonly Skill[]): boolean {
   if (!knownCatalogs.has(skills)) {
     const others = skills.filter(({ description }) => !isLatin(description));
-    knownCatalogs.set(skills, others.length <= OTHER_SCRIPT_SKILLS * skills.length);
+    knownCatalogs.set(skills, others.length <= MAX_NON_LATIN_SHARE * skills.length);
   }
   return knownCatalogs.get(skills) as boolean;
 }
 
-const TRANSLATIONS = 3;
-const LEAST_SIMILARITY = 0.3;
+const MAX_TRANSLATIONS_PER_WORD = 3;
+const MIN_SIMILARITY = 0.3;
 /** A true translation has a cosine of about this, and should count as the word itself would. */
 const FULL_SIMILARITY = 0.55;
-const MOST_TOKENS = 48;
+const MAX_TRANSLATED_TOKENS = 48;
 const SKILLS_PER_TICK = 100;
 
 /** The words that one word of a request may mean. */
@@ -63,12 +66,12 @@ export class Glossary {
   }
 
   async translate(request: string): Promise<Translations[]> {
-    const runs = [...new Set(request.match(OTHER_SCRIPT))];
-    const tokens = (await this.tokenVectors(runs)).flat().slice(0, MOST_TOKENS);
+    const runs = [...new Set(request.match(NON_LATIN))];
+    const tokens = (await this.tokenVectors(runs)).flat().slice(0, MAX_TRANSLATED_TOKENS);
     return tokens.map(unit).map((token) => {
       const similarities = Float32Array.from(this.#entries, ({ vector }) => dot(token, vector));
-      return bestPlaces(similarities, TRANSLATIONS)
-        .filter((at) => (similarities[at] as number) > LEAST_SIMILARITY)
+      return bestPlaces(similarities, MAX_TRANSLATIONS_PER_WORD)
+        .filter((at) => (similarities[at] as number) > MIN_SIMILARITY)
         .map((at) => ({
           word: this.#entries[at]?.word as string,
           weight: (similarities[at] as number) / FULL_SIMILARITY,
@@ -81,7 +84,7 @@ export class Glossary {
  * Among English skills even the commonest Chinese word is rare, so at full weight the few skills that have any
  * Chinese would lead for every Chinese request.
  */
-const OTHER_SCRIPT_WEIGHT = 0.3;
+const NON_LATIN_WEIGHT = 0.3;
 
 /** BM25 of the request's own words, and of the best translation of each. */
 export function wordScores(
@@ -90,13 +93,13 @@ export function wordScores(
   request: string,
   translations: Translations[] = [],
 ): Float32Array {
-  const foreign = request.match(OTHER_SCRIPT)?.join(" ");
+  const foreign = request.match(NON_LATIN)?.join(" ");
   if (!foreign) return index.scores(request);
-  const scores = index.scores(request.replace(OTHER_SCRIPT, " "));
+  const scores = index.scores(request.replace(NON_LATIN, " "));
   const add = (more: Float32Array, weight: number): void => {
     for (let at = 0; at < scores.length; at++) (scores[at] as number) += weight * (more[at] as number);
   };
-  add(index.scores(foreign), isMostlyLatin(skills) ? OTHER_SCRIPT_WEIGHT : 1);
+  add(index.scores(foreign), isMostlyLatin(skills) ? NON_LATIN_WEIGHT : 1);
   for (const candidates of translations) {
     const best = new Float32Array(scores.length);
     for (const { word, weight } of candidates) {

@@ -1,11 +1,11 @@
 import type { Skill } from "../catalog/skill.js";
 import { chunksOf, termsOf } from "./terms.js";
 
-const BODY_CHARACTERS = 8000;
-/** BM25's k1 and b. */
-const SATURATION = 2;
-const LENGTH_EFFECT = 0.75;
-/** Name; description, triggers and tags; tool names; body. */
+const MAX_BODY_CHARACTERS = 8000;
+/** k1 sets how quickly repeats of a term stop counting, and b how much a long field is discounted. */
+const BM25_K1 = 2;
+const BM25_B = 0.75;
+/** The weights of the four fields: the name; the description, triggers and tags; the tool names; and the body. */
 const FIELD_WEIGHTS = [3, 2, 1, 0.5];
 
 export type ToolNames = (skill: Skill) => string[];
@@ -17,7 +17,7 @@ interface Postings {
   weights: Float32Array;
 }
 
-/** BM25F. A skill's text is analysed once; a change to the catalog only sorts numbers again. */
+/** A keyword index that scores with BM25F. Each skill's text is analysed once, so a change to the catalog is cheap. */
 export class LexicalIndex {
   readonly #termIds = new Map<string, number>();
   readonly #chunkTerms = new Map<string, number[]>();
@@ -42,8 +42,8 @@ export class LexicalIndex {
       const id = this.#termIds.get(term);
       if (id === undefined) continue;
       const [start, end] = [starts[id] as number, starts[id + 1] as number];
-      const worth = rarity(end - start, this.#size);
-      for (let at = start; at < end; at++) (scores[skills[at] as number] as number) += worth * (weights[at] as number);
+      const idf = inverseDocumentFrequency(end - start, this.#size);
+      for (let at = start; at < end; at++) (scores[skills[at] as number] as number) += idf * (weights[at] as number);
     }
     return scores;
   }
@@ -58,7 +58,7 @@ export class LexicalIndex {
     ].join(" ");
     const known = this.#analysed.get(skill);
     if (known?.toolNames === toolNames) return known.fields;
-    const fields = [skill.name, summaryOf(skill), toolNames, skill.body.slice(0, BODY_CHARACTERS)].map((text) =>
+    const fields = [skill.name, summaryOf(skill), toolNames, skill.body.slice(0, MAX_BODY_CHARACTERS)].map((text) =>
       this.#ids(text),
     );
     this.#analysed.set(skill, { toolNames, fields });
@@ -89,9 +89,9 @@ export function summaryOf({ description, whenToUse, tags }: Skill): string {
   return [description, whenToUse, ...tags].join(" ");
 }
 
-/** BM25's inverse document frequency. */
-export function rarity(holders: number, skillCount: number): number {
-  return Math.log(1 + (skillCount - holders + 0.5) / (holders + 0.5));
+/** The weight that BM25 gives a term: the fewer skills have it, the higher. */
+export function inverseDocumentFrequency(skillsWithTerm: number, skillCount: number): number {
+  return Math.log(1 + (skillCount - skillsWithTerm + 0.5) / (skillsWithTerm + 0.5));
 }
 
 /** A counting sort by term: one pass to size each term's list, and one to fill it. */
@@ -111,13 +111,13 @@ function invert(documents: Uint32Array[][], termCount: number): Postings {
   const skills = new Uint32Array(starts[termCount] as number);
   const counts = new Float32Array(skills.length);
   const ends = starts.slice();
-  const usualLengths = FIELD_WEIGHTS.map((_, field) =>
+  const meanLengths = FIELD_WEIGHTS.map((_, field) =>
     meanLength(documents.map((fields) => fields[field]?.length ?? 0)),
   );
   lastSeenIn.fill(-1);
   documents.forEach((fields, skill) => {
     fields.forEach((terms, field) => {
-      const length = 1 - LENGTH_EFFECT + (LENGTH_EFFECT * terms.length) / (usualLengths[field] as number);
+      const length = 1 - BM25_B + (BM25_B * terms.length) / (meanLengths[field] as number);
       const weight = (FIELD_WEIGHTS[field] as number) / length;
       for (const term of terms) {
         if (lastSeenIn[term] !== skill) skills[(ends[term] as number)++] = skill;
@@ -126,12 +126,11 @@ function invert(documents: Uint32Array[][], termCount: number): Postings {
       }
     });
   });
-  for (let at = 0; at < counts.length; at++)
-    counts[at] = (counts[at] as number) / (SATURATION + (counts[at] as number));
+  for (let at = 0; at < counts.length; at++) counts[at] = (counts[at] as number) / (BM25_K1 + (counts[at] as number));
   return { starts, skills, weights: counts };
 }
 
-/** Over the skills that have the field at all. */
+/** The mean length of a field, over the skills that have it. */
 function meanLength(lengths: number[]): number {
   const filled = lengths.filter(Boolean);
   return filled.reduce((sum, length) => sum + length, 0) / filled.length || 1;

@@ -1,4 +1,4 @@
-/** The places of the highest positive scores, best first; ties keep their order. */
+/** The indexes of the highest positive scores, best first. Ties keep their order. */
 export function bestPlaces(scores: Float32Array, limit: number): number[] {
   const byScore = (a: number, b: number): number => (scores[b] as number) - (scores[a] as number) || a - b;
   let places: number[] = [];
@@ -14,14 +14,15 @@ export function bestPlaces(scores: Float32Array, limit: number): number[] {
   return places.sort(byScore).slice(0, limit);
 }
 
-/** A point of BM25 in standard deviations of similarity. */
+/** One point of BM25 counts as this many standard deviations of similarity. */
 const LEXICAL_WEIGHT = 1.2;
-/** Below this cosine, nearness alone is no evidence. */
-const LEAST_SIMILARITY = 0.1;
+/** Below this cosine, a skill that shares no word with the request is not a match. */
+const MIN_SIMILARITY = 0.1;
 
 /**
- * Adds similarity, measured from the catalog's least in standard deviations because each model has its own scale, to
- * BM25 as it is: a request that shares only a stray word with a skill is then ranked by meaning.
+ * Combines BM25 scores with embedding similarity. Each model has its own scale, so similarity is measured in standard
+ * deviations above the catalog's lowest. A request that shares only a stray word with a skill is then ranked by
+ * meaning.
  */
 export function fuse(lexical: Float32Array, similarities: Float32Array): Float32Array {
   let [sum, squares, least] = [0, 0, 1];
@@ -34,14 +35,14 @@ export function fuse(lexical: Float32Array, similarities: Float32Array): Float32
   const deviation = Math.sqrt(squares / similarities.length - mean * mean) || 1;
   return similarities.map((similarity, at) => {
     const words = lexical[at] as number;
-    if (!words && similarity < Math.max(mean - 1e-6, LEAST_SIMILARITY)) return 0;
+    if (!words && similarity < Math.max(mean - 1e-6, MIN_SIMILARITY)) return 0;
     return 1 + (similarity - least) / deviation + LEXICAL_WEIGHT * words;
   });
 }
 
 /** The best and the worst quality are this far apart, as a share of a score. */
 const QUALITY_WEIGHT = 0.05;
-/** As many as `search_skills` shows. */
+/** Only this many top results are reordered by quality. It is the number that `search_skills` shows. */
 export const TIED_PLACES = 8;
 
 /** Lets quality decide among near-equals. It only reorders the first places, so it hides no skill from the model. */
@@ -60,6 +61,7 @@ export function dot(a: Float32Array, b: Float32Array): number {
   return sum;
 }
 
+/** Scales a vector to length 1, so that a dot product is a cosine. */
 export function unit(vector: Float32Array): Float32Array {
   const length = Math.sqrt(dot(vector, vector)) || 1;
   return vector.map((value) => value / length);

@@ -9,25 +9,30 @@ import { isLatin, isMostlyLatin } from "./cross-language.js";
 import { type Meaning, VectorIndex } from "./vector-index.js";
 
 /** How long the agent waits for its request's vector. */
-const QUERY_MILLISECONDS = 2000;
-const REST_AFTER_FAILURE_MILLISECONDS = 300_000;
+const QUERY_TIMEOUT_MILLISECONDS = 2000;
+const BACKOFF_MILLISECONDS = 300_000;
 
-/** Chooses the embedder and outlives its failures: where it has no answer, search goes by words. */
+/**
+ * Search by embeddings. It chooses the model, and when that fails or is slow it returns nothing, so that keyword search
+ * is used alone.
+ */
 export class SemanticSearch {
   readonly #indexes = new Map<HubModel | "endpoint", VectorIndex>();
-  readonly #restUntil = new Map<HubModel | "endpoint", number>();
+  readonly #backOffUntil = new Map<HubModel | "endpoint", number>();
   #hasWarned = false;
   #isClosed = false;
 
   constructor(private readonly config: Config) {}
 
-  /** Starts what is missing in the background, and answers only if nothing is. */
+  /**
+   * Answers only if the model and the skills' vectors are ready. Otherwise it starts preparing them in the background.
+   */
   ifReady(query: string, skills: readonly Skill[]): Promise<Meaning | undefined> {
     return this.#attempt(query, skills, async (index, fail) => {
       if (!index.isReady(skills)) return void index.fill(skills).catch(fail);
       let timer: NodeJS.Timeout | undefined;
       const late = new Promise<undefined>((resolve) => {
-        timer = setTimeout(() => resolve(undefined), QUERY_MILLISECONDS);
+        timer = setTimeout(() => resolve(undefined), QUERY_TIMEOUT_MILLISECONDS);
       });
       return Promise.race([index.meaningOf(query, skills).catch(fail), late]).finally(() => clearTimeout(timer));
     });
@@ -66,7 +71,7 @@ export class SemanticSearch {
     const { embeddings } = this.config.settings;
     if (!embeddings || this.#isClosed) return undefined;
     const source = embeddings === "local" ? this.#localModelFor(query, skills) : "endpoint";
-    if (Date.now() < (this.#restUntil.get(source) ?? 0)) return undefined;
+    if (Date.now() < (this.#backOffUntil.get(source) ?? 0)) return undefined;
     const embedder = (): Embedder =>
       typeof embeddings === "object"
         ? new EndpointEmbedder(embeddings, this.config)
@@ -76,7 +81,7 @@ export class SemanticSearch {
       if (this.#isClosed) return;
       if (!this.#hasWarned) console.error(`Searching by words alone, without embeddings: ${messageOf(error)}`);
       this.#hasWarned = true;
-      this.#restUntil.set(source, Date.now() + REST_AFTER_FAILURE_MILLISECONDS);
+      this.#backOffUntil.set(source, Date.now() + BACKOFF_MILLISECONDS);
       const index = this.#indexes.get(source);
       this.#indexes.delete(source);
       await index?.close();

@@ -9,11 +9,11 @@ import { SkillgateError } from "../util/errors.js";
 import { Glossary, type Translations } from "./cross-language.js";
 import { dot, unit } from "./ranking.js";
 
-/** Some endpoints take no more in one request. */
-const BATCH = 10;
-const TEXT_CHARACTERS = 1000;
+/** Some endpoints accept no more than this in one request. */
+const TEXTS_PER_BATCH = 10;
+const MAX_TEXT_CHARACTERS = 1000;
 const READS_PER_TICK = 250;
-const REMEMBERED_QUERIES = 32;
+const MAX_CACHED_QUERIES = 32;
 
 export interface Meaning {
   /** The request's cosine with each skill. */
@@ -21,7 +21,7 @@ export interface Meaning {
   translations: Translations[];
 }
 
-interface Understood {
+interface EmbeddedQuery {
   vector: Float32Array;
   translations: Translations[];
 }
@@ -31,7 +31,7 @@ export class VectorIndex {
   readonly listeners = new Set<(progress: Progress) => void>();
   readonly #cache: VectorCache;
   readonly #vectors = new WeakMap<Skill, Float32Array>();
-  readonly #queries = new Map<string, Understood>();
+  readonly #queries = new Map<string, EmbeddedQuery>();
   readonly #glossary?: Glossary;
   #filling?: { skills: readonly Skill[]; done: Promise<void> };
   #filled?: readonly Skill[];
@@ -59,20 +59,23 @@ export class VectorIndex {
     return this.#filling.done;
   }
 
-  /** The skills must have been filled. Each step of a turn asks the same, so answers are kept, but not on disk. */
+  /**
+   * Compares a request with each skill; `fill` must have finished. Every step of a turn asks the same, so the request's
+   * vector is cached, in memory only.
+   */
   async meaningOf(query: string, skills: readonly Skill[]): Promise<Meaning> {
-    const understood = this.#queries.get(query) ?? (await this.#understand(query));
-    if (this.#queries.size >= REMEMBERED_QUERIES) this.#queries.clear();
-    this.#queries.set(query, understood);
+    const embedded = this.#queries.get(query) ?? (await this.#embedQuery(query));
+    if (this.#queries.size >= MAX_CACHED_QUERIES) this.#queries.clear();
+    this.#queries.set(query, embedded);
     const similarities = new Float32Array(skills.length);
     skills.forEach((skill, at) => {
       const vector = this.#vectors.get(skill) as Float32Array;
-      if (vector.length !== understood.vector.length) {
+      if (vector.length !== embedded.vector.length) {
         throw new SkillgateError(`${this.embedder.model} has changed its vectors' size; delete ${this.#cache.path}`);
       }
-      similarities[at] = dot(understood.vector, vector);
+      similarities[at] = dot(embedded.vector, vector);
     });
-    return { similarities, translations: understood.translations };
+    return { similarities, translations: embedded.translations };
   }
 
   async close(): Promise<void> {
@@ -94,7 +97,7 @@ export class VectorIndex {
     }
     for (let done = 0; done < missing.length; ) {
       await pause();
-      const batch = missing.slice(done, done + BATCH);
+      const batch = missing.slice(done, done + TEXTS_PER_BATCH);
       const vectors = await this.embedder.embed(batch.map(textOf));
       batch.forEach((skill, at) => {
         const vector = unit(vectors[at] as Float32Array);
@@ -108,9 +111,9 @@ export class VectorIndex {
     this.#filled = skills;
   }
 
-  async #understand(query: string): Promise<Understood> {
+  async #embedQuery(query: string): Promise<EmbeddedQuery> {
     const [[vector], translations = []] = await Promise.all([
-      this.embedder.embed([query.slice(0, TEXT_CHARACTERS)]),
+      this.embedder.embed([query.slice(0, MAX_TEXT_CHARACTERS)]),
       this.#glossary?.translate(query),
     ]);
     return { vector: unit(vector as Float32Array), translations };
@@ -118,14 +121,14 @@ export class VectorIndex {
 }
 
 function textOf({ name, description, whenToUse = "" }: Skill): string {
-  return `${name.replace(/[-_]+/g, " ")}: ${description.trim()} ${whenToUse}`.trim().slice(0, TEXT_CHARACTERS);
+  return `${name.replace(/[-_]+/g, " ")}: ${description.trim()} ${whenToUse}`.trim().slice(0, MAX_TEXT_CHARACTERS);
 }
 
 /** Lets other work run, and lets the process end if there is none. */
 const pause = (): Promise<void> => setTimeout(0, undefined, { ref: false });
 
 /** The number is the format's version. */
-const FILE = "vectors-1.sqlite";
+const CACHE_FILE_NAME = "vectors-1.sqlite";
 
 /** Vectors on disk, by a hash of model and text. SQLite makes it safe for several processes. */
 class VectorCache {
@@ -139,7 +142,7 @@ class VectorCache {
     private readonly modelId: string,
   ) {
     mkdirSync(folder, { recursive: true });
-    this.path = join(folder, FILE);
+    this.path = join(folder, CACHE_FILE_NAME);
     this.#database = new Database(this.path);
     this.#database.pragma("journal_mode = WAL");
     this.#database.pragma("synchronous = NORMAL");

@@ -46,7 +46,7 @@ export async function startOfficialRoutes(options: {
     },
     { ops },
   );
-  // This closes only its own listener: requests come through our front.
+  // This closes only its own listener: requests come through our gateway.
   await cleanup();
   const logger: WinstonLogger = (globalThis as never)[Symbol.for("langgraph.api.sdk-logger")];
   logger.level = level;

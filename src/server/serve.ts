@@ -1,3 +1,6 @@
+// server/ is `skillgate serve`: LangGraph's HTTP API on PostgreSQL, for any number of replicas. A request passes
+// gateway.ts and then LangGraph's own routes, which call runs/ and storage/. This file connects those parts.
+
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { getConfig } from "@langchain/langgraph";
@@ -13,7 +16,7 @@ import type { AgentEvent } from "../telemetry/events.js";
 import { EventLog } from "../telemetry/log.js";
 import { splitEvent } from "../telemetry/seal-event.js";
 import { causesOf, messageOf, SkillgateError } from "../util/errors.js";
-import { createFront } from "./front.js";
+import { createGateway } from "./gateway.js";
 import { Metrics } from "./metrics.js";
 import { startOfficialRoutes } from "./official-routes.js";
 import type { Backend } from "./runs/active-run.js";
@@ -40,9 +43,9 @@ export interface ServeOptions {
   port: number;
 }
 
-const HOUSEKEEPING_MILLISECONDS = 60_000;
+const HOUSEKEEPING_INTERVAL_MILLISECONDS = 60_000;
 
-/** Starts one replica. Gives the function that drains it. */
+/** Starts one replica. Returns the function that shuts it down, after letting its runs finish. */
 export async function serve({
   config,
   settings,
@@ -67,7 +70,7 @@ export async function serve({
     metrics.countEvent(event);
     if (config.settings.log.enabled) events.add(event);
     const { run_id, thread_id } = getConfig()?.configurable ?? {};
-    // Requests, arguments and results are the users' own data.
+    // Requests, arguments and results are the users' own data, so the operational log leaves them out.
     const { type, time, thread, v, ...fields } = "message" in event ? event : splitEvent(event).figures;
     if (type !== "tool_started") log("info", event.type, { run_id, thread_id, ...fields });
   };
@@ -103,7 +106,7 @@ export async function serve({
     workers: limits.workers,
   });
   let isDraining = false;
-  const front = createFront({
+  const gateway = createGateway({
     settings: config.settings,
     backend,
     metrics,
@@ -112,17 +115,17 @@ export async function serve({
     isDraining: () => isDraining,
   });
   await signals.listen();
-  const { server, url } = await listen(front, host, port);
+  const { server, url } = await listen(gateway, host, port);
   dispatcher.start();
 
   const warn = (error: unknown): void => log("warn", "housekeeping failed", { error: messageOf(error) });
-  const keepHouse = (): Promise<void> =>
+  const cleanUp = (): Promise<void> =>
     deleteExpired(database, limits.retentionDays, config.settings.log.days)
       .then(() => files.dropDeleted())
       .catch(warn);
-  const housekeeping = setInterval(keepHouse, HOUSEKEEPING_MILLISECONDS);
+  const housekeeping = setInterval(cleanUp, HOUSEKEEPING_INTERVAL_MILLISECONDS);
   signals.on("deleted", () => files.dropDeleted().catch(warn));
-  void keepHouse();
+  void cleanUp();
   log("info", "listening", { url });
 
   return async () => {

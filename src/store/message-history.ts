@@ -10,7 +10,8 @@ interface Row {
   value: Uint8Array;
 }
 
-// The ancestors of a checkpoint, back to the nearest that holds all messages; then that one, and their writes in order.
+// The query walks back from a checkpoint to the nearest ancestor that holds all messages. It returns that snapshot, and
+// then the later writes in order.
 const historyQuery = `
 WITH RECURSIVE ancestors(id, depth) AS (
   SELECT parent_checkpoint_id, 0 FROM checkpoints WHERE thread_id = :thread AND checkpoint_ns = :ns AND checkpoint_id = :id
@@ -38,7 +39,10 @@ export class MessageHistory {
     this.#query = database.prepare(historyQuery);
   }
 
-  /** Call it before the checkpoint is stored: a note with no checkpoint is harmless, and the reverse is not. */
+  /**
+   * Records that a checkpoint holds all messages. Call it before storing the checkpoint: a record with no checkpoint is
+   * harmless, but a checkpoint with no record is not.
+   */
   noteSnapshot({ configurable }: RunnableConfig, { id, channel_values }: Checkpoint): void {
     if (!("messages" in channel_values)) return;
     this.database.prepare("INSERT OR IGNORE INTO snapshots VALUES (?, ?)").run(configurable?.thread_id, id);

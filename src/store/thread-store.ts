@@ -1,3 +1,6 @@
+// store/ keeps threads and cached tool results in the local home folder. This file is the checkpointer of `chat`, `run`
+// and the library; `serve` keeps its threads in PostgreSQL instead.
+
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { type BaseMessageLike, coerceMessageLikeToMessage } from "@langchain/core/messages";
@@ -61,7 +64,7 @@ export class ThreadStore extends SqliteSaver {
     this.db.prepare("DELETE FROM threads WHERE id = ?").run(id);
   }
 
-  /** Newest first. */
+  /** Lists the threads, newest first. */
   async threads(): Promise<ThreadSummary[]> {
     const rows = this.db.prepare("SELECT id, title FROM threads").all() as { id: string; title: string }[];
     const summaries: ThreadSummary[] = [];
@@ -95,7 +98,7 @@ function openDatabase(path: string, home: string): Database.Database {
   }
 }
 
-/** SqliteSaver compiles its statement anew for every write. */
+/** Caches prepared statements, because SqliteSaver would compile one again for every write. */
 function withKeptStatements(database: Database.Database): Database.Database {
   const prepare = database.prepare.bind(database);
   const statements = new Map<string, Database.Statement>();

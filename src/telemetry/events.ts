@@ -4,7 +4,11 @@ export interface SkillVersion {
   version: string;
 }
 
-/** `stale`: it failed, and a saved result was given. `invalid`: not bound, wrong arguments or out of order. `denied` by the operator, or `rejected` by a person. `cancelled` also by a crash. */
+/**
+ * How a tool call ended. `stale` means that it failed and a saved result was returned. `invalid` means that the tool
+ * was not bound, had wrong arguments or was called out of order. The operator's rules give `denied`, and a person gives
+ * `rejected`. `cancelled` includes a crash.
+ */
 export type ToolOutcome = "ok" | "stale" | "failed" | "invalid" | "denied" | "rejected" | "cancelled";
 
 export type LoadCause = "model" | "user" | "always" | "preload" | "dependency";
@@ -19,7 +23,7 @@ export type EventBody =
       tools: string[];
       /** The skills that it brings along, if any. */
       dependencies?: string[];
-      /** It has tools or scripts, so whether it was used can be told. */
+      /** The skill has tools or scripts, so statistics can tell whether it was used. */
       isCallable: boolean;
       milliseconds: number;
     })
@@ -35,7 +39,7 @@ export type EventBody =
       outcome: ToolOutcome;
       milliseconds: number;
       retries: number;
-      /** Of a sandboxed command. */
+      /** The peak memory of a sandboxed command. */
       peakMegabytes?: number;
       args: unknown;
       result: string;
@@ -64,7 +68,10 @@ export type EventBody =
   | { type: "turn_stopped"; message: string }
   | { type: "notice"; message: string };
 
-/** As it is logged, and as clients receive it on LangGraph's `custom` stream. One turn has one `trace`. */
+/**
+ * An event as it is logged, and as clients receive it on LangGraph's `custom` stream. The events of one turn share a
+ * `trace`.
+ */
 export type AgentEvent = { v: 1; time: string; trace: string; thread: string } & EventBody;
 
 export type Emit = (event: EventBody) => void;

@@ -7,18 +7,21 @@ import { atExit } from "../util/at-exit.js";
 import { messageOf } from "../util/errors.js";
 import type { AgentEvent } from "./events.js";
 
-const MAX_WAITING = 50_000;
+const MAX_QUEUED_EVENTS = 50_000;
 // One write for a turn's events costs the turn less than one for each.
-const GATHER_MILLISECONDS = 100;
-const MAX_IN_BATCH = 500;
+const BATCH_DELAY_MILLISECONDS = 100;
+const MAX_EVENTS_PER_BATCH = 500;
 const currentName = "events.jsonl";
-// Not a person's copy, such as "events - Copy.jsonl", which would be counted twice and then deleted.
+// This matches only our own files. A copy such as "events - Copy.jsonl" must not be counted twice, or deleted.
 const ownName = /^events(-\d{8}T\d{9}Z-[\da-f]{8})?\.jsonl$/;
 
-/** Writes events in batches, behind the turn. A failure costs events and one warning, never a turn. */
+/**
+ * Writes events in batches, in the background. If a write fails, events are lost with one warning, and the turn goes
+ * on.
+ */
 export class EventLog {
   #waiting: AgentEvent[] = [];
-  /** Taken from those waiting, but not yet with the operating system. */
+  /** The events that have left the queue, but have not yet reached the operating system. */
   #batch: AgentEvent[] = [];
   #writing: Promise<void> | undefined;
   #stopGathering = (): void => {};
@@ -32,7 +35,7 @@ export class EventLog {
   add(event: AgentEvent): void {
     // A call is logged once, when it ends.
     if (event.type === "tool_started") return;
-    if (this.#waiting.length < MAX_WAITING) this.#waiting.push(event);
+    if (this.#waiting.length < MAX_QUEUED_EVENTS) this.#waiting.push(event);
     else this.warn("it cannot keep up");
     this.#writing ??= this.#drain();
   }
@@ -53,11 +56,11 @@ export class EventLog {
       this.#batch = [];
     };
     await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, GATHER_MILLISECONDS);
+      const timer = setTimeout(resolve, BATCH_DELAY_MILLISECONDS);
       this.#stopGathering = () => resolve(clearTimeout(timer));
     });
     do {
-      this.#batch = this.#waiting.splice(0, MAX_IN_BATCH);
+      this.#batch = this.#waiting.splice(0, MAX_EVENTS_PER_BATCH);
       await this.write(this.#batch, forgetBatch).catch((error) => this.warn(error));
       forgetBatch();
     } while (this.#waiting.length > 0);
@@ -101,7 +104,7 @@ export async function appendToLog(
   try {
     const start = (await endsMidLine(file)) ? "\n" : "";
     onHandedOver?.();
-    // One write: `appendFile` splits a long text, and another process could come in between.
+    // This must be one write: `appendFile` splits a long text, and another process could write in between.
     await file.write(start + linesOf(events));
   } finally {
     await file.close();
@@ -123,7 +126,7 @@ function linesOf(events: AgentEvent[]): string {
   return events.map((event) => `${JSON.stringify(event)}\n`).join("");
 }
 
-/** As after a crash or a full disk. */
+/** Whether the last line is unfinished, as it can be after a crash or on a full disk. */
 async function endsMidLine(file: FileHandle): Promise<boolean> {
   const { size } = await file.stat();
   return size > 0 && (await file.read(Buffer.alloc(1), 0, 1, size - 1)).buffer.toString() !== "\n";

@@ -12,7 +12,7 @@ function runPending(): void {
   }
 }
 
-/** Ctrl-C exits without waiting for `finally` blocks. Gives the function that withdraws the clean-up. */
+/** Runs `cleanUp` when the process exits, since Ctrl-C skips `finally` blocks. Returns a function that cancels it. */
 export function atExit(cleanUp: () => void): () => void {
   if (pending.size === 0) process.on("exit", runPending);
   pending.add(cleanUp);

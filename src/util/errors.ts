@@ -1,3 +1,6 @@
+// util/ holds small helpers that know nothing about skills, and that any folder may import. This file has the errors
+// that are shown to a user without a stack trace.
+
 /** A failure that a user or a model can act on. Its message is complete, so no stack trace is shown. */
 export class SkillgateError extends Error {
   override name = "SkillgateError";

@@ -5,8 +5,8 @@ import Database from "better-sqlite3";
 export type Release = () => void;
 
 /**
- * Takes the lock at `path` for this process, or gives nothing if another has it. SQLite's file lock is used because the
- * system frees it when a process dies, however it dies.
+ * Takes the lock at `path`, or returns undefined if it is held. It uses SQLite's file lock, because the operating
+ * system releases that when a process dies, however it dies.
  */
 export function tryLockFile(path: string): Release | undefined {
   mkdirSync(dirname(path), { recursive: true });

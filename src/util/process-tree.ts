@@ -28,7 +28,10 @@ export async function endGroup(pid: number): Promise<void> {
   }
 }
 
-/** Kills the tree if we die, even by SIGKILL: a second process waits for our pipe to close. Gives its off switch. */
+/**
+ * Kills the process tree if this process dies, even by SIGKILL: a watchdog process waits for our pipe to close. Returns
+ * a function that stops the watchdog.
+ */
 export function killTreeAtOurDeath(pid: number, onError: (error: Error) => void): () => void {
   const [program, args] = killer(pid);
   const inNode = `process.stdin.resume().on("end", () => child_process.spawnSync(process.argv[1], process.argv.slice(2)))`;

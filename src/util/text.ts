@@ -4,7 +4,7 @@ import { SkillgateError } from "./errors.js";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
-/** Reads UTF-8, dropping a BOM. Anything else is refused by name, so text is never garbled. */
+/** Decodes UTF-8 and drops a BOM. Any other encoding is an error that names it, so text is never garbled. */
 export function decodeText(bytes: Uint8Array): string {
   // UTF-16 with no BOM can be valid UTF-8, but it is full of zero bytes, which text never has.
   if (isUtf8(bytes) && !bytes.includes(0)) return utf8.decode(bytes);
@@ -12,7 +12,7 @@ export function decodeText(bytes: Uint8Array): string {
 }
 
 function likelyEncoding(bytes: Uint8Array): string {
-  // Loaded here, so that start-up does not pay for its tables.
+  // The detector is loaded only here, so that start-up does not pay for its tables.
   const { detect } = createRequire(import.meta.url)("chardet") as typeof import("chardet");
   const guess = detect(bytes.subarray(0, 65_536));
   if (guess && /^UTF-(16|32)/.test(guess)) return guess;

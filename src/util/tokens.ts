@@ -13,7 +13,9 @@ export function headOf(text: string, tokens: number): string {
   return head.length > 1 ? head.replace(/[\uD800-\uDBFF]$/, "") : head;
 }
 
-/** A closer and slower estimate, by words and marks, for filling a budget with short texts. */
+/**
+ * A more exact and slower estimate, which counts words and punctuation. It is for filling a budget with short texts.
+ */
 export function countPieces(text: string): number {
   return text.match(/[A-Z]?[a-z]{1,9}|[A-Z]{1,3}|\d{1,3}|\S/g)?.length ?? 0;
 }

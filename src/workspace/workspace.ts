@@ -1,3 +1,6 @@
+// workspace/ is where a thread's files live and its commands run. This file is the thread's folder, and sandbox/
+// confines commands to it.
+
 import { createHash } from "node:crypto";
 import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { copyFile, readFile, writeFile } from "node:fs/promises";
@@ -33,8 +36,9 @@ export class Workspace {
   }
 
   /**
-   * File tools and commands take turns, so that a command cannot swap a link in after a path was checked. Work whose
-   * `signal` aborts while it waits is never started, since its call has already been reported as failed.
+   * Runs `work` under the workspace's lock, so that a command cannot swap in a link after a file tool has checked a
+   * path. If `signal` aborts during the wait, the work never starts, since its call has already been reported as
+   * failed.
    */
   async exclusive<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
     const turn = Promise.allSettled([queues.get(this.folder)]).then(() => {
@@ -77,7 +81,7 @@ export class Workspace {
     const { name, ext } = parse(source);
     for (let copy = 1; ; copy++) {
       const target = join(this.create(), copy === 1 ? name + ext : `${name}-${copy}${ext}`);
-      // That name is kept for the loaded skills.
+      // The name "skills" is reserved for the loaded skills.
       if (/^skills$/i.test(basename(target))) continue;
       const taken = lstatSync(target, { throwIfNoEntry: false });
       if (!taken) await copyFile(source, target);

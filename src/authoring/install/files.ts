@@ -9,21 +9,21 @@ export const LIMITS = {
   skillFiles: 5000,
   skillBytes: 100 * MEBIBYTE,
   sourceFiles: 200_000,
-  /** Of a download, and of all that one command takes from a source. */
+  /** This limits a download, and also all that one command takes from a source. */
   sourceBytes: 500 * MEBIBYTE,
   gitSeconds: 300,
   silentSeconds: 120,
   previousVersions: 3,
-  /** How long a folder outlives its use, so that turns under way can finish. */
+  /** How long an old version's folder is kept, so that turns which are using it can finish. */
   graceMinutes: 60,
 };
 
 export interface Entry {
-  /** With forward slashes. */
+  /** The path has forward slashes on every system. */
   path: string;
   kind: "file" | "executable" | "link" | "other";
   size: number;
-  /** Where its tree finds the content. */
+  /** What `Tree.read` finds the content by: a git object id, or an absolute path. */
   id: string;
 }
 
@@ -33,7 +33,7 @@ export interface Tree {
   read(entries: Entry[]): Buffer[];
 }
 
-/** Made by tools, not by a skill's author: neither installed nor counted as an edit. */
+/** Tools make these files, not a skill's author, so they are not installed and do not count as edits. */
 export const generated = /(^|\/)(\.git|node_modules|__pycache__|\.venv|\.DS_Store|Thumbs\.db)(\/|$)/i;
 
 export function folderTree(root: string, skipped?: string): Tree {
@@ -68,7 +68,7 @@ export interface SkillFile extends Entry {
   content: Buffer;
 }
 
-// Besides what Windows refuses: "." and "..", git's short name there, and bytes that are not UTF-8.
+// This matches the names that Windows refuses, and also "." and "..", the short name of .git, and invalid UTF-8.
 const unportable = /^$|[<>:"\\|?*\p{Cc}\uFFFD]|[. ]$|^(con|prn|aux|nul|(com|lpt)[\d¹²³]) *(\.|$)|^git~\d+$/iu;
 
 export function checkPortable(path: string): void {
@@ -76,7 +76,7 @@ export function checkPortable(path: string): void {
     throw new SkillgateError(`${JSON.stringify(path)} is not a file name that every system allows.`);
 }
 
-/** What a skill's folder will hold, given its entries in the source. A link becomes a copy, which Windows allows too. */
+/** Lists the files that a skill's folder will hold. A link becomes a copy, since Windows may not allow links. */
 export function filesToInstall(entries: Entry[], tree: Tree): Entry[] {
   const files: Entry[] = [];
   const take = (entry: Entry, path: string, followed: Entry[]): void => {
@@ -115,7 +115,7 @@ export function sizeOf(entries: Entry[]): number {
   return entries.reduce((sum, { size }) => sum + size, 0);
 }
 
-/** Names and bytes alone count, since Windows has no executable bit. */
+/** The content hash in the lock file. It covers names and bytes but not modes, since Windows has no executable bit. */
 export function hashOf(files: SkillFile[]): string {
   const named = files.map(({ path, content }) => ({ path: path.normalize(), content }));
   named.sort((a, b) => (a.path < b.path ? -1 : 1));

@@ -7,7 +7,7 @@ import { checkFileCount, type Entry, generated, LIMITS, MEBIBYTE, type Tree } fr
 import { type Source, withoutCredentials } from "./source.js";
 
 const kinds: Record<string, Entry["kind"]> = { 100644: "file", 100664: "file", 100755: "executable", 120000: "link" };
-// Set when we are started from a git hook, and they would point git at that repository.
+// These are set when a git hook starts us, and they would point git at the hook's repository.
 const repositoryVariable = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|QUARANTINE_PATH|\w*OBJECT_DIR\w*)$/;
 const settings = ["core.hooksPath=no-hooks", "maintenance.auto=false", "gc.auto=0", "fetch.unpackLimit=1"];
 // git's HTTP helper outlives a killed git for as long as the server is silent, so it must give up by itself.
@@ -28,7 +28,7 @@ export class GitSource {
     this.#read(["init", "--quiet", "--bare", "--template="]);
   }
 
-  /** Gives the commit that a branch, tag or commit's name stands for. */
+  /** Fetches a branch, tag or commit, and returns the commit's full id. */
   async fetch(ref: string, depth: number): Promise<string> {
     if (!/^[^\s\p{Cc}:*?[\\^~+-][^\s\p{Cc}:*?[\\^~]*$/u.test(ref))
       throw new UsageError(`"${ref}" is not the name of a branch, tag or commit.`);
@@ -44,7 +44,7 @@ export class GitSource {
     return this.#commit("FETCH_HEAD", ref);
   }
 
-  /** Only the source knows where the ref ends in `feature/x/skills/pdf`. */
+  /** Splits `feature/x/skills/pdf` into a ref and a folder. Only the remote knows where the ref ends. */
   async split(refAndFolder: string): Promise<{ ref: string; folder: string }> {
     const listed = await this.#remote(["ls-remote", "--heads", "--tags"], []);
     const names = [...listed.matchAll(/\trefs\/\w+\/(.+)/g)].map(([, name]) => name);

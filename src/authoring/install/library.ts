@@ -29,15 +29,19 @@ import { folderTree, hashOf, LIMITS, type SkillFile, withContent } from "./files
 export type Entries = ReadonlyMap<string, LockEntry>;
 type Version = Pick<Release, "hash">;
 
+/** The current version, and the next one too during a rollout. */
 export function releasesInUse(entry: LockEntry | undefined): Release[] {
   return entry ? [entry.current, ...(entry.rollout ? [entry.rollout.next] : [])] : [];
 }
 
-/** The installed skills on disk. A folder means nothing until the lock file names it, so a kill harms nothing. */
+/**
+ * The installed skills on disk. A version's folder is not in use until the lock file names it, so an interrupted
+ * command breaks nothing.
+ */
 export class Library {
   readonly staging: string;
   entries: Entries;
-  /** What a person should know besides the result. */
+  /** Warnings to show along with the command's result. */
   readonly warnings = new Set<string>();
   /** Folders that no running process can be using, or that were removed on purpose. */
   readonly #disposable = new Set<string>();
@@ -50,13 +54,13 @@ export class Library {
     mkdirSync(this.staging);
   }
 
-  /** One command at a time changes a home folder. */
+  /** Runs `work` under a lock, so that one command at a time changes the installed skills. */
   static async change<Result>(
     config: Config,
     onWait: () => void,
     work: (library: Library) => Promise<Result>,
   ): Promise<Result> {
-    const unlock = await waitForTurn(config.home, onWait);
+    const unlock = await lockLibrary(config.home, onWait);
     try {
       const library = new Library(config);
       return await work(library).finally(() => library.#tidy());
@@ -86,7 +90,7 @@ export class Library {
     return existsSync(folder) ? localChanges(folder, version.hash) : { isEdited: false, data: [] };
   }
 
-  /** As the catalog will read it: the skill, then any that lie inside it. */
+  /** Reads a version as the catalog will: first the skill itself, then any skills inside its folder. */
   read(name: string, version: Version): Reading[] {
     const path = this.folder(name, version);
     let readings = this.#readings.get(path);
@@ -107,7 +111,7 @@ export class Library {
     return !needsTrust(skill) || this.config.trust.has(trustableOf(skill));
   }
 
-  /** Gives a version its folder. An edited copy that is there is set aside. */
+  /** Writes a version's files to its folder. If an edited copy is already there, it is moved aside and kept. */
   place(name: string, version: Version, files: SkillFile[]): void {
     const folder = this.folder(name, version);
     const state = this.state(name, version);
@@ -129,12 +133,12 @@ export class Library {
     this.#readings.delete(folder);
   }
 
-  /** The switch. */
+  /** Replaces the lock file, which switches all versions at once. */
   save(entries: Entries): void {
     const now = new Date();
     for (const [name, entry] of this.entries) {
       if (entries.get(name) === entry) continue;
-      // Their time of grace starts now.
+      // The grace period of the replaced versions starts now.
       const folders = releasesInUse(entry).map((release) => dirname(this.folder(name, release)));
       for (const folder of folders.filter(existsSync)) utimesSync(folder, now, now);
     }
@@ -143,7 +147,7 @@ export class Library {
     this.entries = entries;
   }
 
-  /** Lets a skill's folders go with no time of grace. */
+  /** Marks a skill's folders for deletion, with no grace period. */
   discard(name: string): void {
     for (const folder of foldersIn(join(this.config.home, "installed", name))) this.#disposable.add(folder);
   }
@@ -171,7 +175,7 @@ export class Library {
         continue;
       const { isEdited, data } = this.changes(name, { hash });
       if (isEdited || data.length > 0) this.#setAside(join(folder, name));
-      // Moved first, so that a kill leaves no half of a version.
+      // The folder is moved before it is deleted, so that an interruption cannot leave half of a version.
       renameSync(folder, join(mkdtempSync(join(this.staging, "old-")), hash));
     }
     if (readdirSync(skillFolder).length === 0) rmdirSync(skillFolder);
@@ -191,7 +195,7 @@ function foldersIn(folder: string): string[] {
   return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(folder, name));
 }
 
-async function waitForTurn(home: string, onWait: () => void): Promise<() => void> {
+async function lockLibrary(home: string, onWait: () => void): Promise<() => void> {
   for (let tenths = 0; tenths < LIMITS.gitSeconds * 10; tenths++) {
     const unlock = tryLockThread(home, "\0installed skills");
     if (unlock) return unlock;
@@ -203,14 +207,15 @@ async function waitForTurn(home: string, onWait: () => void): Promise<() => void
 
 export interface LocalChanges {
   isEdited: boolean;
-  /** New files that are no edit: a cache, a database, a recording. */
+  /** New files that are not edits, such as a cache, a database or a recording. */
   data: string[];
 }
 
-// Instructions and code are a person's work, except in a tool's own dot-folder.
+// A new file of instructions or code counts as a person's edit, unless it is in a tool's own dot-folder.
 const authored = /^(?!\.|.*\/\.).*(\.(md|[cm]?[jt]s|py|sh)|(^|\/)mcp\.json)$/i;
 
-// Beside the folder. No skill's key has "_", and the number is the format's version.
+// The list of installed files lies beside the folder. No skill's key has "_", so the name cannot clash. The number is
+// the format's version.
 const listOf = (folder: string): string => join(dirname(folder), "files_1.txt");
 
 function noteInstalledFiles(folder: string, files: SkillFile[]): void {

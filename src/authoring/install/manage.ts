@@ -1,30 +1,38 @@
+// authoring/install/ installs skills from git repositories and folders. This file has add, update and remove;
+// rollout.ts and match-lock.ts have the other commands. A new version goes through four steps:
+// 1. fetched-source.ts fetches the source and finds its skills.
+// 2. propose.ts writes each version to a folder of its own, which is not yet in use.
+// 3. review.ts shows what changed, and asks for trust in the code.
+// 4. switch-versions.ts checks the dependencies and replaces the lock file, which puts the versions in use.
+
 import { nearestNames, skillKey } from "../../catalog/names.js";
-import { messageOf, SkillgateError } from "../../util/errors.js";
+import { SkillgateError } from "../../util/errors.js";
+import { FetchedSource, type SourceSkill } from "./fetched-source.js";
 import { releasesInUse } from "./library.js";
-import { Offer, type Offered } from "./offer.js";
-import { type Plan, propose } from "./propose.js";
-import { type Outcome, objectionToEdits, type Session } from "./review.js";
+import { type Plan, propose, proposeNext } from "./propose.js";
+import { type InstallSession, type Outcome, refusalOverEdits } from "./review.js";
 import { parseSource } from "./source.js";
 import { dependencyCheck, refused, switchVersions } from "./switch-versions.js";
 
-export async function add(session: Session, source: string, names?: string[], ref?: string): Promise<Outcome[]> {
+/** Installs the named skills of a source. With no names, it asks which to install if there are several. */
+export async function add(session: InstallSession, source: string, names?: string[], ref?: string): Promise<Outcome[]> {
   const { config, staging, warnings } = session.library;
-  const offer = await Offer.open(parseSource(source), { ref, home: config.home, staging });
-  const skills = offer.skills.filter(({ path }) => !offer.folder || `${path}/`.startsWith(`${offer.folder}/`));
+  const fetched = await FetchedSource.open(parseSource(source), { ref, home: config.home, staging });
+  const skills = fetched.skills.filter(({ path }) => !fetched.folder || `${path}/`.startsWith(`${fetched.folder}/`));
   if (skills.length === 0) {
-    const { source: location, commit } = offer.origin;
-    const where = [location, offer.folder].filter(Boolean).join("/");
+    const { source: location, commit } = fetched.origin;
+    const where = [location, fetched.folder].filter(Boolean).join("/");
     throw new SkillgateError(`There is no SKILL.md in ${where}${commit ? ` at commit ${commit.slice(0, 7)}` : ""}.`);
   }
 
-  // A skill inside another comes with that one.
+  // A skill that lies inside another is installed along with it, so it is not offered separately.
   const paths = new Set(skills.map(({ path }) => path));
   const outermost = skills.filter(
     ({ path }) => path === "" || !path.split("/").some((_, depth, parts) => paths.has(parts.slice(0, depth).join("/"))),
   );
   const offered = [...new Set(outermost.map(({ name }) => name))];
   const chosen = names ?? (offered.length > 1 ? await session.choose(offered) : offered);
-  const wanted = chosen.map((name): Offered => {
+  const wanted = chosen.map((name): SourceSkill => {
     const key = skillKey(name);
     const [skill, twin] = skills.filter((other) => other.name === key);
     if (twin)
@@ -35,16 +43,14 @@ export async function add(session: Session, source: string, names?: string[], re
       skills.map((other) => other.name),
       10,
     );
-    throw new SkillgateError(`${offer.origin.source} has no skill "${name}". It has: ${nearest.join(", ")}.`);
+    throw new SkillgateError(`${fetched.origin.source} has no skill "${name}". It has: ${nearest.join(", ")}.`);
   });
-  const { proposals, refusals } = propose(session, offer, wanted);
+  const { proposals, refusals } = propose(session, fetched, wanted);
   return [...(await switchVersions(session, proposals)), ...refusals];
 }
 
-const COMMITS_SHOWN = 50;
-
-/** With no name, every skill that is not in a rollout. Each source is fetched once. */
-export async function update(session: Session, name?: string, ref?: string): Promise<Outcome[]> {
+/** Updates one skill or, with no name, every skill that is not in a rollout. Each source is fetched once. */
+export async function update(session: InstallSession, name?: string, ref?: string): Promise<Outcome[]> {
   const { library } = session;
   const bySource = new Map<string, string[]>();
   for (const each of name === undefined ? library.entries.keys() : [name]) {
@@ -62,34 +68,12 @@ export async function update(session: Session, name?: string, ref?: string): Pro
   return [...outcomes, ...plans.flatMap(({ refusals }) => refusals)];
 }
 
-/** What the source of these skills, which is the same for all, has now. */
-export async function proposeNext(session: Session, names: string[], ref?: string, isRollout = false): Promise<Plan> {
-  const { library } = session;
-  const { current } = library.entry(names[0] as string);
-  try {
-    const fetching = {
-      ref: ref ?? current.ref,
-      depth: COMMITS_SHOWN,
-      home: library.config.home,
-      staging: library.staging,
-    };
-    const offer = await Offer.open(parseSource(current.source), fetching);
-    const wanted = names.map((name) => {
-      const gone = { name, path: "", entries: [], fault: `${current.source} no longer has it.` };
-      return offer.find(name, library.entry(name).current.path) ?? gone;
-    });
-    return propose(session, offer, wanted, isRollout);
-  } catch (error) {
-    if (!(error instanceof SkillgateError)) throw error;
-    return { proposals: [], refusals: names.map((name) => refused(name, messageOf(error))) };
-  }
-}
-
-export async function remove(session: Session, name: string): Promise<Outcome[]> {
+/** Removes a skill. Unless forced, it refuses if the skill has local edits or another skill needs it. */
+export async function remove(session: InstallSession, name: string): Promise<Outcome[]> {
   const { library, force } = session;
   const entry = library.entry(name);
-  const objection = objectionToEdits(session, name, releasesInUse(entry));
-  if (objection) return [refused(name, objection)];
+  const refusal = refusalOverEdits(session, name, releasesInUse(entry));
+  if (refusal) return [refused(name, refusal)];
   const rest = new Map([...library.entries].filter(([other]) => other !== name));
   for (const { message, involved } of dependencyCheck(library)(rest).values()) {
     if (!force) return [refused(name, `"${involved[0]?.name}" needs it. --force removes it all the same.`)];

@@ -27,29 +27,33 @@ export interface Outcome extends Partial<Release>, Partial<Changes> {
   from?: Release;
   percent?: number;
   commits?: string[];
-  /** What trusting it allows, and the part of that which the earlier version lacked. */
+  /** What trusting the version allows. `newlyRuns` is the part that the earlier version did not have. */
   runs?: string[];
   newlyRuns?: string[];
   trusted?: boolean;
 }
 
-export interface Session {
+/** What one install command works with: the library, and its ways of talking to the person. */
+export interface InstallSession {
   library: Library;
   force: boolean;
-  /** Puts a version before the person, ahead of any question about it. */
+  /** Shows a version to the person, before any question about it. */
   show(outcome: Outcome): void;
   grantsTrust(name: string): Promise<boolean>;
   choose(names: string[]): Promise<string[]>;
 }
 
-export function faultOf(library: Library, name: string, release: Release): string | undefined {
+export function loadErrorOf(library: Library, name: string, release: Release): string | undefined {
   const [top] = library.read(name, release);
   if (!top) return "Its folder is missing. Run: skillgate install";
   return top.skill ? top.skill.fault : top.problems[0]?.message;
 }
 
-/** Describes a version that has its folder, and settles trust in it. It "needs trust" if it would end a working one. */
-export async function review(session: Session, planned: Outcome, release: Release): Promise<Outcome> {
+/**
+ * Shows a version whose folder has been written, and asks for trust in its code. The outcome is "needs trust" if an
+ * untrusted version would replace a trusted one.
+ */
+export async function review(session: InstallSession, planned: Outcome, release: Release): Promise<Outcome> {
   const { library } = session;
   const { trust } = library.config;
   const { name } = planned;
@@ -86,8 +90,12 @@ export async function review(session: Session, planned: Outcome, release: Releas
   return { ...outcome, status: "needs trust", reason };
 }
 
-/** Edits are never lost, but taking them out of use needs --force. */
-export function objectionToEdits({ library, force }: Session, name: string, releases: Release[]): string | undefined {
+/** The reason to refuse a change that would take local edits out of use, unless --force was given. */
+export function refusalOverEdits(
+  { library, force }: InstallSession,
+  name: string,
+  releases: Release[],
+): string | undefined {
   const edited = releases.find((release) => library.state(name, release) === "edited");
   if (!edited) return undefined;
   const folder = library.folder(name, edited);
@@ -99,7 +107,7 @@ export function warnOfEdits(library: Library, name: string, release: Release): v
     library.warnings.add(`${name} has local edits, which stay in ${library.folder(name, release)}.`);
 }
 
-/** For a version that gives way to another, which starts with the source's files alone. */
+/** Warns of the edits and files that stay with a replaced version, since the new one has only the source's files. */
 export function warnOfLeftBehind(library: Library, name: string, release: Release): void {
   warnOfEdits(library, name, release);
   const folder = library.folder(name, release);
@@ -112,7 +120,7 @@ export function warnOfLeftBehind(library: Library, name: string, release: Releas
 
 export interface Changes {
   files: { path: string; change: "added" | "changed" | "removed" }[];
-  /** Unified, of SKILL.md and the code. */
+  /** A unified diff of SKILL.md and the code. */
   diff: string;
 }
 

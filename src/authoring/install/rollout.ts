@@ -1,10 +1,23 @@
 import { SkillgateError } from "../../util/errors.js";
-import { proposeNext } from "./manage.js";
 import { fetchPinned } from "./match-lock.js";
-import { type Outcome, objectionToEdits, review, type Session, warnOfEdits, warnOfLeftBehind } from "./review.js";
-import { refused, succeeding, switchVersions } from "./switch-versions.js";
+import { proposeNext } from "./propose.js";
+import {
+  type InstallSession,
+  type Outcome,
+  refusalOverEdits,
+  review,
+  warnOfEdits,
+  warnOfLeftBehind,
+} from "./review.js";
+import { entryAfterSwitch, refused, switchVersions } from "./switch-versions.js";
 
-export async function rollout(session: Session, name: string, percent: number, ref?: string): Promise<Outcome[]> {
+/** Starts a rollout of the source's newest version, or changes the percentage of the one in progress. */
+export async function rollout(
+  session: InstallSession,
+  name: string,
+  percent: number,
+  ref?: string,
+): Promise<Outcome[]> {
   const { library } = session;
   const entry = library.entry(name);
   const status = "rolling out";
@@ -24,7 +37,7 @@ export async function rollout(session: Session, name: string, percent: number, r
       folder: library.folder(name, next),
     };
     if (library.skillsOf(name, next).every((skill) => library.isTrusted(skill))) return [outcome];
-    // It is in use already, so a refusal holds nothing back.
+    // The version is already in use, so the rollout goes on even if trust is refused.
     return [{ ...(await review(session, outcome, next)), status, reason: undefined }];
   }
   const { proposals, refusals } = await proposeNext(session, [name], ref, true);
@@ -37,19 +50,20 @@ export async function rollout(session: Session, name: string, percent: number, r
   return [...(await switchVersions(session, [proposal, ...dependencies])), ...refusals];
 }
 
-export async function promote(session: Session, name: string): Promise<Outcome[]> {
+/** Ends a rollout by making its next version the current one. */
+export async function promote(session: InstallSession, name: string): Promise<Outcome[]> {
   const entry = session.library.entry(name);
   const release = entry.rollout?.next;
   if (!release) throw new SkillgateError(`${name} is not in a rollout. Start one: skillgate rollout ${name} 10`);
-  const objection = objectionToEdits(session, name, [entry.current]);
-  if (objection) return [refused(name, objection)];
+  const refusal = refusalOverEdits(session, name, [entry.current]);
+  if (refusal) return [refused(name, refusal)];
   return switchVersions(session, [
-    { outcome: { name, status: "promoted" }, release, entry: succeeding(entry, release) },
+    { outcome: { name, status: "promoted" }, release, entry: entryAfterSwitch(entry, release) },
   ]);
 }
 
-/** Ends a rollout, or else goes back one version. Edits do not hold it up, since it is the way out of trouble. */
-export async function rollback(session: Session, name: string): Promise<Outcome[]> {
+/** Ends a rollout, or else goes back one version. Local edits do not block it, since it is how a person recovers. */
+export async function rollback(session: InstallSession, name: string): Promise<Outcome[]> {
   const { library, force } = session;
   const { current, previous, rollout } = library.entry(name);
   const outcome: Outcome = { name, status: "rolled back" };

@@ -3,9 +3,9 @@ import { join, resolve } from "node:path";
 import { UsageError } from "../../util/errors.js";
 
 export interface Source {
-  /** What is shown and stored. It holds no password or token. */
+  /** The address to show and store. It holds no password or token. */
   location: string;
-  /** What git is given. A plain folder has none. */
+  /** The URL to give to git. A plain folder has none. */
   url?: string;
   /** From a GitHub page's address: a ref and then a folder, either of which may contain slashes. */
   refAndFolder?: string;
@@ -49,7 +49,7 @@ function parseUrl(text: string): Source {
   return { location: shown.href, url: url.href, refAndFolder };
 }
 
-/** For what git says about a source. */
+/** Removes the source's password or token from git's error output. */
 export function withoutCredentials(text: string, { url, location }: Source): string {
   if (!url || url === location) return text;
   const { username, password, search } = new URL(url);

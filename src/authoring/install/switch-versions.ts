@@ -7,14 +7,14 @@ import type { Skill } from "../../catalog/skill.js";
 import { isInside } from "../../util/paths.js";
 import { LIMITS } from "./files.js";
 import type { Entries, Library } from "./library.js";
-import { faultOf, type Outcome, review, type Session, warnOfLeftBehind } from "./review.js";
+import { type InstallSession, loadErrorOf, type Outcome, review, warnOfLeftBehind } from "./review.js";
 
-/** A version that has its folder, and the entry that would bring it into use. */
+/** A version whose folder has been written, and the lock file entry that would put it in use. */
 export interface Proposal {
   outcome: Outcome;
   release: Release;
   entry: LockEntry;
-  /** The skill that brought it along. */
+  /** The skill that depends on this one, if that is why it is being installed. */
   neededBy?: string;
 }
 
@@ -22,13 +22,18 @@ export function refused(name: string, reason: string): Outcome {
   return { name, status: "refused", reason };
 }
 
-export function succeeding(entry: LockEntry | undefined, current: Release): LockEntry {
+/** The lock file entry once `current` has replaced the version in use, which is kept for a rollback. */
+export function entryAfterSwitch(entry: LockEntry | undefined, current: Release): LockEntry {
   const earlier = entry ? [entry.current, ...entry.previous] : [];
   return { current, previous: earlier.filter(({ hash }) => hash !== current.hash).slice(0, LIMITS.previousVersions) };
 }
 
 /** Brings into use, in one step, the proposals that can be read, break no dependency and have the trust they need. */
-export async function switchVersions(session: Session, proposals: Proposal[], mayBreak = false): Promise<Outcome[]> {
+export async function switchVersions(
+  session: InstallSession,
+  proposals: Proposal[],
+  mayBreak = false,
+): Promise<Outcome[]> {
   const { library } = session;
   const open = new Map(proposals.map((proposal) => [proposal.outcome.name, { ...proposal }]));
   const dropped: Outcome[] = [];
@@ -53,7 +58,7 @@ export async function switchVersions(session: Session, proposals: Proposal[], ma
   };
 
   for (const [name, { release }] of open) {
-    const fault = faultOf(library, name, release);
+    const fault = loadErrorOf(library, name, release);
     if (fault) drop(refused(name, fault));
   }
   dropBreaking();
@@ -81,7 +86,7 @@ function otherSkills({ entries }: Catalog, home: string): Map<string, Skill> {
   return new Map(others.reverse().map((skill) => [skillKey(skill.name), skill]));
 }
 
-/** Gives a check of which skills would have unmet dependencies with other entries, and have none now. */
+/** Returns a function that tells which skills a change to the lock file would leave with unmet dependencies. */
 export function dependencyCheck(library: Library): (entries: Entries) => Map<string, DependencyError> {
   const others = otherSkills(new Catalog(library.config), library.config.home);
   const broken = (entries: Entries): Map<string, DependencyError> => {
@@ -102,7 +107,7 @@ export function dependencyCheck(library: Library): (entries: Entries) => Map<str
   return (entries) => new Map([...broken(entries)].filter(([path]) => !before.has(path)));
 }
 
-/** Says where an installed skill will not be the one in use, or hides another. */
+/** Warns if an installed skill is hidden by another of the same name, or hides one. */
 export function warnOfShadows({ config, warnings }: Library, names: string[]): void {
   if (names.length === 0) return;
   if (config.namedFolders) {

@@ -82,7 +82,7 @@ export function evalPage(report: EvalReport): string {
   ]);
 }
 
-/** Not errored, and not refused for a stale recording. */
+/** Whether the run reached the model: it did not error, and was not refused for a stale recording. */
 function wasPlayed({ verdict, modelCalls }: CaseRun): boolean {
   return verdict !== "errored" && modelCalls > 0;
 }

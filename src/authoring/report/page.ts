@@ -1,8 +1,11 @@
+// authoring/report/ writes the self-contained HTML pages of `eval --html` and `stats --html`. This file has the frame
+// and the building blocks that both pages use.
+
 import { createHash } from "node:crypto";
 import { html, raw } from "hono/html";
 import { style } from "./style.js";
 
-/** Every text that goes into it has been escaped. */
+/** HTML in which every interpolated text has been escaped. */
 export type Markup = ReturnType<typeof html>;
 export type Tone = "good" | "bad" | "warn" | "";
 type Content = Markup | string;
@@ -30,7 +33,7 @@ export function section(title: string, note: string, content: Content | Markup[]
   return html`<section aria-label="${title}"><h2>${title}</h2><p class="note">${note}</p>${body || html`<p>None.</p>`}</section>\n`;
 }
 
-/** Side by side, where there is room. */
+/** Puts two sections side by side, where there is room. */
 export function pair(left: Markup, right: Markup): Markup {
   return html`<div class="pair">${left}${right}</div>`;
 }
@@ -56,7 +59,7 @@ export function tag(text: string, tone: Tone = ""): Markup {
   return html`<span class="tag ${tone}">${text}</span>`;
 }
 
-/** The first few of a list start open. */
+/** A collapsible item. The first three of a list start open. */
 export function folded(place: number, summary: Markup, content: Markup | Markup[]): Markup {
   return html`<details${place < 3 && " open"}><summary>${summary}</summary>${content}</details>\n`;
 }

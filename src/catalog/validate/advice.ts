@@ -3,13 +3,11 @@ import { join } from "node:path";
 import { unescape as decodePercents } from "node:querystring";
 import { globSync } from "tinyglobby";
 import type { SkillManifest } from "../skill.js";
-import type { ToolShape } from "./tool-shapes.js";
 
 const MAX_BODY_LINES = 500;
 // About the 5,000 tokens that the specification advises, in English or in Chinese.
 const MAX_BODY_BYTES = 20_000;
 const MAX_SCRIPT_BYTES = 50_000;
-const MAX_PARAMETERS = 5;
 
 const saysWhen = [
   /\b(when(ever)?|if|trigger\w*|(use[ds]?|useful|invoked?|activates?)( (it|this|this skill))? (for|to|on|before|after|during|while|any))\b/i,
@@ -17,7 +15,7 @@ const saysWhen = [
   /とき|場合|[時際]に|때|\b(cuando|quando|quand|lorsque|wenn)\b|когда/i,
 ];
 
-/** What the specification allows, but makes a skill harder for a model to choose or follow. */
+/** Warns of what the specification allows, but which makes a skill harder for a model to choose or follow. */
 export function adviceOn({ description, whenToUse, body }: SkillManifest, folder: string): string[] {
   const advice: string[] = [];
   if (!whenToUse && !saysWhen.some((pattern) => pattern.test(description))) {
@@ -40,16 +38,9 @@ export function adviceOn({ description, whenToUse, body }: SkillManifest, folder
   return advice;
 }
 
-export function adviceOnTools(tools: readonly ToolShape[]): string[] {
-  return tools.flatMap(({ name, parameterCount: count }) => {
-    if (count <= MAX_PARAMETERS) return [];
-    return `The tool "${name}" has ${count} parameters. Models do better with at most ${MAX_PARAMETERS}.`;
-  });
-}
-
 const fencedCode = /^ *(```|~~~).*?^ *\1/gms;
 const link = /\]\((?:<([^<>\n]{1,300})>|([^\s()]{1,300}))(?: "[^"\n]{0,300}")?\)/g;
-// Only the specification's own folders: any other bare path may well be in the user's project.
+// Only paths in the specification's own folders count, since any other bare path may be in the user's project.
 const bundledPath =
   /(?<![\w/.~$}>-])(?:\.\/|\{baseDir\}\/)?((?:scripts|references|assets|templates)\/[\p{L}\p{N}_./-]{1,200}?\.[a-z0-9]{1,8})(?![\w/*{<-]|\.\w)/giu;
 

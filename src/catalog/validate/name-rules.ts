@@ -1,6 +1,6 @@
 const MAX_NAME_LENGTH = 64;
 
-/** What the Agent Skills specification has against a name. */
+/** Lists the rules of the Agent Skills specification that a name breaks. */
 export function nameErrors(written: string): string[] {
   const name = written.trim().normalize("NFKC");
   const rules: [broken: boolean, rule: string][] = [

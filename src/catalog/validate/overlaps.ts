@@ -2,11 +2,11 @@ interface Described {
   description: string;
 }
 
-const THRESHOLD = 0.5;
+const MIN_SIMILARITY = 0.5;
 const MIN_SHARED_WORDS = 3;
-// Each skill meets at most probes × neighbours others, which keeps the work linear.
-const PROBES = 6;
-const NEIGHBOURS = 8;
+// Each skill is compared only with a few others that share its rarest words, which keeps the work linear.
+const RARE_WORDS_PER_SKILL = 6;
+const SKILLS_PER_WORD = 8;
 const stopWords = new Set(
   `a about an and any are as ask asked asks at be by do for from handle handles if in is it need needs not of on or other
   skill task tasks that the this to use used user users want wants when with you 用户 使用 时使 当用`.split(/\s+/),
@@ -42,17 +42,17 @@ export function overlaps<T extends Described>(skills: readonly T[]): [T, T][] {
     const rarest = [...words]
       .filter((word) => countOf(word) > 1)
       .sort((a, b) => countOf(a) - countOf(b) || (a < b ? -1 : 1))
-      .slice(0, PROBES);
+      .slice(0, RARE_WORDS_PER_SKILL);
     let best: { other: T; score: number } | undefined;
     for (const other of new Set(rarest.flatMap((word) => recent.get(word) ?? []))) {
       const shared = [...words].filter((word) => other.words.has(word));
       if (shared.length < MIN_SHARED_WORDS && skill.description !== other.skill.description) continue;
       const common = weigh(shared);
       const score = common / (own.weight + other.weight - common);
-      if (score >= (best?.score ?? THRESHOLD)) best = { other: other.skill, score };
+      if (score >= (best?.score ?? MIN_SIMILARITY)) best = { other: other.skill, score };
     }
     if (best) pairs.push([skill, best.other]);
-    for (const word of rarest) recent.set(word, [...(recent.get(word) ?? []), own].slice(-NEIGHBOURS));
+    for (const word of rarest) recent.set(word, [...(recent.get(word) ?? []), own].slice(-SKILLS_PER_WORD));
   }
   return pairs;
 }

@@ -6,7 +6,7 @@ import { type Fields, parseYaml, repeatedKeys } from "../parse/yaml-document.js"
 import { nameErrors } from "./name-rules.js";
 
 const allowedFields = ["name", "description", "license", "allowed-tools", "metadata", "compatibility"];
-const LONGEST = { description: 1024, compatibility: 500 };
+const MAX_FIELD_CHARACTERS = { description: 1024, compatibility: 500 };
 
 /** What the specification's reference validator, skills-ref, calls an error. `source` keeps its BOM. */
 export function specificationErrors(source: string, folderName: string): string[] {
@@ -39,7 +39,7 @@ function fieldErrors(fields: Fields, folderName: string): string[] {
     }
   }
   if (compatibility && typeof compatibility !== "string") errors.push('"compatibility" must be text.');
-  for (const [key, limit] of Object.entries(LONGEST)) {
+  for (const [key, limit] of Object.entries(MAX_FIELD_CHARACTERS)) {
     const value = fields[key];
     const length = typeof value === "string" ? [...value].length : 0;
     if (length > limit) errors.push(`"${key}" is ${length} characters long, and the limit is ${limit}.`);

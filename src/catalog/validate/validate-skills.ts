@@ -1,3 +1,6 @@
+// catalog/validate/ is the strict check behind `skillgate validate`. Loading a skill forgives what it can, whereas this
+// reports every breach of the Agent Skills specification, and gives advice.
+
 import { readFileSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { messageOf } from "../../util/errors.js";

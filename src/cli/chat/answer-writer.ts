@@ -53,7 +53,7 @@ export class MarkdownWriter implements AnswerWriter {
     const height = process.stdout.rows || 24;
     const blocks = parseBlocks(plain(this.#text)).slice(this.#printedBlocks);
     const settled = blocks.splice(0, blocks.length - unsettled);
-    // Wrapped here and not by the terminal, so that the number of rows to erase is known.
+    // We wrap the text ourselves, so that we know how many rows to erase.
     const draft = wrapAnsi(renderBlocks(blocks, width), width, { hard: true, wordWrap: false, trim: false });
     const draftRows = blocks.length > 0 ? draft.split("\n").slice(-Math.max(height - 1, 1)) : [];
     const settledRows = settled.length > 0 ? [renderBlocks(settled, width), ""] : [];

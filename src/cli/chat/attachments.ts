@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename } from "node:path";
 
-/** Finds `@path` and `@"a path"`. What names no file, such as a mention or an address, stays as typed. */
+/** Finds `@path` and `@"a path"` in a message. An @ that names no file, as in an email address, stays as typed. */
 export function findAttachments(message: string): { prompt: string; files: string[] } {
   const files: string[] = [];
   const prompt = message.replace(/(?<![\w.])@(?:"([^"]+)"|([^\s，。；？！、]+))/g, (typed, quoted, bare) => {

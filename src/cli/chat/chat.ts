@@ -1,7 +1,10 @@
+// cli/chat/ is the interactive terminal: it reads lines, runs a turn for each, draws the answer as Markdown and asks
+// for approvals. This file is the main loop.
+
 import { randomUUID } from "node:crypto";
 import type { CompleterResult } from "node:readline";
 import type { SkillAgent } from "../../adapters/graph/skill-agent.js";
-import { complete, helpText, isLeaving, skillsText } from "./commands.js";
+import { complete, helpText, isQuitCommand, skillsText } from "./commands.js";
 import { History } from "./history.js";
 import { LineInput } from "./line-input.js";
 import { askTrust } from "./questions.js";
@@ -28,7 +31,7 @@ export async function chat(options: { agent: SkillAgent; thread?: string; histor
       if (input.isTerminal) show("");
       const line = await input.read(PROMPT, { history: history?.lines ?? [], completer });
       const message = line?.trim();
-      if (message === undefined || isLeaving(message)) break;
+      if (message === undefined || isQuitCommand(message)) break;
       if (message === "") continue;
       history?.add(message);
       agent.catalog.refresh();

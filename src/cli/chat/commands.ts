@@ -12,7 +12,7 @@ const COMMANDS = {
   "/help": "Show this help",
 };
 
-export function isLeaving(line: string): boolean {
+export function isQuitCommand(line: string): boolean {
   return /^(q|quit|exit|\/quit|\/exit)$/i.test(line);
 }
 

@@ -10,8 +10,8 @@ interface Grid {
 }
 
 const SEPARATOR = " │ ";
-/** One Chinese character. */
-const NARROWEST_COLUMN = 2;
+/** A column must fit one Chinese character. */
+const MIN_COLUMN_WIDTH = 2;
 
 /** Draws a table by display width. Where it would be wider than `width`, the widest cells wrap. */
 export function drawGrid({ header, rows, align }: Grid, width: number): string {
@@ -27,8 +27,8 @@ function widthOf(cell: string): number {
 
 function shrink(natural: number[], room: number): number[] {
   const capped = (cap: number): number[] => natural.map((width) => Math.min(width, cap));
-  let cap = Math.max(room, NARROWEST_COLUMN);
-  while (cap > NARROWEST_COLUMN && capped(cap).reduce((sum, width) => sum + width, 0) > room) cap -= 1;
+  let cap = Math.max(room, MIN_COLUMN_WIDTH);
+  while (cap > MIN_COLUMN_WIDTH && capped(cap).reduce((sum, width) => sum + width, 0) > room) cap -= 1;
   return capped(cap);
 }
 

@@ -3,11 +3,11 @@ import { dirname } from "node:path";
 import { z } from "zod";
 import { messageOf, SkillgateError } from "../../util/errors.js";
 
-const VERSION = 1;
-const MOST_LINES = 500;
-const stored = z.object({ version: z.literal(VERSION), lines: z.array(z.string()) });
+const FORMAT_VERSION = 1;
+const MAX_LINES = 500;
+const stored = z.object({ version: z.literal(FORMAT_VERSION), lines: z.array(z.string()) });
 
-/** What was typed, kept across runs. A file that cannot be used is reported once and left as it is. */
+/** The lines that the user has typed, kept across runs. An unusable history file is reported once and left alone. */
 export class History {
   /** Oldest first. */
   lines: string[] = [];
@@ -25,7 +25,7 @@ export class History {
 
   add(line: string): void {
     this.lines = append(this.lines, line);
-    // Read again, as another chat may have added to the file.
+    // The file is read again, because another chat may have added to it.
     this.#withFile(() => save(this.#file, append(load(this.#file), line)));
   }
 
@@ -40,19 +40,20 @@ export class History {
 }
 
 function append(lines: string[], line: string): string[] {
-  return [...lines.filter((earlier) => earlier !== line), line].slice(-MOST_LINES);
+  return [...lines.filter((earlier) => earlier !== line), line].slice(-MAX_LINES);
 }
 
 function load(file: string): string[] {
   if (!existsSync(file)) return [];
   const { data } = stored.safeParse(JSON.parse(readFileSync(file, "utf8")));
-  if (!data) throw new SkillgateError(`it is not a history file of version ${VERSION}. Delete it to start afresh.`);
+  if (!data)
+    throw new SkillgateError(`it is not a history file of version ${FORMAT_VERSION}. Delete it to start afresh.`);
   return data.lines;
 }
 
 function save(file: string, lines: string[]): void {
   const draft = `${file}.${process.pid}.tmp`;
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  writeFileSync(draft, JSON.stringify({ version: VERSION, lines }), { mode: 0o600 });
+  writeFileSync(draft, JSON.stringify({ version: FORMAT_VERSION, lines }), { mode: 0o600 });
   renameSync(draft, file);
 }

@@ -106,8 +106,8 @@ export interface Keystroke {
 /** Stands for a pasted line break, so that a paste is edited, sent and recalled as one line. */
 const LINE_BREAK = "␤";
 
-const MARK_PASTES = "\x1b[?2004h";
-const STOP_MARKING_PASTES = "\x1b[?2004l";
+const BRACKETED_PASTE_ON = "\x1b[?2004h";
+const BRACKETED_PASTE_OFF = "\x1b[?2004l";
 
 /**
  * Reports the terminal's keys, and a whole paste as one keystroke, until the returned function is called.
@@ -131,13 +131,13 @@ function captureKeyboard(onKeystroke: (keystroke: Keystroke) => void): () => voi
 
   function release(): void {
     process.off("exit", release);
-    process.stderr.write(STOP_MARKING_PASTES);
+    process.stderr.write(BRACKETED_PASTE_OFF);
     process.stdin.off("keypress", onKeypress).setRawMode(false).pause();
   }
 
   emitKeypressEvents(process.stdin);
   process.stdin.setRawMode(true).on("keypress", onKeypress).resume();
-  process.stderr.write(MARK_PASTES);
+  process.stderr.write(BRACKETED_PASTE_ON);
   process.on("exit", release);
   return release;
 }

@@ -34,7 +34,7 @@ function renderBlock(block: MarkedToken, width: number): string {
     case "heading":
       return wrap(colors.bold(colors.cyan(renderInline(block.tokens))), width);
     case "code":
-      // Neither indented nor wrapped, so that it can be copied.
+      // Code is neither indented nor wrapped, so that it can be copied.
       return colors.yellow(block.text);
     case "blockquote":
       return renderBlocks(block.tokens, width - 2).replace(/^/gm, colors.dim("│ "));

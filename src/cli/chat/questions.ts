@@ -17,7 +17,10 @@ export async function askTrust(input: LineInput, request: Parameters<ConfirmTrus
   return isYes(await input.ask("Trust it? [y/N] "));
 }
 
-/** Gives nothing if the input ends or the user cancels; the thread then goes on waiting. */
+/**
+ * Asks about each waiting call. Returns undefined if the input ends or the user cancels, and the thread then keeps
+ * waiting.
+ */
 export async function askDecisions(input: LineInput, request: ApprovalRequest): Promise<Decision[] | undefined> {
   const decisions: Decision[] = [];
   for (const [index, action] of request.actionRequests.entries()) {

@@ -12,7 +12,10 @@ import type { LineInput } from "./line-input.js";
 import { askDecisions } from "./questions.js";
 import { show } from "./status.js";
 
-/** Runs one turn, or with no message resumes one that waits, and shows it as it happens. A failure or a Ctrl-C is shown too, and ends only this turn. */
+/**
+ * Runs one turn and shows it as it happens. With no message, it resumes a turn that is waiting. An error or a Ctrl-C
+ * ends only this turn.
+ */
 export async function showTurn(
   agent: SkillAgent,
   thread: string,

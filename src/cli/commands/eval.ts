@@ -6,6 +6,7 @@ import { type EvalOptions, runEvals } from "../../authoring/evals/run-evals.js";
 import { evalPage } from "../../authoring/report/eval-page.js";
 import { loadConfig } from "../../config/config.js";
 import { UsageError } from "../../util/errors.js";
+import { bar } from "../../util/format.js";
 import { withResource } from "../lifetime.js";
 import { type GlobalOptions, printResult, settingsOf, writeReport } from "../options.js";
 
@@ -20,7 +21,6 @@ interface Options extends GlobalOptions, Flags {
   html?: string | true;
 }
 
-const BAR_WIDTH = 24;
 const LOG_EVERY_MILLISECONDS = 5000;
 
 export default async function evaluate(options: Options, skill?: string): Promise<void> {
@@ -51,7 +51,7 @@ export default async function evaluate(options: Options, skill?: string): Promis
   });
 }
 
-/** For a log, which cannot redraw a bar: a line at the start, and then now and again. */
+/** A log cannot redraw a bar, so it gets a line at the start and then one every few seconds. */
 function logProgress(): EvalOptions["onProgress"] {
   let next = 0;
   return (done, total) => {
@@ -62,6 +62,5 @@ function logProgress(): EvalOptions["onProgress"] {
 }
 
 function drawProgress(done: number, total: number): void {
-  const bar = "#".repeat(Math.floor((BAR_WIDTH * done) / Math.max(total, 1))).padEnd(BAR_WIDTH, "-");
-  process.stderr.write(`\r[${bar}] ${done}/${total} runs${done === total ? "\n" : ""}`);
+  process.stderr.write(`\r${bar(done / Math.max(total, 1))} ${done}/${total} runs${done === total ? "\n" : ""}`);
 }

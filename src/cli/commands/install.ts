@@ -1,8 +1,10 @@
+// These are the commands that change the installed skills. They share their questions and their output.
+
 import { createInterface } from "node:readline/promises";
 import { Library } from "../../authoring/install/library.js";
 import * as manage from "../../authoring/install/manage.js";
 import { matchLock } from "../../authoring/install/match-lock.js";
-import type { Outcome, Session } from "../../authoring/install/review.js";
+import type { InstallSession, Outcome } from "../../authoring/install/review.js";
 import * as rollouts from "../../authoring/install/rollout.js";
 import { lockPath } from "../../catalog/lock-file.js";
 import { skillKey } from "../../catalog/names.js";
@@ -40,7 +42,10 @@ export const install = (options: InstallOptions, path?: string): Promise<void> =
   changeLibrary(options, (session) => matchLock(session, path ?? lockPath(session.library.config.home)));
 
 /** Runs a command that changes the installed skills, asking where there is a terminal, and reports what it did. */
-async function changeLibrary(options: InstallOptions, work: (session: Session) => Promise<Outcome[]>): Promise<void> {
+async function changeLibrary(
+  options: InstallOptions,
+  work: (session: InstallSession) => Promise<Outcome[]>,
+): Promise<void> {
   const { json, yes = false, force = false } = options;
   const canAsk = !yes && Boolean(process.stdin.isTTY && process.stderr.isTTY);
   const tell = (text: string): void => console.error(plain(text));
@@ -52,7 +57,7 @@ async function changeLibrary(options: InstallOptions, work: (session: Session) =
       force,
       show(outcome) {
         const text = reviewText(outcome);
-        // What a person answers a question on must reach the terminal, wherever the result goes.
+        // A review that a question follows must reach the terminal, even if standard output is redirected.
         if (text && canAsk) tell(text);
         else if (text && !json) console.log(plain(text));
       },
@@ -78,7 +83,7 @@ async function changeLibrary(options: InstallOptions, work: (session: Session) =
 
 async function ask(question: string): Promise<string> {
   const lines = createInterface({ input: process.stdin, output: process.stderr });
-  // Ctrl-C or Ctrl-D. Nothing has been switched yet, and the next command clears what was staged.
+  // Ctrl-C and Ctrl-D can exit at once: no version has been switched yet, and the next command clears what was staged.
   const leave = (): never => process.exit(130);
   lines.once("close", leave);
   const answer = await lines.question(`${plainLine(question)} `);

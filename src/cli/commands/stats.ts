@@ -1,10 +1,8 @@
 import { Catalog } from "../../catalog/catalog.js";
 import { skillKey } from "../../catalog/names.js";
-import { versionOf } from "../../catalog/version.js";
 import { loadConfig } from "../../config/config.js";
 import { eventSource } from "../../telemetry/stats/event-source.js";
 import { parseSince } from "../../telemetry/stats/since.js";
-import type { SkillStats } from "../../telemetry/stats/stats.js";
 import { Tally } from "../../telemetry/stats/tally.js";
 import { readTraces } from "../../telemetry/stats/traces.js";
 import { type GlobalOptions, printResult, settingsOf, writeReport } from "../options.js";
@@ -21,7 +19,8 @@ export default async function statsCommand(options: StatsOptions, name?: string)
   await source({ since, isBrief: true }, (event) => tally.add(event));
   const catalog = new Catalog(config);
   const stats = { since, ...tally.stats(catalog.skills.map((skill) => skill.name)) };
-  for (const skill of stats.skills) markSides(skill, catalog);
+  for (const skill of stats.skills)
+    for (const figures of skill.versions) figures.side = catalog.rollouts.sideOf(skill.name, figures.version);
   if (name !== undefined) {
     stats.skills = stats.skills.filter((skill) => isNamed(skill.name));
     // A skill that has been removed still has its figures; an unknown name is an error.
@@ -37,15 +36,5 @@ export default async function statsCommand(options: StatsOptions, name?: string)
     const { statsPage } = await import("../../authoring/report/stats-page.js");
     const failures = (await readTraces(source, stats.failedTraces)).reverse();
     writeReport(options.html === true ? "skillgate-stats.html" : options.html, statsPage(stats, failures));
-  }
-}
-
-function markSides({ name, versions }: SkillStats, catalog: Catalog): void {
-  const current = catalog.find(name);
-  const next = current && catalog.rollouts.nextOf(current);
-  if (!next) return;
-  for (const own of versions) {
-    if (own.version === versionOf(current).version) own.side = "current";
-    else if (own.version === versionOf(next).version) own.side = "next";
   }
 }

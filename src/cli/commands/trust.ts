@@ -1,7 +1,6 @@
 import { basename, dirname, resolve } from "node:path";
 import { Catalog } from "../../catalog/catalog.js";
 import { describeCode } from "../../catalog/code.js";
-import { skillKey } from "../../catalog/names.js";
 import { type Config, loadConfig } from "../../config/config.js";
 import { readSettingsFile, settingsFileName } from "../../config/settings-file.js";
 import { SkillgateError } from "../../util/errors.js";
@@ -20,7 +19,7 @@ export default async function trust(options: GlobalOptions, name: string): Promi
 
 function trustSkill(config: Config, name: string): Trusted {
   const catalog = new Catalog(config);
-  const next = catalog.rollouts.nextSkills.find((other) => skillKey(other.name) === skillKey(name));
+  const next = catalog.rollouts.nextOf({ name });
   const skill = catalog.find(name) ?? next ?? catalog.get(name);
   catalog.trust(skill);
   const details = describeCode(skill);

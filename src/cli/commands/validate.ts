@@ -3,8 +3,7 @@ import { basename, dirname } from "node:path";
 import { readEvals } from "../../authoring/evals/cases/read-evals.js";
 import { Catalog } from "../../catalog/catalog.js";
 import type { Diagnostic, Skill } from "../../catalog/skill.js";
-import { adviceOnTools } from "../../catalog/validate/advice.js";
-import { toolShapes } from "../../catalog/validate/tool-shapes.js";
+import { adviceOnTools } from "../../catalog/validate/tool-advice.js";
 import { type Validation, validateSkills } from "../../catalog/validate/validate-skills.js";
 import { loadConfig } from "../../config/config.js";
 import { messageOf } from "../../util/errors.js";
@@ -34,13 +33,13 @@ function check(options: GlobalOptions, dir?: string): Validation {
 function checkTools({ path, skill }: { path: string; skill?: Skill }): Diagnostic[] {
   if (!skill?.toolsModule) return [];
   try {
-    return adviceOnTools(toolShapes(skill.toolsModule)).map((message) => ({ path, severity: "warning", message }));
+    return adviceOnTools(skill.toolsModule).map((message) => ({ path, severity: "warning", message }));
   } catch (error) {
     return [{ path, severity: "error", message: `${basename(skill.toolsModule.path)}: ${messageOf(error)}` }];
   }
 }
 
-/** Warnings, since the specification does not cover evals. */
+/** Faults in evals are only warnings, since the specification does not cover evals. */
 function checkEvals(path: string): Diagnostic[] {
   return readEvals(dirname(path)).problems.map(({ id, file, message }) => ({
     path,

@@ -7,7 +7,7 @@ function label({ version, commit, hash = "" }: Partial<Release>): string {
   return `${version ? "" : "version "}${versionId(version, hash)}${commit ? ` (commit ${commit.slice(0, 7)})` : ""}`;
 }
 
-/** What changed and what it would run, or nothing if there is neither. */
+/** Describes what changed in a version and what it would run. The text is empty if there is neither. */
 export function reviewText(outcome: Outcome): string {
   const { name, status, from, commits = [], files = [], diff = "", runs = [], newlyRuns = [] } = outcome;
   if (!from && (runs.length === 0 || (status === "unchanged" && outcome.trusted))) return "";

@@ -2,7 +2,7 @@ import type { Figures, Stats } from "../../telemetry/stats/stats.js";
 import { plainLine } from "./plain.js";
 import { formatTable } from "./table.js";
 
-const SHOWN = 10;
+const MAX_LIST_ITEMS = 10;
 const headings = ["Skill", "Loads", "Calls", "Success", "p50 ms", "p95 ms", "Tokens", "Refused", "Quality"];
 
 export function describeStats(stats: Stats, withVersions: boolean): string {
@@ -41,7 +41,7 @@ function rowOf(
   name: string,
   { loads, toolCalls, successRate, p50, p95, tokens, approvalsRefused, quality }: Figures,
 ): string[] {
-  // Rounded down, so that 100% means no failure.
+  // The rate is rounded down, so that 100% means no failure.
   const success = successRate === null ? null : `${Math.floor(100 * successRate + 1e-9)}%`;
   return [name, loads, toolCalls, success, p50, p95, tokens, approvalsRefused, quality].map((cell) =>
     String(cell ?? "-"),
@@ -49,6 +49,6 @@ function rowOf(
 }
 
 function list(title: string, lines: string[]): string | false {
-  const more = lines.length > SHOWN ? [`and ${lines.length - SHOWN} more (--json)`] : [];
-  return lines.length > 0 && [`${title}:`, ...lines.slice(0, SHOWN).map(plainLine), ...more].join("\n  ");
+  const more = lines.length > MAX_LIST_ITEMS ? [`and ${lines.length - MAX_LIST_ITEMS} more (--json)`] : [];
+  return lines.length > 0 && [`${title}:`, ...lines.slice(0, MAX_LIST_ITEMS).map(plainLine), ...more].join("\n  ");
 }

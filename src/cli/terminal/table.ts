@@ -1,8 +1,8 @@
 import stringWidth from "string-width";
 import { plain } from "./plain.js";
 
-const GAP = 2;
-const NARROWEST_LAST_COLUMN = 10;
+const GAP_WIDTH = 2;
+const MIN_LAST_COLUMN_WIDTH = 10;
 
 /** Aligns columns by display width, one line a row, with no final newline. Cells may hold untrusted text. */
 export function formatTable(rows: string[][]): string {
@@ -10,7 +10,7 @@ export function formatTable(rows: string[][]): string {
   const widths: number[] = [];
   for (const row of cleaned) {
     for (const [column, cell] of row.slice(0, -1).entries()) {
-      widths[column] = Math.max(widths[column] ?? 0, stringWidth(cell) + GAP);
+      widths[column] = Math.max(widths[column] ?? 0, stringWidth(cell) + GAP_WIDTH);
     }
   }
   return cleaned.map((row) => formatRow(row, widths)).join("\n");
@@ -24,7 +24,7 @@ function formatRow(row: string[], widths: number[]): string {
   const last = row.at(-1) ?? "";
   // Pipes and files have no width, and get the whole text.
   const { columns } = process.stdout;
-  const shown = columns ? cut(last, Math.max(columns - stringWidth(start), NARROWEST_LAST_COLUMN)) : last;
+  const shown = columns ? cut(last, Math.max(columns - stringWidth(start), MIN_LAST_COLUMN_WIDTH)) : last;
   return (start + shown).trimEnd();
 }
 
@@ -36,7 +36,7 @@ export function cut(text: string, width: number): string {
   let kept = "";
   for (const { segment } of graphemes.segment(text)) {
     used += stringWidth(segment);
-    // Three dots, because Chinese terminals disagree on how wide "…" is.
+    // We write three dots, because Chinese terminals disagree on how wide "…" is.
     if (used > width) return `${kept}...`;
     if (used <= width - 3) kept += segment;
   }

@@ -5,7 +5,7 @@ import { cut } from "./table.js";
 
 const ARGUMENTS_WIDTH = 120;
 const ERROR_WIDTH = 500;
-const TOOLS_NAMED = 4;
+const MAX_TOOLS_NAMED = 4;
 
 /** One line of plain text for an event that a person would want to see, with no final newline. */
 export function describeEvent(event: AgentEvent): string | undefined {
@@ -32,7 +32,7 @@ export function describeEvent(event: AgentEvent): string | undefined {
 
 function describeTools(tools: string[]): string {
   if (tools.length === 0) return "";
-  return tools.length > TOOLS_NAMED ? `(${tools.length} tools)` : `(${tools.join(", ")})`;
+  return tools.length > MAX_TOOLS_NAMED ? `(${tools.length} tools)` : `(${tools.join(", ")})`;
 }
 
 /** The line that ends a turn: loaded skills, new skills, tools called and tokens. */

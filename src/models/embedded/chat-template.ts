@@ -12,7 +12,7 @@ export const CALL = {
   end: "}\n</tool_call>",
 };
 
-/** For a file that has no usable template. */
+/** This template is used if the model's file has no usable one. */
 const CHATML = `{% for message in messages %}{{ "<|im_start|>" + message.role + "\\n" + message.content + "<|im_end|>\\n" }}{% endfor %}{{ "<|im_start|>assistant\\n" }}`;
 
 /** Words that SmolLM3's template obeys, and removes, wherever they stand in a system message. */
@@ -75,7 +75,7 @@ export class ChatTemplate {
    */
   render({ messages, tools }: Conversation): string[] {
     const writes = this.#writes;
-    const definitions = this.#defuse(tools);
+    const definitions = this.#escapeSpecialTokens(tools);
     let turns = messages.map((message) => this.#toTemplateMessage(message));
     if (tools.length && !writes.tools) {
       turns.splice(turns[0]?.role === "system" ? 1 : 0, 0, { role: "system", content: describeTools(definitions) });
@@ -88,14 +88,14 @@ export class ChatTemplate {
   }
 
   #toTemplateMessage(message: BaseMessage): TemplateMessage {
-    const content = this.#defuse(message.text);
+    const content = this.#escapeSpecialTokens(message.text);
     if (ToolMessage.isInstance(message)) {
       return this.#writes.calls
         ? { role: "tool", content, tool_call_id: message.tool_call_id }
         : { role: "user", content: `<tool_response>\n${content}\n</tool_response>` };
     }
     if (!AIMessage.isInstance(message)) return { role: message.type === "system" ? "system" : "user", content };
-    const calls = this.#defuse(message.tool_calls ?? []);
+    const calls = this.#escapeSpecialTokens(message.tool_calls ?? []);
     if (calls.length && this.#writes.calls) return { role: "assistant", content, tool_calls: calls.map(templateCall) };
     const written = calls.map(
       ({ name, args }) => CALL.beforeName + name + CALL.beforeArguments + spacedJson(args) + CALL.end,
@@ -103,7 +103,7 @@ export class ChatTemplate {
     return { role: "assistant", content: [content, ...written].filter(Boolean).join("\n") };
   }
 
-  #defuse<Value>(value: Value): Value {
+  #escapeSpecialTokens<Value>(value: Value): Value {
     const json = JSON.stringify(value).replace(this.#reserved, (word) => word.slice(0, 1) + CUT + word.slice(1));
     return JSON.parse(json);
   }

@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
 
-// Text, because a worker cannot start from a .ts file, and Studio and vitest run the sources.
+// The program is a string, because a worker cannot start from a .ts file, and Studio and vitest run the sources.
 const PROGRAM = `
   import("node:worker_threads").then(async ({ parentPort, workerData: { library, source, directory, hub } }) => {
     const { resolveModelFile } = await import(library);

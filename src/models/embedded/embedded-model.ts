@@ -1,3 +1,6 @@
+// models/embedded/ is the chat model that runs on this machine when no endpoint is set. This file presents it as a
+// LangChain model; model-file.ts gets its weights, load-chat.ts loads them, and generate.ts runs one call.
+
 import { PassThrough } from "node:stream";
 import type { CallbackManagerForLLMRun } from "@langchain/core/callbacks/manager";
 import type { BaseLanguageModelInput } from "@langchain/core/language_models/base";

@@ -24,7 +24,7 @@ export interface Sampling {
   seed?: number;
 }
 
-/** From the model cards, for files made before GGUF had keys for sampling. These are the values with thinking off. */
+/** These values come from the model cards (with thinking off), for files made before GGUF had keys for sampling. */
 const BY_ARCHITECTURE: Record<string, Sampling> = {
   qwen3: { temperature: 0.7, topP: 0.8, topK: 20 },
   smollm3: { temperature: 0.6, topP: 0.95 },

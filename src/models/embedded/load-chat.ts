@@ -24,9 +24,9 @@ export async function loadChat(
   modelPath: string,
   { contextTokens, cacheFolder }: { contextTokens?: number; cacheFolder: string },
 ): Promise<LoadedChat> {
-  let firstComplaint: string | undefined;
+  let firstLoggedError: string | undefined;
   const llama = await openLlama(runtime, (message) => {
-    firstComplaint ||= message;
+    firstLoggedError ||= message;
   });
   try {
     const model = await llama.loadModel({ modelPath });
@@ -41,7 +41,9 @@ export async function loadChat(
     return { sequence, cache, format: chatFormatOf(runtime, sequence), sampling: publishedSampling(model), dispose };
   } catch (cause) {
     await llama.dispose();
-    throw new SkillgateError(`could not load ${modelPath}${firstComplaint ? ` (${firstComplaint})` : ""}`, { cause });
+    throw new SkillgateError(`could not load ${modelPath}${firstLoggedError ? ` (${firstLoggedError})` : ""}`, {
+      cause,
+    });
   }
 }
 

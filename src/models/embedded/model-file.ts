@@ -1,6 +1,7 @@
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { SkillgateError } from "../../util/errors.js";
+import { bar } from "../../util/format.js";
 import { discardDownloads, fetchConvertedModel, findConvertedModel } from "../hub/converted-model.js";
 import {
   abortIfStalled,
@@ -17,7 +18,7 @@ import type { Runtime } from "./runtime.js";
 
 const DEFAULT_MODEL = "hf:Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf";
 const FALLBACK_MODEL = smolLm3;
-const ANSWER_SECONDS = 10;
+const RESPONSE_TIMEOUT_SECONDS = 10;
 const HUB_URI = /^hf:(?<repository>[^/:]+\/[^/:]+)(?:\/(?<file>[^#]+)(?:#(?<branch>.+))?|:(?<tag>.+))?$/;
 
 /** Which chat model to use, and where to get and keep it. */
@@ -119,18 +120,18 @@ async function fetchGguf(source: string, transfer: Transfer): Promise<string> {
   const { cacheFolder: directory, hub } = transfer;
   const release = await lockDownload(source, transfer);
   say(`Downloading ${source} to ${directory} (once)`);
-  const bar = progressBar();
+  const progress = progressBar();
   let received = 0;
   try {
     return await abortIfStalled(transfer.signal, (signal, onActivity) =>
       downloadInThread({ source, directory, hub }, signal, (done, total) => {
         if (done !== received) onActivity();
         received = done;
-        bar.update(done, total);
+        progress.update(done, total);
       }),
     );
   } finally {
-    bar.end();
+    progress.end();
     release();
   }
 }
@@ -140,9 +141,12 @@ async function probeHub(source: string, { hub, signal }: Transfer): Promise<numb
   const { repository, file, branch = "main", tag = "latest" } = HUB_URI.exec(source)?.groups ?? {};
   const path = file ? `${repository}/resolve/${branch}/${file}` : `v2/${repository}/manifests/${tag}`;
   const url = new URL(`${hub}/${path}`);
-  // Not AbortSignal.timeout: inside AbortSignal.any, Node 20 collects it as garbage before it fires.
+  // We avoid AbortSignal.timeout: inside AbortSignal.any, Node 20 collects it as garbage before it fires.
   const silent = new AbortController();
-  const timer = setTimeout(() => silent.abort(new Error(`no answer in ${ANSWER_SECONDS} s`)), ANSWER_SECONDS * 1000);
+  const timer = setTimeout(
+    () => silent.abort(new Error(`no answer in ${RESPONSE_TIMEOUT_SECONDS} s`)),
+    RESPONSE_TIMEOUT_SECONDS * 1000,
+  );
   const request = { method: "HEAD", signal: AbortSignal.any([signal, silent.signal]) };
   const { status } = await askHub(url, request).finally(() => clearTimeout(timer));
   if (status >= 500 || status === 429) throw statusError(url, status);
@@ -153,7 +157,6 @@ function say(line: string): void {
   process.stderr.write(`${line}\n`);
 }
 
-const WIDTH = 24;
 const megabytes = (bytes: number): string => (bytes / 1e6).toFixed(0);
 
 interface ProgressBar {
@@ -173,8 +176,7 @@ function progressBar(label?: string): ProgressBar {
       const step = Math.floor(share * steps);
       if (step <= drawn) return;
       drawn = step;
-      const bar = "#".repeat(Math.floor(share * WIDTH)).padEnd(WIDTH, "-");
-      const line = `${label ? `${label} ` : ""}[${bar}] ${Math.floor(share * 100)}% ${megabytes(done)}/${megabytes(total)} MB`;
+      const line = `${label ? `${label} ` : ""}${bar(share)} ${Math.floor(share * 100)}% ${megabytes(done)}/${megabytes(total)} MB`;
       stderr.write(stderr.isTTY ? `\r${line}` : `${line}\n`);
     },
     end(): void {

@@ -5,9 +5,9 @@ import { atExit } from "../../util/at-exit.js";
 
 /** Reading fewer tokens than this again is as quick as saving and restoring them. */
 const MIN_SAVED_TOKENS = 32;
-const MAX_BYTES = 2e9;
+const MAX_CACHE_BYTES = 2e9;
 const MAX_SNAPSHOTS = 32;
-/** Small enough that a cancel is heard within seconds on a CPU. */
+/** Batches are small enough that a cancellation takes effect within seconds on a CPU. */
 const BATCH_TOKENS = 128;
 
 interface Snapshot {
@@ -80,7 +80,7 @@ export class PromptCache {
     const kept: Snapshot[] = [];
     let bytes = 0;
     for (const snapshot of this.#snapshots.toReversed()) {
-      const fits = bytes + snapshot.bytes <= MAX_BYTES && kept.length < MAX_SNAPSHOTS;
+      const fits = bytes + snapshot.bytes <= MAX_CACHE_BYTES && kept.length < MAX_SNAPSHOTS;
       if (fits && !kept.some(({ tokens }) => covers(tokens, snapshot.tokens))) {
         kept.push(snapshot);
         bytes += snapshot.bytes;

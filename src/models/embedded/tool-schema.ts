@@ -1,4 +1,5 @@
 import type { GbnfJsonSchema } from "node-llama-cpp";
+import { isRecord } from "../../util/json.js";
 
 type JsonObject = Record<string, unknown>;
 
@@ -11,12 +12,10 @@ const ANY_VALUE: GbnfJsonSchema = {
   ],
 };
 
-const isObject = (value: unknown): value is JsonObject =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 const isScalar = (value: unknown): value is string | number | boolean | null =>
   value === null || ["string", "number", "boolean"].includes(typeof value);
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
+const fieldsOf = (value: unknown): JsonObject => (isRecord(value) ? value : {});
 
 function follow(reference: string, root: unknown): unknown {
   return reference
@@ -48,10 +47,10 @@ function shapeOf(schema: JsonObject, root: unknown, followed: string[]): GbnfJso
   if (choices.length > 0 && !schema.properties) return { oneOf: choices.map(convert) };
   if (listOf(type).length > 0)
     return { oneOf: listOf(type).map((one) => shapeOf({ ...schema, type: one }, root, followed)) };
-  if (type === "array") return isObject(schema.items) ? { type, items: convert(schema.items) } : { type };
+  if (type === "array") return isRecord(schema.items) ? { type, items: convert(schema.items) } : { type };
   if (type === "object") {
     const isMap = Object.keys(fieldsOf(schema.properties)).length === 0 && Boolean(schema.additionalProperties);
-    if (!isObject(schema.properties) || isMap)
+    if (!isRecord(schema.properties) || isMap)
       return { type, additionalProperties: schema.additionalProperties !== false };
     const properties = Object.entries(schema.properties).map(([name, property]) => {
       const converted = convert(property);
@@ -75,7 +74,7 @@ export function withoutOmitted(value: unknown, schema: unknown, root: unknown = 
   if (Array.isArray(value)) {
     return value.map((item) => withoutOmitted(item, shapes.find((shape) => shape.items)?.items, root));
   }
-  if (!isObject(value)) return value;
+  if (!isRecord(value)) return value;
   const shape = shapes.find(({ properties }) => Object.keys(value).every((key) => key in fieldsOf(properties)));
   if (!shape) return value;
   return Object.fromEntries(

@@ -5,7 +5,7 @@ import { causesOf, SkillgateError } from "../../util/errors.js";
 import { endpointOf } from "../endpoint.js";
 import type { Embedder } from "./embedder.js";
 
-const ANSWER_SECONDS = 60;
+const RESPONSE_TIMEOUT_SECONDS = 60;
 
 const answerSchema = z.object({
   data: z.array(z.object({ index: z.int().default(0), embedding: z.array(z.number()).min(1) })),
@@ -41,7 +41,10 @@ export class EndpointEmbedder implements Embedder {
 
   async #post(input: string[]): Promise<unknown> {
     const request = new AbortController();
-    const timer = setTimeout(() => request.abort(new Error(`no answer in ${ANSWER_SECONDS} s`)), ANSWER_SECONDS * 1000);
+    const timer = setTimeout(
+      () => request.abort(new Error(`no answer in ${RESPONSE_TIMEOUT_SECONDS} s`)),
+      RESPONSE_TIMEOUT_SECONDS * 1000,
+    );
     this.#requests.add(request);
     try {
       const response = await fetch(this.#url, {
@@ -53,7 +56,7 @@ export class EndpointEmbedder implements Embedder {
         body: JSON.stringify({ model: this.model, input, encoding_format: "float" }),
         signal: request.signal,
       });
-      // The status alone: the body of a refusal may quote the key.
+      // Only the status is reported, because the body of a refusal may quote the key.
       if (!response.ok) throw new Error(`HTTP ${response.status}`);
       return await response.json();
     } catch (error) {

@@ -75,7 +75,7 @@ export class LocalEmbedder implements Embedder {
       stdio: ["ignore", "ignore", "ignore", "ipc"],
       serialization: "advanced",
       windowsHide: true,
-      // Out of the terminal's process group, so that Ctrl+C on a turn leaves it running. It ends when we do.
+      // The child leaves the terminal's process group, so that Ctrl-C on a turn does not end it. It ends when we do.
       detached: true,
     });
     child.on("message", (reply: Reply) => this.#waiting.get(reply.id)?.(reply));

@@ -7,9 +7,9 @@ import { fetchConvertedModel } from "../hub/converted-model.js";
 import type { HubModel } from "../hub/pinned-models.js";
 import { decodeQ8, encodedBytes } from "../hub/quantize.js";
 
-/** What the models were trained on. */
-const MOST_TOKENS = 128;
-const MOST_LANES = 4;
+/** The models were trained on texts of this length. */
+const MAX_TEXT_TOKENS = 128;
+const MAX_CONTEXTS = 4;
 
 export interface Job {
   id: number;
@@ -33,7 +33,7 @@ type Answers = Record<Job["kind"], (texts: string[]) => Promise<Vectors>>;
 export function serve(): void {
   const reply = (message: Reply): void => void process.send?.(message);
   let loading: Promise<Answers> | undefined;
-  // Not exit(), which waits for llama.cpp's threads.
+  // We do not call exit(), because it waits for llama.cpp's threads.
   process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
   process.on("message", async (job: Job) => {
     const { id } = job;
@@ -50,20 +50,20 @@ async function load(
   { model: source, cacheFolder, hub }: Job,
   onBytes: (done: number, total: number) => void,
 ): Promise<Answers> {
-  // The runtime first: without it there is no point in a download.
+  // The runtime is opened first, since without it there is no point in a download.
   const llama = await openLlama(await importRuntime(), console.error);
   const modelPath = await fetchConvertedModel(source, { cacheFolder, hub, onDownload: onBytes });
   const model = await llama.loadModel({ modelPath, gpuLayers: 0 });
-  // A thread for each text: threads that share so small a model mostly wait for each other, above all on a busy machine.
-  const options = { contextSize: 2 * MOST_TOKENS, batchSize: 2 * MOST_TOKENS, threads: 1 };
-  const laneCount = Math.min(availableParallelism(), MOST_LANES);
-  const lanes = await Promise.all(Array.from({ length: laneCount }, () => model.createEmbeddingContext(options)));
+  // Each text gets one thread, because threads that share so small a model mostly wait for each other.
+  const options = { contextSize: 2 * MAX_TEXT_TOKENS, batchSize: 2 * MAX_TEXT_TOKENS, threads: 1 };
+  const contextCount = Math.min(availableParallelism(), MAX_CONTEXTS);
+  const contexts = await Promise.all(Array.from({ length: contextCount }, () => model.createEmbeddingContext(options)));
   let turn = 0;
   const embed = async (text: string): Promise<Float32Array> => {
     const { bos, eos } = model.tokens;
-    const tokens = [bos, ...model.tokenize(text).slice(0, MOST_TOKENS - 2), eos] as Token[];
-    const lane = lanes[turn++ % laneCount] as (typeof lanes)[number];
-    return Float32Array.from((await lane.getEmbeddingFor(tokens)).vector);
+    const tokens = [bos, ...model.tokenize(text).slice(0, MAX_TEXT_TOKENS - 2), eos] as Token[];
+    const context = contexts[turn++ % contextCount] as (typeof contexts)[number];
+    return Float32Array.from((await context.getEmbeddingFor(tokens)).vector);
   };
   return { texts: (texts) => Promise.all(texts.map(embed)), tokens: (texts) => tokenVectors(model, modelPath, texts) };
 }

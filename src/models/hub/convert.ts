@@ -9,7 +9,7 @@ import { encode } from "./quantize.js";
 import { listTensors, readValues } from "./safetensors.js";
 
 /** A piece takes milliseconds to convert, which keeps memory low and lets a signal be handled promptly. */
-const PIECE_VALUES = 2 ** 20;
+const VALUES_PER_PIECE = 2 ** 20;
 
 interface ConvertOptions {
   signal?: AbortSignal;
@@ -72,7 +72,7 @@ async function* tensorPieces(tensor: OutputTensor): AsyncGenerator<Buffer> {
   const rowLength = shape.at(-1) as number;
   const count = valueCount(tensor);
   // Rows are reordered within a head, so such a matrix is read one head at a time.
-  const step = rotaryHeadSize ? rotaryHeadSize * rowLength : PIECE_VALUES;
+  const step = rotaryHeadSize ? rotaryHeadSize * rowLength : VALUES_PER_PIECE;
   for (let first = 0; first < count; first += step) {
     const values = await readValues(source, first, Math.min(step, count - first));
     yield encode(type, rotaryHeadSize ? interleaveHalves(values, rowLength) : values);

@@ -1,3 +1,6 @@
+// models/hub/ downloads pinned models from Hugging Face and converts them from safetensors to GGUF, the format that
+// llama.cpp reads. This file finds the converted model in the cache, or makes it.
+
 import { existsSync, rmSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";

@@ -70,10 +70,10 @@ async function hashOf(path: string, signal?: AbortSignal): Promise<string> {
 }
 
 /** Statuses that say "not for you" or "not here", as opposed to a fault that may pass. */
-const REFUSALS = [401, 403, 404, 410, 451];
+const REFUSAL_STATUSES = [401, 403, 404, 410, 451];
 
 export function isRefusal(status: number): boolean {
-  return REFUSALS.includes(status);
+  return REFUSAL_STATUSES.includes(status);
 }
 
 /** The given mirror, else the one that the environment names, else Hugging Face. It has no trailing slash. */
@@ -99,7 +99,7 @@ export function statusError(url: URL, status: number): SkillgateError {
   return new SkillgateError(`could not download it: ${url.host} answered ${status} (HF_ENDPOINT names a mirror)`);
 }
 
-const STALL_SECONDS = 60;
+const STALL_TIMEOUT_SECONDS = 60;
 
 /** Runs a download whose signal also aborts when it goes too long without calling `onActivity`. */
 export async function abortIfStalled<T>(
@@ -108,8 +108,8 @@ export async function abortIfStalled<T>(
 ): Promise<T> {
   const stalled = new AbortController();
   const timer = setTimeout(
-    () => stalled.abort(new SkillgateError(`the download stood still for ${STALL_SECONDS} s`)),
-    STALL_SECONDS * 1000,
+    () => stalled.abort(new SkillgateError(`the download stood still for ${STALL_TIMEOUT_SECONDS} s`)),
+    STALL_TIMEOUT_SECONDS * 1000,
   );
   try {
     return await download(signal ? AbortSignal.any([signal, stalled.signal]) : stalled.signal, () => timer.refresh());

@@ -36,10 +36,13 @@ export function withPrefix(prefix: string, metadata: Metadata): Metadata {
   return Object.fromEntries(Object.entries(metadata).map(([key, value]) => [`${prefix}.${key}`, value]));
 }
 
-const ALIGNMENT = 32;
+const ALIGNMENT_BYTES = 32;
 const { ARRAY, BOOL, FLOAT32, INT8, INT32, STRING, UINT32, UINT64 } = GGUFValueType;
 
-/** Everything that comes before the first tensor's values. */
+/**
+ * Writes all that precedes the first tensor's values, in GGUF version 3:
+ * https://github.com/ggml-org/ggml/blob/master/docs/gguf.md
+ */
 export function ggufHeader({ metadata, tensors }: Layout): Buffer {
   const entries = Object.entries(metadata).flatMap(([key, value]) =>
     value === undefined ? [] : [[key, withType(value)]],
@@ -57,7 +60,7 @@ export function ggufHeader({ metadata, tensors }: Layout): Buffer {
 
 /** The header and each tensor are followed by zeros, up to the next multiple of the alignment. */
 export function paddingAfter(length: number): Buffer {
-  return Buffer.alloc((ALIGNMENT - (length % ALIGNMENT)) % ALIGNMENT);
+  return Buffer.alloc((ALIGNMENT_BYTES - (length % ALIGNMENT_BYTES)) % ALIGNMENT_BYTES);
 }
 
 export function tensorBytes(tensor: OutputTensor): number {

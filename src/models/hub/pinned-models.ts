@@ -28,7 +28,7 @@ export function downloadBytes({ files }: HubModel): number {
   return Object.values(files).reduce((sum, { bytes }) => sum + bytes, 0);
 }
 
-/** Trained to call tools. It stands in for the default model where the hub refuses that one. */
+/** SmolLM3 is trained to call tools. It is the fallback when the hub refuses the default model. */
 export const smolLm3: HubModel = {
   repository: "HuggingFaceTB/SmolLM3-3B",
   commit: "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
@@ -54,7 +54,7 @@ export const smolLm3: HubModel = {
   convertedBytes: 1_870_000_000,
 };
 
-/** Too small to use skills, but quick enough to test the runtime with real weights. */
+/** SmolLM2 is too small to use skills, but quick enough to test the runtime with real weights. */
 const smolLm2: HubModel = {
   repository: "HuggingFaceTB/SmolLM2-135M-Instruct",
   commit: "12fd25f77366fa6b3b4b768ec3050bf629380bac",

@@ -16,7 +16,7 @@ const EVENTS_PER_ATTEMPT = 1e9;
 export class ActiveRun {
   readonly stop = new AbortController();
   renewedAt = Date.now();
-  /** Another replica has it now, or its thread was deleted, so it may write nothing more. */
+  /** True once another replica has taken the run or its thread was deleted. The run may then write nothing more. */
   isLost = false;
   isFinishing = false;
   thread = "";
@@ -68,6 +68,7 @@ export class ActiveRun {
   }
 }
 
+/** The services that one replica's runs share. */
 export interface Backend {
   database: Database;
   signals: Signals;
@@ -96,11 +97,11 @@ export async function finishRun({ database, queue, agent }: Backend, active: Act
   const { status } = active;
   active.isFinishing = true;
   await database.transaction(async (query) => {
-    // The thread first, as everywhere, so that locks are taken in one order.
+    // The thread's row is locked first, as it is everywhere, so that transactions cannot deadlock.
     const exists =
       thread &&
       (await query("SELECT FROM skillgate.threads WHERE thread_id = $1 FOR NO KEY UPDATE", [thread])).length > 0;
-    // It was deleted while the run was still writing.
+    // The thread was deleted while the run was still writing checkpoints.
     if (thread && !exists) await deleteCheckpoints(query, [thread]);
     if ((isLost && exists) || !(await queue.finish(query, lease))) return active.lose();
     if (state) {

@@ -4,7 +4,7 @@ import { HTTPException } from "hono/http-exception";
 import type { SkillAgent } from "../../adapters/graph/skill-agent.js";
 import type { Settings } from "../../config/settings.js";
 import { isRecord } from "../../util/json.js";
-import { forUsers, found, type Given, isUnfinished, ownerOf } from "../storage/api.js";
+import { type ArgumentsOf, firstOr404, forUsers, isUnfinished, ownerOf } from "../storage/api.js";
 import { checkUpdate } from "../storage/check-update.js";
 import { signal } from "../storage/signals.js";
 import { checkpointChoice, refuseUnknownCheckpoint } from "../storage/thread-states.js";
@@ -13,12 +13,15 @@ import type { Backend } from "./active-run.js";
 export const runColumns =
   "run_id, thread_id, assistant_id, created_at, updated_at, status, metadata, kwargs, multitask_strategy";
 
-/** Stores a run and queues it in one transaction. Gives it, then the thread's other unfinished runs; or those alone. */
+/**
+ * Stores a run and queues it in one transaction. Returns the run followed by the thread's other unfinished runs, or
+ * only those others if they prevented it from being stored.
+ */
 export async function createRun(
   { database, queue, credentials, agent }: Backend,
   limits: Settings["server"],
   assistant: Assistant,
-  [runId, , given, options, auth]: Given<RunsRepo, "put">,
+  [runId, , given, options, auth]: ArgumentsOf<RunsRepo, "put">,
 ): Promise<Run[]> {
   if (given.webhook || given.feedback_keys)
     throw new HTTPException(501, { message: "webhook and feedback_keys are not supported." });
@@ -52,14 +55,14 @@ export async function createRun(
     }
     const claim =
       "UPDATE skillgate.threads SET status = 'busy', metadata = metadata || $3, updated_at = now() WHERE thread_id = $1 AND owner = $2 AND temporary = $4 RETURNING 1";
-    found(await query(claim, [thread, owner, labels, given.temporary === true]), "Thread");
+    firstOr404(await query(claim, [thread, owner, labels, given.temporary === true]), "Thread");
     await refuseUnknownCheckpoint(query, thread, given.config);
     const known = await query<Run>(
       `SELECT ${runColumns} FROM skillgate.runs WHERE thread_id = $1 AND (${isUnfinished} OR run_id = $2)`,
       [thread, runId],
     );
     const others = known.filter((run) => run.run_id !== runId);
-    // It is there already if a commit went through but its answer was lost.
+    // The run already exists if an earlier commit succeeded but its reply was lost.
     if (others.length < known.length) return [...known.filter((run) => run.run_id === runId), ...others];
     if (options.preventInsertInInflight && others.length > 0) return others;
 

@@ -4,7 +4,7 @@ import { messageOf } from "../../util/errors.js";
 import type { Query } from "../storage/database.js";
 
 const name = "runs";
-/** pg-boss's shortest. A run whose replica is silent for this long goes to another. */
+/** A run whose replica is silent for this long goes to another. It is the shortest heartbeat that pg-boss allows. */
 export const LEASE_SECONDS = 10;
 
 /** One attempt at a run. pg-boss ignores it once the job has gone to another replica. */
@@ -13,13 +13,13 @@ export interface Lease {
   retryCount: number;
 }
 
-const within = (
+const inTransaction = (
   query: Query,
 ): { db: { executeSql(text: string, values?: unknown[]): Promise<{ rows: unknown[] }> } } => ({
   db: { executeSql: async (text, values) => ({ rows: await query(text, values) }) },
 });
 
-/** Dispatch, leases and retries, by pg-boss. A thread's runs leave it one at a time, in order. */
+/** The queue of runs, kept by pg-boss. A thread's runs leave it one at a time, in order. */
 export class RunQueue {
   readonly #boss: PgBoss;
 
@@ -40,22 +40,24 @@ export class RunQueue {
     await this.#boss.send(
       name,
       {},
-      { id: runId, singletonKey: thread, startAfter: afterSeconds || undefined, ...within(query) },
+      { id: runId, singletonKey: thread, startAfter: afterSeconds || undefined, ...inTransaction(query) },
     );
   }
 
-  async take(most: number): Promise<Lease[]> {
-    return (await this.#boss.fetch(name, { batchSize: most })).map(({ id, retryCount }) => ({ id, retryCount }));
+  async take(limit: number): Promise<Lease[]> {
+    return (await this.#boss.fetch(name, { batchSize: limit })).map(({ id, retryCount }) => ({ id, retryCount }));
   }
 
-  /** Gives the ids of the leases that still hold. */
+  /** Renews the leases, and returns the ids of those that still hold. */
   async renew(leases: Lease[]): Promise<string[]> {
     return ((await this.#boss.touch(name, leases)) as unknown as { settled: string[] }).settled;
   }
 
-  /** False if the lease was lost. */
+  /** Removes the run from the queue. Returns false if the lease was lost. */
   async finish(query: Query, lease: Lease): Promise<boolean> {
-    return ((await this.#boss.deleteJob(name, lease, within(query))) as unknown as { affected: number }).affected > 0;
+    return (
+      ((await this.#boss.deleteJob(name, lease, inTransaction(query))) as unknown as { affected: number }).affected > 0
+    );
   }
 
   /** Lets another replica take the runs at once. */

@@ -3,11 +3,11 @@ import { HTTPException } from "hono/http-exception";
 import pg from "pg";
 import type { Database } from "./database.js";
 
-/** Absent when the server itself calls, rather than a user. */
+/** The request's user. It is undefined when the server itself makes the call. */
 export type AuthContext = Parameters<Ops["threads"]["get"]>[1];
 
 /** The arguments of one of the official server's storage calls. */
-export type Given<Repository, Method extends keyof Repository> = Repository[Method] extends (
+export type ArgumentsOf<Repository, Method extends keyof Repository> = Repository[Method] extends (
   ...args: infer Args
 ) => unknown
   ? Args
@@ -19,15 +19,18 @@ export function ownerOf(auth: AuthContext): string | null {
   return auth?.user.identity ?? null;
 }
 
-/** Someone else's row is answered exactly as a missing one. */
-export function found<Row>(rows: Row[], what: string): Row {
+/**
+ * Returns the first row, or answers 404. Queries filter by owner, so someone else's row looks exactly like a missing
+ * one.
+ */
+export function firstOr404<Row>(rows: Row[], what: string): Row {
   if (!rows[0]) throw new HTTPException(404, { message: `${what} not found` });
   return rows[0];
 }
 
 export type UserDatabase = Pick<Database, "query" | "transaction">;
 
-/** For queries with a client's values in them: one that PostgreSQL cannot take is the client's mistake. */
+/** Wraps the database for queries that hold a client's values, so that a value which PostgreSQL rejects answers 422. */
 export function forUsers(database: Database): UserDatabase {
   return {
     query: <Row>(text: string, values?: unknown[]) => database.query<Row>(text, values).catch(refuseBadData),

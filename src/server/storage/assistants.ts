@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Assistant, AssistantsRepo, AssistantVersion } from "@langchain/langgraph-api/storage";
 import { HTTPException } from "hono/http-exception";
-import { type AuthContext, forUsers, found, type Given, ownerOf, type UserDatabase } from "./api.js";
+import { type ArgumentsOf, type AuthContext, firstOr404, forUsers, ownerOf, type UserDatabase } from "./api.js";
 import type { Database } from "./database.js";
 
 interface Row {
@@ -9,7 +9,7 @@ interface Row {
   versions: AssistantVersion[];
 }
 
-type Filter = Given<AssistantsRepo, "count">[0];
+type Filter = ArgumentsOf<AssistantsRepo, "count">[0];
 
 // The graph's own assistant has no owner: everyone reads it, and nobody changes it.
 const isVisible = "(owner IS NULL OR owner = $1 OR $1 IS NULL)";
@@ -29,7 +29,7 @@ export class Assistants implements AssistantsRepo {
     this.database = forUsers(database);
   }
 
-  async *search(...[options, auth]: Given<AssistantsRepo, "search">): ReturnType<AssistantsRepo["search"]> {
+  async *search(...[options, auth]: ArgumentsOf<AssistantsRepo, "search">): ReturnType<AssistantsRepo["search"]> {
     const rows = await this.database.query<Row>(
       `SELECT current FROM skillgate.assistants WHERE ${matchesFilter}
        ORDER BY current->>$5 ${options.sort_order === "asc" ? "ASC" : "DESC"}, assistant_id LIMIT $6 OFFSET $7`,
@@ -50,7 +50,7 @@ export class Assistants implements AssistantsRepo {
   }
 
   async getVersions(
-    ...[id, { limit, offset, metadata }, auth]: Given<AssistantsRepo, "getVersions">
+    ...[id, { limit, offset, metadata }, auth]: ArgumentsOf<AssistantsRepo, "getVersions">
   ): Promise<AssistantVersion[]> {
     const isWanted = (version: AssistantVersion): boolean =>
       Object.entries(metadata ?? {}).every(([key, value]) => isDeepStrictEqual(version.metadata[key], value));
@@ -60,7 +60,7 @@ export class Assistants implements AssistantsRepo {
       .slice(offset, offset + limit);
   }
 
-  async put(...[id, { if_exists, ...given }, auth]: Given<AssistantsRepo, "put">): Promise<Assistant> {
+  async put(...[id, { if_exists, ...given }, auth]: ArgumentsOf<AssistantsRepo, "put">): Promise<Assistant> {
     const now = new Date();
     const assistant: Assistant = {
       ...{ assistant_id: id.toLowerCase(), graph_id: given.graph_id, version: 1, created_at: now, updated_at: now },
@@ -76,7 +76,7 @@ export class Assistants implements AssistantsRepo {
     return this.get(id, auth);
   }
 
-  patch(...[id, changes, auth]: Given<AssistantsRepo, "patch">): Promise<Assistant> {
+  patch(...[id, changes, auth]: ArgumentsOf<AssistantsRepo, "patch">): Promise<Assistant> {
     return this.#change(id, auth, ({ current, versions }) => {
       const given = Object.fromEntries(Object.entries(changes).filter(([, value]) => value != null));
       const metadata = { ...current.metadata, ...changes.metadata };
@@ -87,7 +87,7 @@ export class Assistants implements AssistantsRepo {
 
   setLatest(id: string, version: number, auth: AuthContext): Promise<Assistant> {
     return this.#change(id, auth, ({ versions }) => {
-      const chosen = found(
+      const chosen = firstOr404(
         versions.filter((known) => known.version === version),
         "Assistant version",
       );
@@ -99,20 +99,22 @@ export class Assistants implements AssistantsRepo {
     if (deleteThreads)
       throw new HTTPException(501, { message: "delete_threads is not supported: delete each thread." });
     const sql = "DELETE FROM skillgate.assistants WHERE owner = $1 AND assistant_id::text = lower($2) RETURNING 1";
-    found(await this.database.query(sql, [ownerOf(auth), id]), "An assistant of yours");
+    firstOr404(await this.database.query(sql, [ownerOf(auth), id]), "An assistant of yours");
     return [id];
   }
 
   async #row(id: string, auth: AuthContext): Promise<Row> {
     const sql = `SELECT current, versions FROM skillgate.assistants WHERE ${isVisible} AND assistant_id::text = lower($2)`;
-    return found(await this.database.query<Row>(sql, [ownerOf(auth), id]), "Assistant");
+    return firstOr404(await this.database.query<Row>(sql, [ownerOf(auth), id]), "Assistant");
   }
 
   #change(id: string, auth: AuthContext, change: (row: Row) => Row): Promise<Assistant> {
     return this.database.transaction(async (query) => {
       const sql =
         "SELECT current, versions FROM skillgate.assistants WHERE owner = $1 AND assistant_id::text = lower($2) FOR UPDATE";
-      const { current, versions } = change(found(await query<Row>(sql, [ownerOf(auth), id]), "An assistant of yours"));
+      const { current, versions } = change(
+        firstOr404(await query<Row>(sql, [ownerOf(auth), id]), "An assistant of yours"),
+      );
       await query("UPDATE skillgate.assistants SET current = $2, versions = $3 WHERE assistant_id = $1", [
         id,
         current,

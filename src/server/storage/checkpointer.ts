@@ -1,11 +1,8 @@
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { PostgresSaver } from "@langchain/langgraph-checkpoint-postgres";
 import { withQuickMessages } from "../../store/message-serializer.js";
+import type { ArgumentsOf } from "./api.js";
 import { openPool, type Query, throughOutage } from "./database.js";
-
-type Args<Method extends keyof PostgresSaver> = PostgresSaver[Method] extends (...args: infer Given) => unknown
-  ? Given
-  : never;
 
 const tables = {
   checkpoints: "checkpoint_ns, checkpoint_id, parent_checkpoint_id, type, checkpoint, metadata",
@@ -23,23 +20,25 @@ export class Checkpointer extends PostgresSaver {
     this.serde = withQuickMessages(this.serde);
   }
 
-  override getTuple(...args: Args<"getTuple">): ReturnType<PostgresSaver["getTuple"]> {
+  override getTuple(...args: ArgumentsOf<PostgresSaver, "getTuple">): ReturnType<PostgresSaver["getTuple"]> {
     return throughOutage(() => super.getTuple(...args));
   }
 
   override getDeltaChannelHistory(
-    ...args: Args<"getDeltaChannelHistory">
+    ...args: ArgumentsOf<PostgresSaver, "getDeltaChannelHistory">
   ): ReturnType<PostgresSaver["getDeltaChannelHistory"]> {
     return throughOutage(() => super.getDeltaChannelHistory(...args));
   }
 
-  override put(...[config, checkpoint, metadata, versions]: Args<"put">): Promise<RunnableConfig> {
+  override put(
+    ...[config, checkpoint, metadata, versions]: ArgumentsOf<PostgresSaver, "put">
+  ): Promise<RunnableConfig> {
     const { run_id, thread_id, graph_id, assistant_id } = config.configurable ?? {};
     const labelled = { ...{ run_id, thread_id, graph_id, assistant_id }, ...metadata };
     return this.#write(config, () => super.put(config, checkpoint, JSON.parse(JSON.stringify(labelled)), versions));
   }
 
-  override putWrites(...args: Args<"putWrites">): Promise<void> {
+  override putWrites(...args: ArgumentsOf<PostgresSaver, "putWrites">): Promise<void> {
     return this.#write(args[0], () => super.putWrites(...args));
   }
 

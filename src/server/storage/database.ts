@@ -1,3 +1,6 @@
+// server/storage/ keeps threads, checkpoints, assistants, files and events in PostgreSQL. This file is the connection
+// pool that they share, and migrations.ts has the tables.
+
 import pRetry from "p-retry";
 import pg from "pg";
 import { log } from "../../http/log.js";
@@ -5,29 +8,30 @@ import { causesOf, messageOf } from "../../util/errors.js";
 
 export type Query = <Row = Record<string, unknown>>(text: string, values?: unknown[]) => Promise<Row[]>;
 
-const POOL_SIZE = 10;
+const MAX_CONNECTIONS = 10;
 const MAX_OUTAGE_MILLISECONDS = 60_000;
-// A lost connection, a server that is stopping or starting, a deadlock, or a transaction ended for idling.
-const passingCode = /^(08|57P0|53300|40P01|25P03|ECONN|EPIPE|ETIMEDOUT|EAI_AGAIN)/;
+// These codes mean a lost connection, a server that is stopping or starting, a deadlock, or a transaction ended for
+// idling.
+const transientCode = /^(08|57P0|53300|40P01|25P03|ECONN|EPIPE|ETIMEDOUT|EAI_AGAIN)/;
 
-/** Waits out a database restart. The work must be safe to repeat. */
+/** Retries `work` while the database restarts. The work must be safe to repeat. */
 export function throughOutage<T>(work: () => Promise<T>): Promise<T> {
-  const isPassing = (error: Error & { code?: string }): boolean =>
-    passingCode.test(error.code ?? "") ||
+  const isTransient = (error: Error & { code?: string }): boolean =>
+    transientCode.test(error.code ?? "") ||
     /Connection terminated|not queryable|connection timeout|trying to connect/i.test(error.message);
   return pRetry(work, {
     retries: Number.POSITIVE_INFINITY,
     minTimeout: 100,
     maxTimeout: 1000,
     maxRetryTime: MAX_OUTAGE_MILLISECONDS,
-    shouldRetry: ({ error }) => causesOf(error).some(isPassing),
+    shouldRetry: ({ error }) => causesOf(error).some(isTransient),
   });
 }
 
 export function openPool(connectionString: string): pg.Pool {
   const pool = new pg.Pool({
     connectionString,
-    max: POOL_SIZE,
+    max: MAX_CONNECTIONS,
     keepAlive: true,
     connectionTimeoutMillis: 10_000,
     // A replica that freezes or drops off the network inside a transaction would otherwise keep its locks.

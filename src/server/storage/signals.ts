@@ -5,10 +5,10 @@ import { messageOf } from "../../util/errors.js";
 import type { Query } from "./database.js";
 
 const channel = "skillgate";
-/** Signals only hurry things along: whoever waits for one looks again after this long anyway. */
+/** A signal may be lost, so whoever waits for one checks again after this long. */
 const POLL_MILLISECONDS = 1000;
 
-/** Sent when the transaction commits. */
+/** Notifies every replica. PostgreSQL sends the notification when the transaction commits. */
 export async function signal(query: Query, ...topics: string[]): Promise<void> {
   await query(`SELECT pg_notify('${channel}', topic) FROM unnest($1::text[]) AS topic`, [topics]);
 }
@@ -36,7 +36,10 @@ export class Signals extends EventEmitter {
       .catch(warn);
   }
 
-  /** Start this before looking, so that nothing is missed between the look and the wait. */
+  /**
+   * Resolves at the topic's next signal. Call it before querying, so that no signal is missed between the query and the
+   * wait.
+   */
   next(topic: string): Promise<void> {
     return new Promise((resolve) => {
       const wake = (): void => {

@@ -2,7 +2,15 @@ import { Command, Send, type StateSnapshot } from "@langchain/langgraph";
 import type { RunCommand, RunnableConfig, ThreadsStateRepo } from "@langchain/langgraph-api/storage";
 import { HTTPException } from "hono/http-exception";
 import type { SkillAgent } from "../../adapters/graph/skill-agent.js";
-import { type AuthContext, forUsers, found, type Given, refuseBadData, toApiJson, type UserDatabase } from "./api.js";
+import {
+  type ArgumentsOf,
+  type AuthContext,
+  firstOr404,
+  forUsers,
+  refuseBadData,
+  toApiJson,
+  type UserDatabase,
+} from "./api.js";
 import { checkUpdate } from "./check-update.js";
 import type { Database, Query } from "./database.js";
 import { ownThread, refuseIfBusy } from "./threads.js";
@@ -17,11 +25,11 @@ export function checkpointChoice({ configurable = {} }: RunnableConfig = {}): { 
 export async function refuseUnknownCheckpoint(query: Query, thread: string, config?: RunnableConfig): Promise<void> {
   const { checkpoint_id } = checkpointChoice(config);
   const sql = "SELECT FROM skillgate.checkpoints WHERE thread_id = $1 AND checkpoint_ns = '' AND checkpoint_id = $2";
-  if (checkpoint_id) found(await query(sql, [thread, checkpoint_id]), "Checkpoint");
+  if (checkpoint_id) firstOr404(await query(sql, [thread, checkpoint_id]), "Checkpoint");
 }
 
 const threadOf = (config: RunnableConfig): string => String(config.configurable?.thread_id).toLowerCase();
-const placeOf = (config: RunnableConfig): { configurable: Record<string, unknown> } => ({
+const checkpointConfigOf = (config: RunnableConfig): { configurable: Record<string, unknown> } => ({
   configurable: { checkpoint_ns: "", ...checkpointChoice(config), thread_id: threadOf(config) },
 });
 
@@ -35,13 +43,13 @@ export class ThreadStates implements ThreadsStateRepo {
     this.database = forUsers(database);
   }
 
-  async get(...[config, options, auth]: Given<ThreadsStateRepo, "get">): Promise<StateSnapshot> {
+  async get(...[config, options, auth]: ArgumentsOf<ThreadsStateRepo, "get">): Promise<StateSnapshot> {
     if (auth) await ownThread(this.database.query, threadOf(config), auth);
-    return this.agent.getState(placeOf(config), options);
+    return this.agent.getState(checkpointConfigOf(config), options);
   }
 
   async list(
-    ...[config, { limit = 10, before, metadata }, auth]: Given<ThreadsStateRepo, "list">
+    ...[config, { limit = 10, before, metadata }, auth]: ArgumentsOf<ThreadsStateRepo, "list">
   ): Promise<StateSnapshot[]> {
     await ownThread(this.database.query, threadOf(config), auth);
     if (!Number.isSafeInteger(limit) || limit < 1)
@@ -52,7 +60,11 @@ export class ThreadStates implements ThreadsStateRepo {
         : before && { configurable: checkpointChoice(before) };
     const states: StateSnapshot[] = [];
     try {
-      for await (const state of this.agent.getStateHistory(placeOf(config), { limit, before: end, filter: metadata }))
+      for await (const state of this.agent.getStateHistory(checkpointConfigOf(config), {
+        limit,
+        before: end,
+        filter: metadata,
+      }))
         states.push(state);
     } catch (error) {
       refuseBadData(error);
@@ -60,11 +72,11 @@ export class ThreadStates implements ThreadsStateRepo {
     return states;
   }
 
-  post(...[config, values, asNode, auth]: Given<ThreadsStateRepo, "post">): ReturnType<ThreadsStateRepo["post"]> {
+  post(...[config, values, asNode, auth]: ArgumentsOf<ThreadsStateRepo, "post">): ReturnType<ThreadsStateRepo["post"]> {
     return this.#update(config, auth, [{ updates: [{ values, asNode }] }]);
   }
 
-  bulk(...[config, supersteps, auth]: Given<ThreadsStateRepo, "bulk">): ReturnType<ThreadsStateRepo["bulk"]> {
+  bulk(...[config, supersteps, auth]: ArgumentsOf<ThreadsStateRepo, "bulk">): ReturnType<ThreadsStateRepo["bulk"]> {
     const steps = supersteps.map(({ updates }) => ({
       updates: updates.map(({ values, command, as_node }) => ({
         values: command ? toCommand(command) : values,
@@ -88,7 +100,7 @@ export class ThreadStates implements ThreadsStateRepo {
       await refuseIfBusy(query, thread);
       await refuseUnknownCheckpoint(query, thread, config);
       // The transaction may be run again, but the checkpoint is not part of it.
-      written ??= await this.agent.bulkUpdateState(placeOf(config), steps).catch(refuseBadUpdate);
+      written ??= await this.agent.bulkUpdateState(checkpointConfigOf(config), steps).catch(refuseBadUpdate);
       const { values } = await this.agent.getState(written);
       await query(`UPDATE skillgate.threads SET "values" = $2, updated_at = now() WHERE thread_id = $1`, [
         thread,

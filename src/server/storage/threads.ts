@@ -1,12 +1,20 @@
 import { randomUUID } from "node:crypto";
 import type { Thread, ThreadsRepo, ThreadsStateRepo } from "@langchain/langgraph-api/storage";
 import { HTTPException } from "hono/http-exception";
-import { type AuthContext, forUsers, found, type Given, isUnfinished, ownerOf, type UserDatabase } from "./api.js";
+import {
+  type ArgumentsOf,
+  type AuthContext,
+  firstOr404,
+  forUsers,
+  isUnfinished,
+  ownerOf,
+  type UserDatabase,
+} from "./api.js";
 import { copyCheckpoints, deleteCheckpoints } from "./checkpointer.js";
 import type { Database, Query } from "./database.js";
 import { signal } from "./signals.js";
 
-type Filter = Partial<Given<ThreadsRepo, "search">[0]>;
+type Filter = Partial<ArgumentsOf<ThreadsRepo, "search">[0]>;
 
 const columns = `thread_id, created_at, updated_at, metadata, status, '{}'::json AS config, "values", interrupts`;
 const isOwn = "owner = $1 AND NOT temporary";
@@ -30,7 +38,7 @@ export async function ownThread(
   auth: AuthContext,
   lock: "FOR NO KEY UPDATE" | "" = "",
 ): Promise<Thread> {
-  return found(
+  return firstOr404(
     await query<Thread>(`SELECT ${columns} FROM skillgate.threads WHERE ${isOwn} AND thread_id = $2 ${lock}`, [
       ownerOf(auth),
       id,
@@ -54,7 +62,7 @@ export class Threads implements Omit<ThreadsRepo, "setStatus"> {
     this.database = forUsers(database);
   }
 
-  async *search(...[options, auth]: Given<ThreadsRepo, "search">): ReturnType<ThreadsRepo["search"]> {
+  async *search(...[options, auth]: ArgumentsOf<ThreadsRepo, "search">): ReturnType<ThreadsRepo["search"]> {
     const order = `${sortable.find((name) => name === options.sort_by) ?? "created_at"} ${options.sort_order === "asc" ? "ASC" : "DESC"}`;
     const sql = `SELECT ${columns} FROM skillgate.threads WHERE ${matchesFilter} ORDER BY ${order}, thread_id LIMIT $6 OFFSET $7`;
     const threads = await this.database.query<Thread>(sql, [
@@ -68,14 +76,14 @@ export class Threads implements Omit<ThreadsRepo, "setStatus"> {
 
   async count(filter: Filter, auth: AuthContext): Promise<number> {
     const sql = `SELECT count(*)::int FROM skillgate.threads WHERE ${matchesFilter}`;
-    return found(await this.database.query<{ count: number }>(sql, filterValues(filter, auth)), "Count").count;
+    return firstOr404(await this.database.query<{ count: number }>(sql, filterValues(filter, auth)), "Count").count;
   }
 
   get(id: string, auth: AuthContext): Promise<Thread> {
     return ownThread(this.database.query, id, auth);
   }
 
-  async put(...[id, { metadata, if_exists }, auth]: Given<ThreadsRepo, "put">): Promise<Thread> {
+  async put(...[id, { metadata, if_exists }, auth]: ArgumentsOf<ThreadsRepo, "put">): Promise<Thread> {
     const [created] = await this.database.query<Thread>(
       `INSERT INTO skillgate.threads (thread_id, owner, metadata) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING ${columns}`,
       [id, ownerOf(auth), metadata ?? {}],
@@ -84,16 +92,16 @@ export class Threads implements Omit<ThreadsRepo, "setStatus"> {
     return created ?? this.get(id, auth);
   }
 
-  async patch(...[id, { metadata }, auth]: Given<ThreadsRepo, "patch">): Promise<Thread> {
+  async patch(...[id, { metadata }, auth]: ArgumentsOf<ThreadsRepo, "patch">): Promise<Thread> {
     const sql = `UPDATE skillgate.threads SET metadata = metadata || $3, updated_at = now() WHERE ${isOwn} AND thread_id = $2 RETURNING ${columns}`;
-    return found(await this.database.query<Thread>(sql, [ownerOf(auth), id, metadata ?? {}]), "Thread");
+    return firstOr404(await this.database.query<Thread>(sql, [ownerOf(auth), id, metadata ?? {}]), "Thread");
   }
 
   async delete(id: string, auth: AuthContext): Promise<string[]> {
     // The worker asks this for a run with no thread. Its stream may still be being read, so housekeeping does it later.
     if (!auth) return [];
     await this.database.transaction(async (query) => {
-      found(
+      firstOr404(
         await query(`DELETE FROM skillgate.threads WHERE ${isOwn} AND thread_id = $2 RETURNING 1`, [ownerOf(auth), id]),
         "Thread",
       );

@@ -30,7 +30,7 @@ export class WorkspaceFiles {
     private readonly home: string,
   ) {}
 
-  /** Before a run. */
+  /** Brings this replica's copy up to date. It is called before a run. */
   async pull(thread: string, version: string | null): Promise<void> {
     const local = this.#local.get(thread);
     // A step that was cut short may have left changes here that were never stored.
@@ -50,7 +50,10 @@ export class WorkspaceFiles {
     this.#local.set(thread, { version, snapshot: stampsOf(workspace) });
   }
 
-  /** Before a step is stored, so that no stored step names a file that was lost. `checkHeld` throws if the run has moved. */
+  /**
+   * Stores the changed files. It is called before a step is stored, so that no stored step names a file that was lost.
+   * `checkHeld` throws if another replica has taken the run.
+   */
   async push(thread: string, checkHeld: (query: Query) => Promise<void>): Promise<void> {
     const workspace = new Workspace(this.home, thread);
     if (!existsSync(workspace.folder)) return;
@@ -75,7 +78,7 @@ export class WorkspaceFiles {
             const row = [thread, path, await readFile(file), (mode & 0o100) !== 0];
             await query("INSERT INTO skillgate.files VALUES ($1, $2, $3, $4)", row);
           } else {
-            // Left in place, it would fail every later step too.
+            // If the file stayed, it would fail every later step too.
             await rm(file);
             throw new SkillgateError(
               `${path} was larger than 100 MB, the most that a thread may keep, and was removed.`,

@@ -7,13 +7,13 @@ export interface SkillFolder {
 export interface Command {
   /** Shell text. */
   text: string;
-  /** A real path: the working folder, and the only one where writes last. */
+  /** The working folder, as a real path. It is the only folder where writes outlast the command. */
   workspace: string;
   skills: readonly SkillFolder[];
-  /** Closed even where they lie inside a folder that is open. */
+  /** The command cannot read these paths, even where they lie inside a folder that it can read. */
   privatePaths: readonly string[];
   network: boolean;
-  /** Granted variables. */
+  /** The environment variables that the operator has granted. */
   env: Record<string, string>;
   timeoutSeconds: number;
   memoryMegabytes: number;
@@ -23,9 +23,9 @@ export interface Command {
 export interface CommandResult {
   /** Standard output and standard error, in the order of arrival. */
   output: string;
-  /** As a shell gives it: 128 and the number for a signal. */
+  /** The exit status as a shell reports it: after a signal, 128 plus the signal's number. */
   status: number;
-  /** Sampled, so a brief peak can be missed. Absent on Windows. */
+  /** Memory is sampled, so a brief peak can be missed. It is not measured on Windows. */
   peakMegabytes?: number;
   /** The limit that ended the command. */
   exceeded?: "time" | "memory" | "output";

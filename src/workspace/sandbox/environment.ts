@@ -4,7 +4,7 @@ import { delimiter, dirname, join, resolve } from "node:path";
 import { homeParts } from "./interpreters.js";
 
 // These choose an interpreter or a locale, and hold no secret.
-const passedOn = [
+const inheritedVariables = [
   ...["TZ", "VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME", "PYENV_VERSION", "RBENV_VERSION", "ASDF_DATA_DIR", "NODE_PATH"],
   ...["SystemRoot", "SystemDrive", "windir", "ComSpec", "PATHEXT", "ProgramFiles", "APPDATA", "LOCALAPPDATA"],
 ];
@@ -29,7 +29,7 @@ export function makeHome(home: string): void {
 export function cleanEnvironment(temporary: string): NodeJS.ProcessEnv {
   const home = join(temporary, ".home");
   return {
-    ...Object.fromEntries(passedOn.map((name) => [name, process.env[name]])),
+    ...Object.fromEntries(inheritedVariables.map((name) => [name, process.env[name]])),
     PYENV_VERSION: process.env.PYENV_VERSION ?? projectPython(),
     PATH: searchPath().join(delimiter),
     HOME: home,

@@ -44,7 +44,9 @@ export function systemPaths(): string[] {
   ];
 }
 
-/** Nothing for what is missing, closed to us or no folder: PATH is full of those. */
+/**
+ * Lists a folder. A path that is missing, unreadable or not a folder lists as empty, since PATH often has such entries.
+ */
 export function entriesOf(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true });
@@ -53,7 +55,7 @@ export function entriesOf(folder: string): Dirent[] {
   }
 }
 
-/** The real path of a POSIX path that exists, with every link passed on the way, which a sandbox must have too. */
+/** Resolves a POSIX path, and records in `links` each link on the way, since the sandbox must recreate them. */
 export function followLinks(path: string, links = new Map<string, string>()): string | undefined {
   if (!existsSync(path)) return undefined;
   let reached: string = sep;

@@ -8,7 +8,7 @@ const installedParts = [
   ...["bin", "lib", "lib64", "libexec", "include", "share", "ssl", "fonts", "conf", "Cellar", "opt", "Frameworks"],
   ...["pyvenv.cfg", "release", "pkg", ...packageSettings],
 ];
-const installationMarks = ["pyvenv.cfg", "conda-meta", "Cellar", "include/node", "lib/node_modules", "lib/jvm.cfg"];
+const installationMarkers = ["pyvenv.cfg", "conda-meta", "Cellar", "include/node", "lib/node_modules", "lib/jvm.cfg"];
 const managerParts = ["bin", "libexec", "plugins", "versions", "version", "installs", "pyenv.d", "rbenv.d", "lib"];
 
 /** Where interpreters look below the home folder for their packages and chosen versions. */
@@ -70,7 +70,7 @@ function isInstallation(top: string): boolean {
   // These look like one after `pip install --user`, but their share folder is a person's data.
   if (top === homedir() || basename(top) === ".local" || top === dirname(top)) return false;
   return (
-    installationMarks.some((mark) => existsSync(join(top, mark))) ||
+    installationMarkers.some((mark) => existsSync(join(top, mark))) ||
     entriesOf(join(top, "lib")).some(({ name }) => /^(python\d|pypy\d|ruby$|perl5$|R$)/.test(name))
   );
 }

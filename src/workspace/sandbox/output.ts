@@ -38,7 +38,9 @@ export class Output {
   }
 }
 
-/** A real pipe. Node gives a child sockets instead, and with those `echo > /dev/stderr` fails on Linux. */
+/**
+ * Opens a named pipe for the output. Node would give the child sockets, with which `echo > /dev/stderr` fails on Linux.
+ */
 export async function openOutputPipe(folder: string): Promise<{ reader: Socket; writer: number }> {
   const path = join(folder, "output");
   await promisify(execFile)("mkfifo", [path], { env: { PATH: `/usr/bin:/bin:${process.env.PATH}` } });

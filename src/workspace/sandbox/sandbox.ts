@@ -1,3 +1,6 @@
+// workspace/sandbox/ runs the model's shell commands under bubblewrap on Linux and Seatbelt on macOS. host-view.ts
+// decides what a command may read, and supervise.ts enforces its limits on time, memory and output.
+
 import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
@@ -22,20 +25,23 @@ interface Probe {
 }
 
 // Linux passes no argument of 128 KiB or more to a program.
-const longestCommandBytes = process.platform === "win32" ? 8000 : 100_000;
+const MAX_COMMAND_BYTES = process.platform === "win32" ? 8000 : 100_000;
 let probed: Promise<Probe> | undefined;
 
-/** Whether a command really ran in the sandbox here, and if not, what to install. Probed once. */
+/** Whether the sandbox works on this machine, and if not, what to install. One trial command is run per process. */
 export async function sandboxStatus(): Promise<{ ok: boolean; detail: string }> {
   const { confinement, detail } = await probeOnce();
   return { ok: confinement !== undefined, detail };
 }
 
-/** Runs unconfined exactly when `sandboxStatus` is not ok, so the caller must have asked a person then. */
+/**
+ * Runs a command in the sandbox. If `sandboxStatus` is not ok, the command runs unconfined, so the caller must first
+ * get a person's approval.
+ */
 export async function runCommand(command: Command): Promise<CommandResult> {
   if (command.text.includes("\0")) throw new SkillgateError("A command cannot hold a zero byte.");
-  if (Buffer.byteLength(command.text) > longestCommandBytes) {
-    throw new SkillgateError(`The command is longer than ${longestCommandBytes} bytes. Put it in a file and run that.`);
+  if (Buffer.byteLength(command.text) > MAX_COMMAND_BYTES) {
+    throw new SkillgateError(`The command is longer than ${MAX_COMMAND_BYTES} bytes. Put it in a file and run that.`);
   }
   if (process.platform === "win32" && command.text.trim().includes("\n")) {
     throw new SkillgateError("cmd.exe runs only one line. Put the script in a file and run that.");
@@ -51,7 +57,7 @@ function probeOnce(): Promise<Probe> {
 async function probe(): Promise<Probe> {
   if (process.platform === "darwin") {
     const advice = "It is part of macOS, and does not start inside another sandbox.";
-    return tryOut({ name: "Seatbelt", program: "/usr/bin/sandbox-exec" }, advice);
+    return trySandbox({ name: "Seatbelt", program: "/usr/bin/sandbox-exec" }, advice);
   }
   if (process.platform !== "linux") {
     return {
@@ -68,10 +74,10 @@ async function probe(): Promise<Probe> {
   }
   const advice =
     "It needs user namespaces: on Ubuntu 24.04 and later give bwrap an AppArmor profile, and in a container allow them.";
-  return tryOut({ name: "bubblewrap", program }, advice);
+  return trySandbox({ name: "bubblewrap", program }, advice);
 }
 
-async function tryOut(confinement: Confinement, advice: string): Promise<Probe> {
+async function trySandbox(confinement: Confinement, advice: string): Promise<Probe> {
   const trial = {
     ...{ text: "echo confined", skills: [], privatePaths: [], network: false, env: {} },
     ...{ timeoutSeconds: 20, memoryMegabytes: 512, signal: new AbortController().signal },

@@ -5,7 +5,7 @@ import type { Command } from "./command.js";
 /** Node 24 maps 512 MB for code as data, and touches almost none of it. */
 const RESERVED_MEGABYTES = 768;
 
-/** Skills are written for bash. */
+/** The shell that runs commands. It is bash where possible, because skills are written for bash. */
 export function shellName(): string {
   if (process.platform === "win32") return "cmd.exe";
   return existsSync("/bin/bash") ? "bash" : "sh";

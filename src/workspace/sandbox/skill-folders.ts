@@ -4,7 +4,10 @@ import { SkillgateError } from "../../util/errors.js";
 import type { SkillFolder } from "./command.js";
 import { entriesOf } from "./host-paths.js";
 
-/** mcp.json and dot-files may hold keys, and evals hold the expected answers. */
+/**
+ * The paths in a skill that a command may not see: mcp.json and dot-files may hold keys, and evals hold the expected
+ * answers.
+ */
 export function hiddenPaths(folder: string, isTop = true): string[] {
   return entriesOf(folder).flatMap((entry) => {
     const path = join(folder, entry.name);
@@ -15,10 +18,10 @@ export function hiddenPaths(folder: string, isTop = true): string[] {
   });
 }
 
-/** Makes skills/ in the workspace, with a link to each of `linked`. Gives the function that removes it again. */
+/** Creates skills/ in the workspace, with a link to each of `linked`. Returns a function that removes it again. */
 export function placeSkills(workspace: string, linked: readonly SkillFolder[]): () => void {
   const place = join(workspace, "skills");
-  // A run that was killed leaves it behind.
+  // A command that was killed may have left the folder behind.
   if (!clear(place)) {
     throw new SkillgateError(`The name "skills" is kept for the loaded skills. Move ${place} out of the way.`);
   }

@@ -22,7 +22,7 @@ export async function supervise(
 ): Promise<CommandResult> {
   command.signal.throwIfAborted();
   const pipe = process.platform === "linux" ? await openOutputPipe(scratch) : undefined;
-  // A session of its own: one group to kill, and no way to our terminal.
+  // The child gets its own session, so that it is one process group to kill and cannot reach our terminal.
   const child = spawn(program, args, {
     cwd: command.workspace,
     env,
@@ -65,7 +65,7 @@ export async function supervise(
     while (isRunning) {
       peak = Math.max(peak, await treeMegabytes(pid));
       if (peak > command.memoryMegabytes) stop("memory");
-      // Often at first, so that a short command is measured too.
+      // Samples are frequent at first, so that a short command is measured too.
       const rest = Math.min(MEMORY_CHECK_MILLISECONDS, 5 + (performance.now() - startedAt) / 10);
       await sleep(rest, undefined, { ref: false });
     }

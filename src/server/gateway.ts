@@ -5,10 +5,10 @@ import type { Authenticate, User } from "../http/authenticate.js";
 import { admitUsers, type GuardedApp, guardedApp } from "../http/guard.js";
 import type { Metrics } from "./metrics.js";
 import type { Backend } from "./runs/active-run.js";
-import { type AuthContext, found, refuseBadData } from "./storage/api.js";
+import { type AuthContext, firstOr404, refuseBadData } from "./storage/api.js";
 import { ownThread } from "./storage/threads.js";
 
-interface FrontOptions {
+interface GatewayOptions {
   settings: Settings;
   backend: Backend;
   metrics: Metrics;
@@ -20,7 +20,8 @@ interface FrontOptions {
 
 const uuid = "{[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}}";
 const MAX_RUNS_IN_BATCH = 100;
-// These keep their state in one process or in a local file, would wipe the database, or are the platform's alone.
+// These official routes are refused: they keep state in one process or a local file, would wipe the database, or work
+// only on LangGraph's platform.
 const unsupported = [
   "/store/*",
   "/internal/*",
@@ -32,15 +33,17 @@ const unsupported = [
   "/runs/cancel",
 ];
 
-/** What every request passes before the official routes: origin, authentication and limits. */
-export function createFront({
+/**
+ * Builds the app that every request passes before the official routes. It checks the origin, the user and the limits.
+ */
+export function createGateway({
   settings,
   backend,
   metrics,
   authenticate,
   forward,
   isDraining,
-}: FrontOptions): GuardedApp {
+}: GatewayOptions): GuardedApp {
   const app = guardedApp(settings, ["content-location", "x-pagination-total", "x-pagination-next"]);
   const authOf = (user: User): AuthContext => ({ user, scopes: [] }) as unknown as AuthContext;
 
@@ -53,7 +56,7 @@ export function createFront({
   admitUsers(app, settings, authenticate);
 
   app.get("/metrics", async (context) => {
-    // They name skills, which roles may hide.
+    // Metrics contain the names of skills, which roles may hide from a user.
     const isAllowed =
       Object.keys(settings.roles).length === 0 || rolesOf(context.var.user, settings).includes("operator");
     if (!isAllowed) return context.text('Metrics are for the role "operator".', 403);
@@ -67,7 +70,7 @@ export function createFront({
     );
     const path = context.req.query("path");
     if (path === undefined) return context.json(await backend.files.list(thread_id));
-    const content = found([await backend.files.read(thread_id, path).catch(refuseBadData)], "File") as Buffer;
+    const content = firstOr404([await backend.files.read(thread_id, path).catch(refuseBadData)], "File") as Buffer;
     return context.body(new Uint8Array(content), 200, {
       "content-type": "application/octet-stream",
       "content-disposition": "attachment",

@@ -2,13 +2,23 @@ import { type AnyNode, parse } from "acorn";
 import { simple } from "acorn-walk";
 import { createJiti } from "jiti";
 
-export interface ToolShape {
+const MAX_PARAMETERS = 5;
+
+interface ToolShape {
   name: string;
   parameterCount: number;
 }
 
+/** Warns of tools that have more parameters than a model handles well. */
+export function adviceOnTools(module: { path: string; source: string }): string[] {
+  return toolShapes(module).flatMap(({ name, parameterCount: count }) => {
+    if (count <= MAX_PARAMETERS) return [];
+    return `The tool "${name}" has ${count} parameters. Models do better with at most ${MAX_PARAMETERS}.`;
+  });
+}
+
 /** The tools that a module spells out as literals. It is read, never run: a skill may be checked before it is trusted. */
-export function toolShapes({ path, source }: { path: string; source: string }): ToolShape[] {
+function toolShapes({ path, source }: { path: string; source: string }): ToolShape[] {
   const code = createJiti(import.meta.url, { fsCache: false }).transform({
     source,
     filename: path,

@@ -20,18 +20,18 @@ import { GitSource } from "./git.js";
 import type { Source } from "./source.js";
 
 /** A skill in a source. */
-export interface Offered {
+export interface SourceSkill {
   name: string;
   /** Its folder in the source, or "" for the top. */
   path: string;
   manifest?: SkillManifest;
-  /** Why it cannot be installed. */
+  /** Why the skill cannot be installed. */
   fault?: string;
-  /** Relative to its folder. */
+  /** The skill's files, with paths relative to its folder. */
   entries: Entry[];
 }
 
-export interface Fetching {
+export interface FetchOptions {
   ref?: string;
   /** How many commits to fetch. */
   depth?: number;
@@ -39,10 +39,10 @@ export interface Fetching {
   staging: string;
 }
 
-/** The skills of a source at one moment. */
-export class Offer {
-  /** Shallowest first, which is the one that a name stands for. */
-  readonly skills: Offered[];
+/** A git repository at one commit, or a local folder, and the skills in it. */
+export class FetchedSource {
+  /** The shallowest skills come first, and win if two have the same name. */
+  readonly skills: SourceSkill[];
 
   private constructor(
     readonly origin: { source: string; ref?: string; commit?: string },
@@ -54,26 +54,28 @@ export class Offer {
     this.skills = findSkills(tree, origin.source.replace(/(\/?\.git)?\/?$/, "").replace(/.*[/\\:]/, ""));
   }
 
-  static async open(source: Source, { ref, depth = 1, home, staging }: Fetching): Promise<Offer> {
+  static async open(source: Source, { ref, depth = 1, home, staging }: FetchOptions): Promise<FetchedSource> {
     if (!source.url) {
       if (ref !== undefined) throw new UsageError(`${source.location} is not a git repository, so it has no ${ref}.`);
-      return new Offer({ source: source.location }, folderTree(source.location, home));
+      return new FetchedSource({ source: source.location }, folderTree(source.location, home));
     }
     const git = new GitSource(source, staging);
     const page = source.refAndFolder ? await git.split(source.refAndFolder) : undefined;
     const followed = ref ?? page?.ref;
     const commit = await git.fetch(followed ?? "HEAD", depth);
-    return new Offer({ source: source.location, ref: followed, commit }, git.tree(commit), git, page?.folder);
+    return new FetchedSource({ source: source.location, ref: followed, commit }, git.tree(commit), git, page?.folder);
   }
 
-  /** One whose SKILL.md cannot be read has no name of its own, so it is known by its path. */
-  find(name: string, path?: string): Offered | undefined {
+  /**
+   * Finds a skill by its path, or else by its name. A skill whose SKILL.md is unreadable can be found only by its path.
+   */
+  find(name: string, path?: string): SourceSkill | undefined {
     const there = this.skills.find((skill) => skill.path === path && (skill.name === name || !skill.manifest));
     return there ? { ...there, name } : this.skills.find((skill) => skill.name === name);
   }
 
   /** Reads the skills' files in one go. A skill whose files are refused gets its `fault`. */
-  read(skills: Offered[]): (Offered & { files: SkillFile[] })[] {
+  read(skills: SourceSkill[]): (SourceSkill & { files: SkillFile[] })[] {
     const listed = skills.map((skill) => {
       try {
         checkPortable(skill.name);
@@ -96,8 +98,8 @@ export class Offer {
     return commit && this.git && this.origin.commit ? this.git.log(commit, this.origin.commit, path) : [];
   }
 
-  /** Compared here, because `git status` would run the repository's own filters and monitors. */
-  hasUncommittedEdits({ path, entries }: Offered, files: SkillFile[]): boolean {
+  /** We compare the files ourselves, because `git status` would run the repository's own filters and monitors. */
+  hasUncommittedEdits({ path, entries }: SourceSkill, files: SkillFile[]): boolean {
     const { source, ref, commit } = this.origin;
     if (!commit || ref || !existsSync(join(source, ".git"))) return false;
     if (!existsSync(join(source, path))) return true;
@@ -117,7 +119,7 @@ function readWithinLimit(tree: Tree, entries: Entry[]): Buffer[] {
   return tree.read(entries);
 }
 
-function findSkills(tree: Tree, sourceName: string): Offered[] {
+function findSkills(tree: Tree, sourceName: string): SourceSkill[] {
   const folderOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf("/")));
   const depthOf = ({ path }: Entry): number => path.split("/").length;
   const manifests = tree.entries
@@ -125,7 +127,7 @@ function findSkills(tree: Tree, sourceName: string): Offered[] {
     .sort((a, b) => depthOf(a) - depthOf(b) || (a.path < b.path ? -1 : 1));
   const readable = manifests.filter(({ size, kind }) => size <= MAX_SKILL_BYTES && kind !== "link");
   const contents = new Map(readWithinLimit(tree, readable).map((content, at) => [readable[at], content]));
-  const skills = new Map<string, Offered>();
+  const skills = new Map<string, SourceSkill>();
   for (const entry of manifests) {
     const path = folderOf(entry.path);
     if (skills.has(path)) continue;
