@@ -6,6 +6,7 @@ import module from "node:module";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { ApprovalNeeded, messageOf, UsageError } from "../util/errors.js";
 import { version } from "../util/package-info.js";
+import type installCommands from "./commands/install.js";
 import { plain } from "./terminal/plain.js";
 
 // From Node 22 on, this saves compiling LangChain again at every start.
@@ -49,8 +50,8 @@ function command(usage: string, description: string, load: () => Promise<{ defau
 }
 
 /** The commands that change the installed skills share one module. */
-function installer(name: keyof typeof import("./commands/install.js")): () => Promise<{ default: Action }> {
-  return async () => ({ default: (await import("./commands/install.js"))[name] });
+function installer(name: keyof typeof installCommands): () => Promise<{ default: Action }> {
+  return async () => ({ default: (await import("./commands/install.js")).default[name] });
 }
 
 command("chat", "talk to the agent", () => import("./commands/chat.js")).option("--thread <id>", "continue a thread");

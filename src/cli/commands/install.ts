@@ -20,26 +20,28 @@ interface InstallOptions extends GlobalOptions {
   force?: boolean;
 }
 
-export const add = (options: InstallOptions, source: string): Promise<void> =>
-  changeLibrary(options, (session) => manage.add(session, source, options.skill, options.ref));
+export default {
+  add: (options: InstallOptions, source: string): Promise<void> =>
+    changeLibrary(options, (session) => manage.add(session, source, options.skill, options.ref)),
 
-export const update = (options: InstallOptions, name?: string): Promise<void> =>
-  changeLibrary(options, (session) => manage.update(session, name && skillKey(name), options.ref));
+  update: (options: InstallOptions, name?: string): Promise<void> =>
+    changeLibrary(options, (session) => manage.update(session, name && skillKey(name), options.ref)),
 
-export const remove = (options: InstallOptions, name: string): Promise<void> =>
-  changeLibrary(options, (session) => manage.remove(session, skillKey(name)));
+  remove: (options: InstallOptions, name: string): Promise<void> =>
+    changeLibrary(options, (session) => manage.remove(session, skillKey(name))),
 
-export const rollout = (options: InstallOptions, name: string, percent: number): Promise<void> =>
-  changeLibrary(options, (session) => rollouts.rollout(session, skillKey(name), percent, options.ref));
+  rollout: (options: InstallOptions, name: string, percent: number): Promise<void> =>
+    changeLibrary(options, (session) => rollouts.rollout(session, skillKey(name), percent, options.ref)),
 
-export const promote = (options: InstallOptions, name: string): Promise<void> =>
-  changeLibrary(options, (session) => rollouts.promote(session, skillKey(name)));
+  promote: (options: InstallOptions, name: string): Promise<void> =>
+    changeLibrary(options, (session) => rollouts.promote(session, skillKey(name))),
 
-export const rollback = (options: InstallOptions, name: string): Promise<void> =>
-  changeLibrary(options, (session) => rollouts.rollback(session, skillKey(name)));
+  rollback: (options: InstallOptions, name: string): Promise<void> =>
+    changeLibrary(options, (session) => rollouts.rollback(session, skillKey(name))),
 
-export const install = (options: InstallOptions, path?: string): Promise<void> =>
-  changeLibrary(options, (session) => matchLock(session, path ?? lockPath(session.library.config.home)));
+  install: (options: InstallOptions, path?: string): Promise<void> =>
+    changeLibrary(options, (session) => matchLock(session, path ?? lockPath(session.library.config.home))),
+};
 
 /** Runs a command that changes the installed skills, asking where there is a terminal, and reports what it did. */
 async function changeLibrary(

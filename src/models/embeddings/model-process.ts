@@ -69,7 +69,7 @@ async function load(
 }
 
 /** The rows of the model's input table for each text's tokens. It costs a read, not a run of the model. */
-export async function tokenVectors(model: LlamaModel, path: string, texts: string[]): Promise<Float32Array[][]> {
+async function tokenVectors(model: LlamaModel, path: string, texts: string[]): Promise<Float32Array[][]> {
   const table = model.fileInfo.tensorInfo?.find(({ name }) => name === "token_embd.weight");
   const rowLength = encodedBytes("Q8_0", model.embeddingVectorSize);
   const file = await open(path);
