@@ -9,10 +9,10 @@ import { z } from "zod";
 import { runTurn } from "../../src/adapters/graph/turn.js";
 import { ThreadSecrets } from "../../src/authoring/draft/thread-secrets.js";
 import { Secrets } from "../../src/telemetry/secrets.js";
-import { cli } from "../support/cli.js";
 import { demoSkill, lookTool, payTool } from "../support/demo-skill.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { skillFile, tempFolder, writeFiles } from "../support/files.js";
+import { runCommand } from "../support/run-command.js";
 import { everythingServer } from "../support/servers.js";
 
 const call = (name, args = {}) => ({ calls: [{ name, args }] });
@@ -41,7 +41,9 @@ async function talk(folder, prompts, replies, { waits = false, tools } = {}) {
 async function skillgate(folder, args, replies = [], { env, ...limits } = {}) {
   const endpoint = await startEndpoint(replies, limits);
   onTestFinished(endpoint.close);
-  const result = await cli(["--skills", folder, ...args], { env: { ...endpoint.env, SKILLGATE_HOME: home, ...env } });
+  const result = await runCommand(["--skills", folder, ...args], {
+    env: { ...endpoint.env, SKILLGATE_HOME: home, ...env },
+  });
   return Object.assign(result, { endpoint });
 }
 const draft = (folder, replies, options) => skillgate(folder, ["draft", "--thread", "t", "--json"], replies, options);

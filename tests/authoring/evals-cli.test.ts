@@ -2,10 +2,11 @@ import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { convert } from "xmlbuilder2";
-import { cli, startCli } from "../support/cli.js";
+import { startCli } from "../support/cli.js";
 import { doing, load, obedient, shop, standInModel } from "../support/eval-skills.js";
 import { repository, tempFolder } from "../support/files.js";
 import { lacks } from "../support/programs.js";
+import { runCommand } from "../support/run-command.js";
 import { startOpenMeteo } from "../support/stand-ins/open-meteo.js";
 import { useStandIn } from "../support/stand-ins/use-stand-in.js";
 import { openTerminal } from "../support/terminal.js";
@@ -34,7 +35,7 @@ test("worsening a shipped skill's description, or breaking its tool, fails and n
     cpSync(join(repository, "skills/weather-query"), join(root, "weather-query"), { recursive: true });
     const path = join(root, "weather-query", file);
     writeFileSync(path, change(readFileSync(path, "utf8")));
-    const { status, stdout, stderr } = await cli(["eval", "--skills", root, "--case", "rain"]);
+    const { status, stdout, stderr } = await runCommand(["eval", "--skills", root, "--case", "rain"]);
     return `${status} ${stdout}${stderr}`;
   };
   expect(await evaluate()).toMatch(/^0 pass .*1 passed/s);
@@ -54,7 +55,7 @@ test("a baseline shows a regression, in JSON, JUnit and a page", async () => {
   await standInModel((body) => (isWell ? obedient(body) : text));
   const { root } = shop([{ id: "a<b", prompt: doing(load("shop"), "price"), answer_contains: "yuan" }]);
   const cwd = tempFolder();
-  const evaluate = (...args) => cli(["eval", "shop", "--skills", root, ...args], { cwd });
+  const evaluate = (...args) => runCommand(["eval", "shop", "--skills", root, ...args], { cwd });
   expect(await evaluate("--save-baseline", "out/base.json")).toMatchObject({
     status: 0,
     stderr: expect.stringContaining("0/1 runs"),
@@ -78,7 +79,7 @@ test.each([
   [["bank"], 1, "bank has no cases"],
 ])("eval %j is refused", async (args, status, message) => {
   const { root } = shop([{ prompt: "p" }]);
-  expect(await cli(["eval", "--skills", root, ...args])).toMatchObject({
+  expect(await runCommand(["eval", "--skills", root, ...args])).toMatchObject({
     status,
     stderr: expect.stringContaining(message),
   });
@@ -86,7 +87,7 @@ test.each([
 
 test("validate warns of cases that cannot be read", async () => {
   const { root } = shop([{ id: "a", prompt: "p", expect_tool: "x" }], { "shop/test_cases/b.json": "{" });
-  const { status, stdout } = await cli(["validate", join(root, "shop")]);
+  const { status, stdout } = await runCommand(["validate", join(root, "shop")]);
   expect(status).toBe(0);
   expect(stdout).toMatch(/warning: .*evals.json, case a: Unknown key.*warning: .*test_cases\/b.json: /s);
 });
@@ -96,7 +97,7 @@ test.skipIf(lacks("tmux"))("a new skill has cases, which run with a progress bar
     body.messages.length > 2 || /17/.test(body.messages[1].content) ? "42" : byDescription(body),
   );
   const root = tempFolder();
-  await cli(["new", "tea-brewing"], { cwd: root });
+  await runCommand(["new", "tea-brewing"], { cwd: root });
   const terminal = openTerminal(["eval", "--skills", join(root, "skills")], { env: endpoint.env });
   await terminal.waitFor("[exit 0]");
   expect(terminal.screen()).toMatch(/\[#+\] 2\/2 runs.*2 passed/s);

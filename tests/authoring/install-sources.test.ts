@@ -19,7 +19,7 @@ function homeRedirecting(prefixes, folder) {
   return newHome({ GIT_CONFIG_GLOBAL: join(tempFolder({ config: lines.join("\n") }), "config") });
 }
 
-describe.skipIf(noGit).concurrent("sources", () => {
+describe.skipIf(noGit)("sources", () => {
   test.each([
     ["team/kit", "https://github.com/team/kit"],
     ["https://me:s3cret@git.invalid/team/kit", "https://git.invalid/team/kit"],
@@ -115,7 +115,7 @@ describe.skipIf(noGit).concurrent("sources", () => {
   });
 });
 
-describe.skipIf(noGit).concurrent("what a source cannot do", () => {
+describe.skipIf(noGit)("what a source cannot do", () => {
   test.skipIf(isWindows)("run its hooks, filters, monitor, submodules or tools", async () => {
     const marker = join(tempFolder(), "ran");
     const { folder, git, first } = gitRepository({

@@ -9,6 +9,7 @@ import { cli, startCli } from "../support/cli.js";
 import { skillFile, tempFolder, writeFiles } from "../support/files.js";
 import { gitRepository, newHome, skillVersion } from "../support/install.js";
 import { lacks } from "../support/programs.js";
+import { runCommand } from "../support/run-command.js";
 import { openTerminal } from "../support/terminal.js";
 
 const noGit = lacks("git");
@@ -161,7 +162,7 @@ describe.skipIf(noGit)("versions", () => {
   test("it warns when a name is in another place too", async () => {
     const source = tempFolder({ ...demo(1), ...skillVersion("trip-planner", 1) });
     const cwd = tempFolder({ "skills/demo/SKILL.md": skillFile("demo") });
-    const { json } = await cli(["add", source, "--json"], { ...newHome().options, cwd });
+    const { json } = await runCommand(["add", source, "--json"], { ...newHome().options, cwd });
     expect(json.warnings).toEqual([
       expect.stringContaining("demo is shadowed"),
       expect.stringContaining("trip-planner shadows"),
@@ -183,7 +184,7 @@ describe.skipIf(noGit)("trust", () => {
     const home = newHome();
     const { stdout } = await home.run(["add", tempFolder(demo(1, "1"))]);
     expect(stdout).toMatch(/Runs, with your permissions: .*tools\.mjs.*untrusted.*skillgate trust demo/s);
-    expect((await cli(["call", "demo", "which"], home.options)).stderr).toContain("trust");
+    expect((await runCommand(["call", "demo", "which"], home.options)).stderr).toContain("trust");
     await home.run(["trust", "demo"]);
     expect(await which(home)).toBe("1");
   });
@@ -267,7 +268,10 @@ describe.skipIf(noGit)("the lock file", () => {
 
   test("loses no entry to commands that run at once", async () => {
     const [home, names] = [newHome(), ["a", "b", "c", "constructor"]];
-    await Promise.all(names.map((name) => home.run(["add", gitRepository(skillVersion(name, 1)).folder])));
+    const added = await Promise.all(
+      names.map((name) => cli(["add", gitRepository(skillVersion(name, 1)).folder], home.options)),
+    );
+    expect(added).toMatchObject(names.map(() => ({ status: 0 })));
     expect(Object.keys(home.lock())).toEqual(names);
   });
 

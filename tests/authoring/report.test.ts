@@ -5,7 +5,6 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import which from "which";
 import { evalPage } from "../../src/authoring/report/eval-page.js";
 import { statsPage } from "../../src/authoring/report/stats-page.js";
-import { cli } from "../support/cli.js";
 import { demoSkill } from "../support/demo-skill.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { tempFolder } from "../support/files.js";
@@ -20,10 +19,11 @@ import {
   rate,
   statistics,
 } from "../support/report-data.js";
+import { runCommand } from "../support/run-command.js";
 
 const executablePath = which.sync("chromium", { nothrow: true });
 
-describe.skipIf(lacks("chromium", executablePath !== null))("in Chromium", () => {
+describe.skipIf(lacks("chromium", executablePath !== null))("in Chromium", { tags: "browser" }, () => {
   let browser;
   beforeAll(async () => {
     browser = await chromium.launch({ executablePath });
@@ -63,7 +63,7 @@ describe.skipIf(lacks("chromium", executablePath !== null))("in Chromium", () =>
     ];
     const endpoint = await startEndpoint([...turn, ...turn]);
     onTestFinished(endpoint.close);
-    const skillgate = (...args) => cli(["--skills", folder, ...args], { env: endpoint.env });
+    const skillgate = (...args) => runCommand(["--skills", folder, ...args], { env: endpoint.env });
     await skillgate("run", prompt);
 
     for (const [command, table] of [

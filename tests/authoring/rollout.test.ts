@@ -1,14 +1,12 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Command, MemorySaver } from "@langchain/langgraph";
 import { Client } from "@langchain/langgraph-sdk";
 import { openCatalog } from "skillgate";
 import { call, scenario, scriptedModel } from "skillgate/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { adapters } from "../support/adapters.js";
-import { cli } from "../support/cli.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { doing, load, obedient } from "../support/eval-skills.js";
 import { faultyServer, readLog } from "../support/faulty-server.mjs";
@@ -18,6 +16,8 @@ import { initdb, startPostgres } from "../support/postgres.js";
 import { isRunning } from "../support/processes.js";
 import { lacks } from "../support/programs.js";
 import { startReplica } from "../support/replica.js";
+import { runCommand } from "../support/run-command.js";
+import { skipTime } from "../support/waiting.js";
 
 const noGit = lacks("git");
 const soon = (check) => vi.waitFor(check, { timeout: 10_000, interval: 200 });
@@ -39,7 +39,7 @@ async function library() {
     git("commit", "-qm", `Version ${version}`);
   };
   const run = async (args, { status = 0, env } = {}) => {
-    const result = await cli(args, { env: { SKILLGATE_HOME: home, ...env } });
+    const result = await runCommand(args, { env: { SKILLGATE_HOME: home, ...env } });
     expect(result.status, result.stderr).toBe(status);
     return result;
   };
@@ -178,7 +178,7 @@ describe.skipIf(noGit)("a rollout", () => {
       await agent.invoke({ messages: "/demo" }, config);
       await home.run([thread_id, "demo"]);
       // The catalog's longest rest.
-      await sleep(700);
+      skipTime(700);
       const { messages } = await agent.invoke(new Command({ resume: { decisions: [{ type: "approve" }] } }), config);
       return messages.findLast(({ type }) => type === "tool").text;
     };
@@ -212,7 +212,7 @@ describe.skipIf(noGit)("a rollout", () => {
 
   test.skipIf(lacks(initdb))(
     "replicas that share only a lock file and a database agree on each thread",
-    { timeout: 180_000 },
+    { tags: "database", timeout: 180_000 },
     async () => {
       const { home, run } = await library();
       await run(["rollout", "orders", "50", "--yes"]);

@@ -4,11 +4,11 @@ import { openCatalog } from "skillgate";
 import { call } from "skillgate/testing";
 import { expect, test } from "vitest";
 import { adapters } from "../support/adapters.js";
-import { cli } from "../support/cli.js";
 import { skillFile, tempFolder } from "../support/files.js";
+import { runCommand } from "../support/run-command.js";
 
 const list = async (cwd, home = tempFolder(), ...args) =>
-  (await cli(["list", "--json", ...args], { cwd, env: { HOME: home, USERPROFILE: home } })).json;
+  (await runCommand(["list", "--json", ...args], { cwd, env: { HOME: home, USERPROFILE: home } })).json;
 
 test("the project wins over the user, and the user over what is shipped", async () => {
   const project = tempFolder({
@@ -69,7 +69,7 @@ test("list filters by tag, draws dependencies and names what is missing", async 
     "mid/SKILL.md": skillFile("mid", "x", "dependencies: [base]"),
     "base/SKILL.md": skillFile("base", "x", "requires: { bins: [no-such-bin], env: [NO_SUCH_VAR], tools: [nope] }"),
   });
-  const tagged = await cli(["list", "--skills", skills, "--tag", "composite"]);
+  const tagged = await runCommand(["list", "--skills", skills, "--tag", "composite"]);
   expect(tagged.stdout.split("\n").map((line) => line.trimEnd())).toEqual([
     expect.stringMatching(/^top/),
     "└─ mid",
@@ -77,7 +77,9 @@ test("list filters by tag, draws dependencies and names what is missing", async 
     "",
   ]);
   for (const command of ["list", "doctor"]) {
-    const { stdout } = await cli([command, "--skills", skills], { env: { OPENAI_BASE_URL: "http://127.0.0.1:9" } });
+    const { stdout } = await runCommand([command, "--skills", skills], {
+      env: { OPENAI_BASE_URL: "http://127.0.0.1:9" },
+    });
     expect(stdout).toContain("tool nope, program no-such-bin, variable NO_SUCH_VAR");
   }
 });

@@ -1,11 +1,11 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { call } from "skillgate/testing";
 import { describe, expect, test } from "vitest";
 import { adapters } from "../support/adapters.js";
 import { skillFile, tempFolder, writeFiles } from "../support/files.js";
 import { everythingServer } from "../support/servers.js";
+import { skipTime } from "../support/waiting.js";
 
 const module = (value) =>
   `import { tail } from "./tail.js"; export default [{ name: "probe", readOnly: true, run: () => "${value}" + tail }];`;
@@ -27,7 +27,7 @@ describe.each(adapters)("$name", ({ start }) => {
     await chat.say("/a", call("probe"), "ok");
     const edit = async (changes, ...steps) => {
       writeFiles(folder, changes);
-      await setTimeout(800);
+      skipTime(800);
       return chat.say("next", ...steps, "ok");
     };
     return { folder, notices, edit };

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { cli } from "../support/cli.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { repository, skillFile, tempFolder, writeFiles } from "../support/files.js";
+import { runCommand } from "../support/run-command.js";
 import { everythingServer } from "../support/servers.js";
 
 async function project(files = {}) {
@@ -18,13 +19,13 @@ async function project(files = {}) {
   const endpoint = await startEndpoint(() => "ok");
   onTestFinished(() => endpoint.close());
   const env = { ...endpoint.env, SKILLGATE_HOME: tempFolder() };
-  const run = (args, options = {}) => cli(args, { cwd, ...options, env: { ...env, ...options.env } });
+  const run = (args, options = {}) => runCommand(args, { cwd, ...options, env: { ...env, ...options.env } });
   const codeRuns = async (args = ["run", "/found"], options = {}) => {
     rmSync(join(cwd, "ran"), { force: true });
     const result = await run(args, options);
     return Object.assign(result, { ran: existsSync(join(cwd, "ran")) });
   };
-  return { cwd, endpoint, run, codeRuns };
+  return { cwd, env, endpoint, run, codeRuns };
 }
 
 test("a found skill is read, but its code waits for trust, and again after it changes", async () => {
@@ -85,7 +86,7 @@ test("servers in the working folder's settings wait for trust in that file", asy
 });
 
 test("a last good version does not carry trust over to changed code", async () => {
-  const { cwd, run } = await project({ "skills/found/helper.ts": "export const value = 1;" });
+  const { cwd, env, run } = await project({ "skills/found/helper.ts": "export const value = 1;" });
   await run(["trust", "found"]);
   writeFiles(cwd, {
     "probe.mjs": `import fs from "node:fs";
@@ -97,5 +98,5 @@ test("a last good version does not carry trust over to changed code", async () =
     fs.writeFileSync("skills/found/helper.ts", "export const value = 22;");
     console.log(JSON.stringify([before, isTrusted()]));`,
   });
-  expect((await run([], { program: join(cwd, "probe.mjs") })).json).toEqual([true, false]);
+  expect((await cli([], { cwd, env, program: join(cwd, "probe.mjs") })).json).toEqual([true, false]);
 });

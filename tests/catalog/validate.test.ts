@@ -2,15 +2,15 @@ import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { overlaps } from "../../src/catalog/validate/overlaps.js";
-import { cli } from "../support/cli.js";
 import { repository, skillFile, tempFolder } from "../support/files.js";
+import { runCommand } from "../support/run-command.js";
 
 const described = (name, description) => `---\nname: ${name}\ndescription: ${description}\n---\nBody.\n`;
 const wideTool = `export default [{ name: "wide", description: "Wide.", run: () => 1,
   parameters: { type: "object", properties: { a: {}, b: {}, c: {}, d: {}, e: {}, f: {} } } }];`;
 
 async function validate(files) {
-  const { status, json } = await cli(["validate", tempFolder(files), "--json"]);
+  const { status, json } = await runCommand(["validate", tempFolder(files), "--json"]);
   const about = (folder, wanted) =>
     json.diagnostics
       .filter(({ path, severity }) => basename(dirname(path)) === folder && severity === wanted)
@@ -82,35 +82,38 @@ test("the code of a skill that was only found does not run", async () => {
     "skills/found/tools.mjs": `import { writeFileSync } from "node:fs";
       writeFileSync(new URL("ran", import.meta.url), "");\n${wideTool}`,
   });
-  const { json } = await cli(["validate", "--json"], { cwd });
+  const { json } = await runCommand(["validate", "--json"], { cwd });
   expect(json.skills.map(({ name }) => name)).toContain("found");
   expect(existsSync(join(cwd, "skills", "found", "ran"))).toBe(false);
 });
 
 test("a folder that is missing or has no skill fails", async () => {
   for (const folder of [tempFolder(), join(tempFolder(), "gone")])
-    expect((await cli(["validate", folder])).status).toBe(1);
+    expect((await runCommand(["validate", folder])).status).toBe(1);
 });
 
 test("the shipped skills have no error", async () => {
-  expect(await cli(["validate", join(repository, "skills")])).toMatchObject({ status: 0 });
+  expect(await runCommand(["validate", join(repository, "skills")])).toMatchObject({ status: 0 });
 });
 
 test("new writes a skill that passes with no warning, and never overwrites", async () => {
   const cwd = tempFolder();
-  for (const name of ["天气", "12306"]) expect((await cli(["new", name], { cwd })).status).toBe(0);
+  for (const name of ["天气", "12306"]) expect((await runCommand(["new", name], { cwd })).status).toBe(0);
   const path = join(cwd, "skills", "天气", "SKILL.md");
   expect(readFileSync(path, "utf8")).toMatch(/When to use.*When not to use.*Steps.*Fallback/s);
-  expect((await cli(["validate", "skills", "--json"], { cwd })).json).toMatchObject({
+  expect((await runCommand(["validate", "skills", "--json"], { cwd })).json).toMatchObject({
     skills: [{}, {}],
     diagnostics: [],
   });
-  expect((await cli(["validate", ".", "--json"], { cwd: dirname(path) })).json).toMatchObject({
+  expect((await runCommand(["validate", ".", "--json"], { cwd: dirname(path) })).json).toMatchObject({
     skills: [{ name: "天气" }],
     diagnostics: [],
   });
-  expect(await cli(["new", "天气"], { cwd })).toMatchObject({ status: 1, stderr: expect.stringContaining("exists") });
-  expect((await cli(["new", "../Out"], { cwd })).status).toBe(2);
+  expect(await runCommand(["new", "天气"], { cwd })).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("exists"),
+  });
+  expect((await runCommand(["new", "../Out"], { cwd })).status).toBe(2);
 });
 
 test("the one overlap among 10,000 skills of one template is found", () => {

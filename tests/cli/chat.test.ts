@@ -10,6 +10,7 @@ import { cli, startCli } from "../support/cli.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { repository, skillFile, tempFolder } from "../support/files.js";
 import { lacks } from "../support/programs.js";
+import { runCommand } from "../support/run-command.js";
 import { openTerminal } from "../support/terminal.js";
 
 const skills = tempFolder({
@@ -68,12 +69,12 @@ describe("with piped input", () => {
 
   test("/name loads a skill, /new starts afresh, and the id that was shown resumes a thread", async () => {
     const { env, prompts } = await setUp(["A", "B", "C"]);
-    const { stderr } = await cli(args, { env, input: "/notes one\n/help\n/new\ntwo\n" });
+    const { stderr } = await runCommand(args, { env, input: "/notes one\n/help\n/new\ntwo\n" });
     expect(stderr).toMatch(/skills: notes \| new: notes.*Ctrl-C.*skills: none/s);
     expect(prompts(1)).toEqual(["two"]);
     const [first, second] = [...stderr.matchAll(/New thread (\S+)/g)].map((match) => match[1]);
     expect(stderr).toContain(`skillgate chat --thread ${second}`);
-    const resumed = await cli([...args, "--thread", first], { env, input: "three\n" });
+    const resumed = await runCommand([...args, "--thread", first], { env, input: "three\n" });
     expect(resumed.stderr).toContain(`Resumed thread ${first} (skills: notes)`);
     expect(prompts(2).join()).toMatch(/one.*three/s);
   });
@@ -88,7 +89,7 @@ describe("with piped input", () => {
 
   test("a failed turn is shown and the chat goes on", async () => {
     const { env } = await setUp([undefined, "Back."]);
-    const { stdout, stderr } = await cli(args, { env, input: "one\ntwo\n" });
+    const { stdout, stderr } = await runCommand(args, { env, input: "one\ntwo\n" });
     expect(stderr).toMatch(/^Error: .*no reply for request 1/m);
     expect(stdout).toBe("Back.\n");
   });

@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { cli } from "../support/cli.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { skillFile, tempFolder } from "../support/files.js";
+import { runCommand } from "../support/run-command.js";
 
 const library = () =>
   tempFolder({
@@ -38,14 +39,14 @@ test("a thread keeps its skills from one process to the next", async () => {
     usage: { modelCalls: 2 },
   });
   expect(JSON.stringify(endpoint.requests[2])).toContain("Instructions of greet.");
-  const { threads } = (await cli(["threads", "--json"], { env })).json;
+  const { threads } = (await runCommand(["threads", "--json"], { env })).json;
   expect(threads).toMatchObject([{ id: thread, title: "第一句", loadedSkills: ["greet"] }]);
 });
 
 test("settings come from .env, and an endpoint's only model needs no name", async () => {
   const endpoint = await endpointFor(["answer"]);
   const cwd = tempFolder({ ".env": `\uFEFFOPENAI_BASE_URL=${endpoint.url}\r\nSKILLGATE_MODEL=\r\n` });
-  expect(await cli(["run", "hi"], { cwd })).toMatchObject({ status: 0, stdout: "answer\n" });
+  expect(await runCommand(["run", "hi"], { cwd })).toMatchObject({ status: 0, stdout: "answer\n" });
 });
 
 test("call needs no model and prints only the result", async () => {
@@ -56,11 +57,11 @@ test("call needs no model and prints only the result", async () => {
 });
 
 test("list gives the shipped skills, or those of the named folders", async () => {
-  const shipped = (await cli(["list", "--json"])).json;
+  const shipped = (await runCommand(["list", "--json"])).json;
   expect(shipped.skills.map(({ name }) => name)).toContain("weather-query");
   expect(shipped.diagnostics).toEqual([]);
   const [one, two] = [library(), tempFolder({ "b/SKILL.md": skillFile("b") })];
-  const { skills } = (await cli(["--skills", one, "list", "--json", "--skills", two])).json;
+  const { skills } = (await runCommand(["--skills", one, "list", "--json", "--skills", two])).json;
   expect(skills.map(({ path }) => path).sort()).toEqual(
     [join(one, "greet", "SKILL.md"), join(two, "b", "SKILL.md")].sort(),
   );
@@ -69,7 +70,7 @@ test("list gives the shipped skills, or those of the named folders", async () =>
 test("doctor tries the model and names unset variables", async () => {
   const { env } = await endpointFor(["OK"]);
   const skills = ["weather-query", "gaode-navigation"];
-  const { checks } = (await cli(["doctor", "--json"], { env })).json;
+  const { checks } = (await runCommand(["doctor", "--json"], { env })).json;
   expect(["model", ...skills].map((name) => checks.find(({ subject }) => subject === name))).toMatchObject([
     { status: "ok" },
     { status: "ok", detail: "1 tool" },
@@ -80,7 +81,7 @@ test("doctor tries the model and names unset variables", async () => {
 test.each([["nonsense"], ["run"], ["run", " "], ["list", "--skills", "missing"]])(
   "%s %s is wrong usage",
   async (...args) => {
-    expect(await cli(args)).toMatchObject({ status: 2, stdout: "" });
+    expect(await runCommand(args)).toMatchObject({ status: 2, stdout: "" });
   },
 );
 
@@ -89,6 +90,6 @@ test("a database from a newer release is refused", async () => {
   const database = new Database(join(home, "threads.db"));
   database.pragma("user_version = 99");
   database.close();
-  const result = await cli(["threads"], { env: { SKILLGATE_HOME: home } });
+  const result = await runCommand(["threads"], { env: { SKILLGATE_HOME: home } });
   expect(result).toMatchObject({ status: 1, stderr: expect.stringContaining("newer skillgate") });
 });

@@ -7,10 +7,10 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { runTurn } from "../../src/adapters/graph/turn.js";
 import { adapters } from "../support/adapters.js";
-import { cli } from "../support/cli.js";
 import { demoSkill, lookTool, payTool } from "../support/demo-skill.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { skillFile, tempFolder } from "../support/files.js";
+import { runCommand } from "../support/run-command.js";
 
 const tool = (name, parameter, run) => `{ name: "${name}", readOnly: true, run: ${run},
   parameters: { type: "object", properties: { ${parameter}: { type: "string" } }, required: ["${parameter}"] } }`;
@@ -301,7 +301,7 @@ describe("a small model behind a server", () => {
 
   test("needs one variable, and gets a JSON schema and then a demand for a call", async () => {
     const { env, requests } = await serve();
-    const { stdout } = await cli(["run", "Is Oslo cold?", "--skills", skills[0]], {
+    const { stdout } = await runCommand(["run", "Is Oslo cold?", "--skills", skills[0]], {
       env: { ...env, SKILLGATE_SMALL_MODEL: "true" },
     });
     expect(stdout).toBe("It is 21.5.\n");
@@ -326,7 +326,7 @@ describe("a small model behind a server", () => {
     const { folder } = demoSkill(lookTool, { files: { "demo/evals/evals.json": cases } });
     const { env } = await serve(['{"topic": "demo", "skill": "demo"}', call("look"), "It was seen."]);
     for (const mode of ["--record", "--replay"]) {
-      const { status, stdout } = await cli(["eval", "demo", mode, "--skills", join(folder)], {
+      const { status, stdout } = await runCommand(["eval", "demo", mode, "--skills", join(folder)], {
         env: { ...env, SKILLGATE_SMALL_MODEL: "1" },
       });
       expect(status, stdout).toBe(0);
@@ -334,7 +334,7 @@ describe("a small model behind a server", () => {
   });
 
   test("a value that is neither true nor false is refused", async () => {
-    const { status, stderr } = await cli(["list"], { env: { SKILLGATE_SMALL_MODEL: "tiny" } });
+    const { status, stderr } = await runCommand(["list"], { env: { SKILLGATE_SMALL_MODEL: "tiny" } });
     expect([status, stderr]).toEqual([2, expect.stringContaining("SKILLGATE_SMALL_MODEL must be true or false")]);
   });
 });

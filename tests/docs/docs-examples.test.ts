@@ -2,12 +2,12 @@ import { cpSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { format } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { cli } from "../support/cli.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { repository, skillFile, tempFolder } from "../support/files.js";
 import { initdb, startPostgres } from "../support/postgres.js";
 import { lacks } from "../support/programs.js";
 import { startReplica } from "../support/replica.js";
+import { runCommand } from "../support/run-command.js";
 import { startAmap } from "../support/stand-ins/amap.js";
 import { startOpenMeteo } from "../support/stand-ins/open-meteo.js";
 import { serveMcp } from "../support/stand-ins/serve-mcp.js";
@@ -43,12 +43,12 @@ test("the composite tool joins two skills' results", async () => {
   await useStandIn(startOpenMeteo);
   await useStandIn(startAmap);
   const skills = ["--skills", join(repository, "skills"), "--skills", join(examples, "composite")];
-  const { json } = await cli(["call", "city-brief", "city_brief", '{"city":"北京"}', "--json", ...skills]);
+  const { json } = await runCommand(["call", "city-brief", "city_brief", '{"city":"北京"}', "--json", ...skills]);
   expect(json).toMatchObject({ weather: { place: expect.stringContaining("北京") } });
   expect(json.geo.results[0].location).toBe("116.407387,39.904179");
 });
 
-test.skipIf(lacks(initdb))("the API clients stream a run, and pass on a credential", async () => {
+test.skipIf(lacks(initdb))("the API clients stream a run, and pass on a credential", { tags: "database" }, async () => {
   const database = await startPostgres();
   onTestFinished(database.close);
   const endpoint = await useStandIn(() => startEndpoint(["Sunny.", "Nobody."]));
@@ -95,7 +95,7 @@ test("each skillgate command of the tutorial works, in its order", { timeout: 18
   const printed = {};
   for (const line of page.match(/(?<=^npx skillgate ).+/gm)) {
     const args = line.match(/"[^"]*"|\S+/g).map((word) => word.replaceAll('"', ""));
-    const { status, stdout, stderr } = await cli(args, { cwd, env });
+    const { status, stdout, stderr } = await runCommand(args, { cwd, env });
     expect(status, `${line}\n${stdout}${stderr}`).toBe(0);
     printed[args[0]] = stdout;
     if (args[0] !== "new") continue;

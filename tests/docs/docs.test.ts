@@ -1,7 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { marked } from "marked";
-import pMap from "p-map";
 import { globSync } from "tinyglobby";
 import { beforeAll, describe, expect, test } from "vitest";
 import { parse as parseYaml } from "yaml";
@@ -10,8 +9,8 @@ import { standInsSchema } from "../../src/authoring/evals/cases/schema.js";
 import { readLock } from "../../src/catalog/lock-file.js";
 import { parseServers } from "../../src/catalog/skill-reader.js";
 import { parseSettings } from "../../src/config/settings.js";
-import { cli } from "../support/cli.js";
 import { repository, skillFile, tempFolder } from "../support/files.js";
+import { runCommand } from "../support/run-command.js";
 
 const read = (...path) => readFileSync(join(...path), "utf8");
 const pages = globSync(["*.md", "docs/*.md"], { cwd: repository }).sort();
@@ -44,8 +43,8 @@ const optionsIn = (text) => text.match(/(?<![\w-])--[a-z][a-z-]*/g) ?? [];
 /** Each command's options, by its name. */
 const commands = new Map();
 beforeAll(async () => {
-  const names = (await cli(["--help"])).stdout.split("Commands:")[1].match(/(?<=^ {2})[a-z]+/gm);
-  const helps = await pMap(names, (name) => cli(["help", name]), { concurrency: 2 });
+  const names = (await runCommand(["--help"])).stdout.split("Commands:")[1].match(/(?<=^ {2})[a-z]+/gm);
+  const helps = await Promise.all(names.map((name) => runCommand(["help", name])));
   for (const [index, name] of names.entries()) if (name !== "help") commands.set(name, optionsIn(helps[index].stdout));
 });
 
@@ -81,7 +80,7 @@ async function parseExample({ language, text }) {
       "law-db/SKILL.md": skillFile("law-db", "Steps.", 'metadata:\n  version: "1.2.0"'),
       "pdf/SKILL.md": skillFile("pdf"),
     });
-    return expect((await cli(["validate", folder])).status).toBe(0);
+    return expect((await runCommand(["validate", folder])).status).toBe(0);
   }
   if (language === "yaml") return parseSettings(parseYaml(text), "settings");
   const data = JSON.parse(text.startsWith('"') ? `{ "prompt": "A part of a case", ${text} }` : text);

@@ -203,7 +203,7 @@ describe("what the runtime is given", () => {
 });
 
 // The assertions hold for the 135M model that .ci/test-model builds. It is led by examples: it can copy, not reason.
-describe.skipIf(lacks("SKILLGATE_TEST_MODEL", Boolean(modelFile)))("a real model", { timeout: 240_000 }, () => {
+describe.skipIf(lacks("SKILLGATE_TEST_MODEL", Boolean(modelFile)))("a real model", { tags: "model" }, () => {
   const model = new EmbeddedChatModel({ source: modelFile, cacheFolder: tempFolder(), contextTokens: 1024 });
   afterAll(() => model.close());
   const brief = { maxTokens: 10 };

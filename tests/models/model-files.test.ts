@@ -448,7 +448,7 @@ describe("quantization", () => {
   });
 });
 
-describe.skipIf(lacks("SKILLGATE_TEST_MODEL", Boolean(modelFile)))("a real model", { timeout: 240_000 }, () => {
+describe.skipIf(lacks("SKILLGATE_TEST_MODEL", Boolean(modelFile)))("a real model", { tags: "model" }, () => {
   const brief = { maxTokens: 10 };
 
   test.each(["hf:test/tiny/tiny.gguf", "hf:test/tiny:Q8_0"])(

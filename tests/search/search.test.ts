@@ -8,9 +8,9 @@ import { loadConfig } from "../../src/config/config.js";
 import { englishModel, modelId } from "../../src/models/hub/pinned-models.js";
 import { bestPlaces } from "../../src/search/ranking.js";
 import { SkillSearch } from "../../src/search/skill-search.js";
-import { cli } from "../support/cli.js";
 import { repository, tempFolder, writeFiles } from "../support/files.js";
 import { lacks } from "../support/programs.js";
+import { runCommand } from "../support/run-command.js";
 import { serveHttp } from "../support/stand-ins/serve-http.js";
 
 const skill = (name, description, extra = "", body = "Steps.") => ({
@@ -194,6 +194,7 @@ test("a download resumes, and one with the wrong checksum is discarded", async (
 const cache = process.env.SKILLGATE_TEST_CACHE ?? "";
 test.skipIf(lacks("SKILLGATE_TEST_CACHE", existsSync(cache)))(
   "the local models find by meaning, in English, in Chinese and across them",
+  { tags: "model" },
   async () => {
     vi.stubEnv("XDG_CACHE_HOME", cache);
     const folder = writeFiles(library(), skill("photos", "Crops and resizes pictures."));
@@ -205,17 +206,16 @@ test.skipIf(lacks("SKILLGATE_TEST_CACHE", existsSync(cache)))(
     expect(await best("坐高铁去上海")).toBe("trains");
     expect(warnings).toEqual([]);
   },
-  120_000,
 );
 
 test("skillgate search prints matches, and refuses a wrong limit", async () => {
   const folder = library();
-  const { json } = await cli(["search", "weather and bills", "--limit", "1", "--json", "--skills", folder]);
+  const { json } = await runCommand(["search", "weather and bills", "--limit", "1", "--json", "--skills", folder]);
   expect(json.skills).toEqual([
     { name: expect.any(String), description: expect.any(String), path: expect.any(String), score: expect.any(Number) },
   ]);
-  expect((await cli(["search", "weather", "--skills", folder])).stdout).toBe(
+  expect((await runCommand(["search", "weather", "--skills", folder])).stdout).toBe(
     "forecast  Gets the weather for a city.\n",
   );
-  expect(await cli(["search", "weather", "--limit", "x", "--skills", folder])).toMatchObject({ status: 2 });
+  expect(await runCommand(["search", "weather", "--limit", "x", "--skills", folder])).toMatchObject({ status: 2 });
 }, 30_000);

@@ -31,7 +31,7 @@ test.each([
   expect(stderr).toMatch(message);
 });
 
-describe.skipIf(lacks(initdb))("serve", () => {
+describe.skipIf(lacks(initdb))("serve", { tags: "database" }, () => {
   const closers = [];
   const held = new Map();
   const seenByMcp = [];

@@ -60,26 +60,29 @@ const servers = {
     return Promise.all([start("one"), start("other")]);
   },
 };
-const names = ["langgraphjs dev", ...(lacks(initdb) ? [] : ["serve"])];
-const urls = {};
+let env;
 
 beforeAll(async () => {
   const endpoint = await startEndpoint(model);
   closers.push(endpoint.close);
-  const env = { ...endpoint.env, SKILLGATE_SKILLS: demo.folder, SKILLGATE_API_KEYS: "ann:ann-key,bob:bob-key" };
-  await Promise.all(names.map(async (name) => Object.assign(urls, { [name]: await servers[name](env) })));
+  env = { ...endpoint.env, SKILLGATE_SKILLS: demo.folder, SKILLGATE_API_KEYS: "ann:ann-key,bob:bob-key" };
 });
 afterAll(async () => {
   for (const close of closers.reverse()) await close();
 });
 
 // The tests share nothing but the servers, and `dev` spends most of a run asleep.
-describe.concurrent.each(names)("%s", (server) => {
+describe.concurrent("langgraphjs dev", () => testsOf("langgraphjs dev"));
+describe.skipIf(lacks(initdb)).concurrent("serve", { tags: "database" }, () => testsOf("serve"));
+
+function testsOf(server) {
+  let urls;
   const connect = (replica, options) =>
-    new Client({ apiUrl: urls[server][replica], apiKey: "ann-key", callerOptions: { maxRetries: 0 }, ...options });
+    new Client({ apiUrl: urls[replica], apiKey: "ann-key", callerOptions: { maxRetries: 0 }, ...options });
   let one;
   let other;
-  beforeAll(() => {
+  beforeAll(async () => {
+    urls = await servers[server](env);
     [one, other] = [connect(0), connect(1)];
   });
   const newThread = async () => (await one.threads.create()).thread_id;
@@ -311,7 +314,7 @@ describe.concurrent.each(names)("%s", (server) => {
   });
 
   test("RemoteGraph invokes, streams, and reads and writes state", async () => {
-    const graph = new RemoteGraph({ graphId: "agent", url: urls[server][1], apiKey: "ann-key" });
+    const graph = new RemoteGraph({ graphId: "agent", url: urls[1], apiKey: "ann-key" });
     const config = { configurable: { thread_id: await newThread() } };
     expect(texts(await graph.invoke(input("a").input, config))).toEqual(["a", "re: a"]);
     const updates = await all(await graph.stream(input("b").input, { ...config, streamMode: "updates" }));
@@ -356,4 +359,4 @@ describe.concurrent.each(names)("%s", (server) => {
     await expect(bob.threads.getState(thread)).rejects.toMatchObject({ status: 404 });
     await expect(bob.runs.create(thread, "agent", input("hi"))).rejects.toMatchObject({ status: 404 });
   });
-});
+}

@@ -16,7 +16,7 @@ const otherTools = `{ name: "hang", run: () => (note("hang"), new Promise(() => 
 const command = (command) => ({ calls: [{ name: "run_command", args: { command } }] });
 
 // The tests share two replicas, and run in order: some end one and start another.
-describe.skipIf(lacks(initdb))("two replicas on one database", () => {
+describe.skipIf(lacks(initdb))("two replicas on one database", { tags: "database" }, () => {
   const scripts = new Map();
   const replicas = [];
   let postgres, endpoint, demo;

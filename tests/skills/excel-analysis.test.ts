@@ -4,8 +4,8 @@ import fc from "fast-check";
 import iconv from "iconv-lite";
 import { describe, expect, test } from "vitest";
 import tools from "../../skills/excel-analysis/tools.ts";
-import { cli } from "../support/cli.js";
 import { tempFolder } from "../support/files.js";
+import { runCommand } from "../support/run-command.js";
 import { styles, workbook } from "../support/workbooks.js";
 
 const runIn = (folder, args) =>
@@ -205,7 +205,7 @@ test("500,000 rows under a title sum without drift", { timeout: 120_000 }, async
 test("the command line reads an attached file, and no other", { timeout: 60_000 }, async () => {
   const cwd = tempFolder({ "销售.csv": clean, "a.xlsx": workbook({ S: [["n"], [5]] }) });
   const call = (path, ...rest) =>
-    cli(["call", "excel-analysis", "excel_analysis", JSON.stringify({ path }), ...rest], { cwd });
+    runCommand(["call", "excel-analysis", "excel_analysis", JSON.stringify({ path }), ...rest], { cwd });
   expect((await call("销售.csv", "--file", "销售.csv")).json.columns[1]).toEqual(figures);
   expect((await call("a.xlsx", "--file", "a.xlsx")).json.columns[0].sum).toBe(5);
   expect((await call(join(cwd, "a.xlsx"))).status).toBe(1);

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { call } from "skillgate/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { simpleSchema } from "../../src/context/simple-schema.js";
-import { cli } from "../support/cli.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { repository, tempFolder } from "../support/files.js";
+import { runCommand } from "../support/run-command.js";
 import { startAmap } from "../support/stand-ins/amap.js";
 import { startOpenMeteo } from "../support/stand-ins/open-meteo.js";
 import { startRailway } from "../support/stand-ins/railway.js";
@@ -124,7 +124,7 @@ async function evaluate(model, args = [], folder = skills) {
   // npx needs the real home for its settings and cache.
   const home = { HOME: process.env.REAL_HOME, USERPROFILE: process.env.REAL_HOME };
   const env = { ...openMeteo.env, ...endpoint.env, ...home, SQL_ANALYSIS_DSN: "" };
-  return cli(["eval", ...args, "--skills", folder, "--no-judge", "--json"], { env });
+  return runCommand(["eval", ...args, "--skills", folder, "--no-judge", "--json"], { env });
 }
 
 test.each(names)("%s has each kind of case in English and in Chinese", (skill) => {
@@ -141,7 +141,7 @@ test.each([
   await useStandIn(start);
   const endpoint = await startEndpoint([call("load_skill", { name }), "Done."]);
   onTestFinished(endpoint.close);
-  await cli(["run", "Load it.", "--skills", skills], { env: endpoint.env });
+  await runCommand(["run", "Load it.", "--skills", skills], { env: endpoint.env });
   const declared = read(name, "tools.json").map(({ name, description, parameters }) => ({
     name,
     description,

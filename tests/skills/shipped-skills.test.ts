@@ -10,13 +10,14 @@ import { startOpenMeteo } from "../support/stand-ins/open-meteo.js";
 import { startRailway } from "../support/stand-ins/railway.js";
 import { serveHttp } from "../support/stand-ins/serve-http.js";
 import { useStandIn } from "../support/stand-ins/use-stand-in.js";
+import { shippedSkillsWith } from "../support/waiting.js";
 
 const skills = join(repository, "skills");
 const climateFile = "skills/weather-query/references/typical-climate.md";
 
 /** Tries to load a skill. `use` then calls one tool and gives `{ ok, result }`. */
-async function open(name) {
-  const chat = await scenario({ skills: [skills] });
+async function open(name, folder = skills) {
+  const chat = await scenario({ skills: [folder] });
   onTestFinished(() => chat.close());
   const { toolCalls, loadedSkills, modelCalls } = await chat.say("Load it.", call("load_skill", { name }), "Done.");
   return {
@@ -111,13 +112,14 @@ describe("weather-query", () => {
     ["a rate limit", () => Response.json({ error: true, reason: "Limit" }, { status: 429 }), /HTTP 429 \(Limit\)/],
     ["a proxy's page", () => new Response("<html>", { status: 502 }), /HTTP 502/],
     ["an empty answer", () => Response.json({}), /no current weather/],
-    ["silence", () => new Promise(() => undefined), /no answer in 8 s/],
-  ])("%s from the forecast is an outage", async (_case, answer, cause) => {
+    ["silence", () => new Promise(() => undefined), /no answer in 2 s/, 2],
+  ])("%s from the forecast is an outage", async (_case, answer, cause, seconds = 8) => {
     await useStandIn(startOpenMeteo);
     const broken = await serveHttp(answer);
     onTestFinished(broken.close);
     vi.stubEnv("OPEN_METEO_URL", broken.origin);
-    const outage = await (await open("weather-query")).use("weather_query", { city: "Beijing" });
+    const folder = shippedSkillsWith("weather-query/tools.ts", "requestSeconds = 8;", `requestSeconds = ${seconds};`);
+    const outage = await (await open("weather-query", folder)).use("weather_query", { city: "Beijing" });
     expect(outage).toMatchObject(failure(cause));
     expect(outage.result).toContain(climateFile);
   });

@@ -101,28 +101,32 @@ test.each([
   expect(result).not.toContain("s3cret");
 });
 
-test.skipIf(lacks(initdb))("PostgreSQL is read, and refuses even its owner's writes", async () => {
-  const { url: dsn, psql, close } = await startPostgres();
-  onTestFinished(close);
-  psql(`CREATE TABLE employee (id serial, name text); INSERT INTO employee (name) VALUES ('Ada');
+test.skipIf(lacks(initdb))(
+  "PostgreSQL is read, and refuses even its owner's writes",
+  { tags: "database" },
+  async () => {
+    const { url: dsn, psql, close } = await startPostgres();
+    onTestFinished(close);
+    psql(`CREATE TABLE employee (id serial, name text); INSERT INTO employee (name) VALUES ('Ada');
     CREATE FUNCTION purge() RETURNS void LANGUAGE sql AS 'DELETE FROM employee'`);
-  const { load, use, sql, rows, expectRefused } = await start(dsn);
-  await load();
-  expect((await use("search_objects", { object_type: "table", detail_level: "full" })).result).toContain("employee");
+    const { load, use, sql, rows, expectRefused } = await start(dsn);
+    await load();
+    expect((await use("search_objects", { object_type: "table", detail_level: "full" })).result).toContain("employee");
 
-  await sql("SELECT set_config('default_transaction_read_only', 'off', false)");
-  await expectRefused([
-    ...commonWrites,
-    "WITH gone AS (DELETE FROM employee RETURNING *) SELECT * FROM gone",
-    "EXPLAIN ANALYZE DELETE FROM employee",
-    "SELECT purge()",
-    "SELECT 1; SELECT purge()",
-    "SELECT nextval('employee_id_seq')",
-  ]);
-  // DBHub misreads the escaped quote, and takes this for one SELECT.
-  expect((await sql("SELECT E'\\''; COMMIT; DELETE FROM employee; --'")).ok).toBe(false);
-  // Some versions allow this in a read-only transaction.
-  await sql("SELECT lo_create(0)");
-  expect(psql("SELECT count(*) FROM pg_largeobject_metadata")).toBe("0");
-  expect(await rows("SELECT name FROM employee")).toEqual([{ name: "Ada" }]);
-});
+    await sql("SELECT set_config('default_transaction_read_only', 'off', false)");
+    await expectRefused([
+      ...commonWrites,
+      "WITH gone AS (DELETE FROM employee RETURNING *) SELECT * FROM gone",
+      "EXPLAIN ANALYZE DELETE FROM employee",
+      "SELECT purge()",
+      "SELECT 1; SELECT purge()",
+      "SELECT nextval('employee_id_seq')",
+    ]);
+    // DBHub misreads the escaped quote, and takes this for one SELECT.
+    expect((await sql("SELECT E'\\''; COMMIT; DELETE FROM employee; --'")).ok).toBe(false);
+    // Some versions allow this in a read-only transaction.
+    await sql("SELECT lo_create(0)");
+    expect(psql("SELECT count(*) FROM pg_largeobject_metadata")).toBe("0");
+    expect(await rows("SELECT name FROM employee")).toEqual([{ name: "Ada" }]);
+  },
+);

@@ -8,6 +8,7 @@ import { startOpenMeteo } from "../support/stand-ins/open-meteo.js";
 import { startRailway } from "../support/stand-ins/railway.js";
 import { serveHttp } from "../support/stand-ins/serve-http.js";
 import { useStandIn } from "../support/stand-ins/use-stand-in.js";
+import { shippedSkillsWith } from "../support/waiting.js";
 
 const skills = [join(repository, "skills")];
 const question = "明天从北京去上海，开车还是坐火车？";
@@ -110,7 +111,8 @@ describe.each(adapters)("$name", ({ start }) => {
 
   test("a service that hangs is given up on, before the tool's own deadline", async () => {
     await startServices({ "get-tickets": never });
-    expectAllBut("trains", await compare(await start({ skills })), /No answer in 20 s/);
+    const impatient = shippedSkillsWith("trip-planner/tools.ts", "partSeconds = 20;", "partSeconds = 4;");
+    expectAllBut("trains", await compare(await start({ skills: [impatient] })), /No answer in 4 s/);
   });
 
   test("a service that hangs at load is left out", async () => {
@@ -118,7 +120,8 @@ describe.each(adapters)("$name", ({ start }) => {
     const silent = await serveHttp(never);
     onTestFinished(silent.close);
     vi.stubEnv("AMAP_MCP_URL", silent.origin);
-    expectAllBut("driving", await compare(await start({ skills })));
+    const impatient = shippedSkillsWith("gaode-navigation/mcp.json", 'TimeoutSeconds": 20 ', 'TimeoutSeconds": 1 ');
+    expectAllBut("driving", await compare(await start({ skills: [impatient] })));
   });
 });
 

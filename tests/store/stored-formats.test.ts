@@ -1,14 +1,14 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
-import { cli } from "../support/cli.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { repository, tempFolder } from "../support/files.js";
+import { runCommand } from "../support/run-command.js";
 
 // A home folder as skillgate wrote it. Never write it anew: a new format gets a new folder beside it.
 describe("a home folder of format 1", () => {
   let home;
-  const run = (args, env) => cli(args, { env: { SKILLGATE_HOME: home, ...env } });
+  const run = (args, env) => runCommand(args, { env: { SKILLGATE_HOME: home, ...env } });
   const orders = async () => (await run(["list", "--json"])).json.skills.find(({ name }) => name === "orders");
   async function resume(args) {
     const endpoint = await startEndpoint(["好。"]);

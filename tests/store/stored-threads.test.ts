@@ -47,17 +47,21 @@ describe.each([
   ["SQLite", inSqlite],
   ["PostgreSQL", inPostgres],
 ])("threads stored in %s", (store, open) => {
-  test.skipIf(store === "PostgreSQL" && lacks(initdb))("go on from a pause and from a summary", async () => {
-    const endpoint = await startEndpoint(["好。", "好。"]);
-    onTestFinished(() => endpoint.close());
-    const { approve, goOn } = await open({ ...endpoint.env, SKILLGATE_SKILLS: join(fixture, "skills") });
+  test.skipIf(store === "PostgreSQL" && lacks(initdb))(
+    "go on from a pause and from a summary",
+    { tags: store === "PostgreSQL" ? ["database"] : [] },
+    async () => {
+      const endpoint = await startEndpoint(["好。", "好。"]);
+      onTestFinished(() => endpoint.close());
+      const { approve, goOn } = await open({ ...endpoint.env, SKILLGATE_SKILLS: join(fixture, "skills") });
 
-    await approve();
-    expect(JSON.parse(endpoint.requests[0].messages.at(-1).content)).toEqual(["found at pause", "paid"]);
+      await approve();
+      expect(JSON.parse(endpoint.requests[0].messages.at(-1).content)).toEqual(["found at pause", "paid"]);
 
-    await goOn("继续");
-    const sent = endpoint.requests[1].messages.map(({ content }) => content).join("\n");
-    expect(sent).toMatch(/THE SUMMARY.*Rules of the shop\..*第4轮.*继续$/s);
-    expect(sent).not.toContain("第0轮");
-  });
+      await goOn("继续");
+      const sent = endpoint.requests[1].messages.map(({ content }) => content).join("\n");
+      expect(sent).toMatch(/THE SUMMARY.*Rules of the shop\..*第4轮.*继续$/s);
+      expect(sent).not.toContain("第0轮");
+    },
+  );
 });

@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { cli } from "./cli.js";
 import { skillFile, tempFolder, writeFiles } from "./files.js";
+import { runCommand } from "./run-command.js";
 
 /** The files of a skill whose tool "which" returns `code`. With no `code` it has no tool. */
 export const skillVersion = (name, version, { code, needs } = {}) => ({
@@ -50,7 +50,7 @@ export function newHome(env = {}) {
     versions: () => Object.fromEntries(Object.entries(lock()).map(([name, { current }]) => [name, current.version])),
     path: (name, file = "") => join(folder, "installed", name, lock()[name].current.hash.slice(0, 12), name, file),
     async run(args, status = 0) {
-      const result = await cli(args, options);
+      const result = await runCommand(args, options);
       expect(result.status, result.stderr).toBe(status);
       return result;
     },

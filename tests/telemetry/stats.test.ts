@@ -149,7 +149,7 @@ test("a torn line or Windows line ends change nothing else, and a newer format i
   expect((await stats({ SKILLGATE_HOME: copy })).stderr).toContain("newer skillgate");
 });
 
-describe.skipIf(lacks(initdb))("over serve's data", () => {
+describe.skipIf(lacks(initdb))("over serve's data", { tags: "database" }, () => {
   test("counts every replica's events, and a deleted thread keeps its figures but no text", async () => {
     const postgres = await startPostgres();
     const endpoint = await startEndpoint(({ messages }) =>

@@ -5,6 +5,7 @@ import { cli } from "../support/cli.js";
 import { demoSkill, lookTool, payTool } from "../support/demo-skill.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { skillFile, tempFolder } from "../support/files.js";
+import { runCommand } from "../support/run-command.js";
 import { everythingServer } from "../support/servers.js";
 
 const pay = (to) => ({ name: "pay", args: { to } });
@@ -120,11 +121,11 @@ describe.each(adapters)("$name", ({ start }) => {
 });
 
 describe("in the terminal", () => {
-  async function terminal(skills, replies) {
+  async function terminal(skills, replies, command = cli) {
     const endpoint = await startEndpoint(replies);
     onTestFinished(() => endpoint.close());
     const env = { ...endpoint.env, SKILLGATE_SKILLS: skills[0], SKILLGATE_HOME: tempFolder() };
-    return { endpoint, run: (args, input) => cli([...args, "--thread", "t"], { env, input }) };
+    return { endpoint, run: (args, input) => command([...args, "--thread", "t"], { env, input }) };
   }
 
   test("run exits with 3, and the approval outlasts the process", async () => {
@@ -175,7 +176,7 @@ describe("in the terminal", () => {
 
   test("chat prompts, also for a thread that was left waiting", async () => {
     const { skills, runs } = demoSkill([payTool]);
-    const { run } = await terminal(skills, [{ calls: [pay("a"), pay("b"), pay("c")] }, "done"]);
+    const { run } = await terminal(skills, [{ calls: [pay("a"), pay("b"), pay("c")] }, "done"], runCommand);
     await run(["chat"], "/demo\n");
     expect((await run(["chat"], 'y\ne\n{"to":"z"}\nn\n')).stdout).toContain("done");
     expect(runs().sort()).toEqual(["pay a", "pay z"]);

@@ -4,10 +4,10 @@ import { pathToFileURL } from "node:url";
 import { call, scriptedModel } from "skillgate/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { adapters } from "../support/adapters.js";
-import { cli } from "../support/cli.js";
 import { demoSkill, lookTool, payTool } from "../support/demo-skill.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { repository, tempFolder } from "../support/files.js";
+import { runCommand } from "../support/run-command.js";
 
 const approval = { allow: ["*"] };
 const all = (...names) => ({ calls: names.map((name) => ({ name })) });
@@ -212,9 +212,9 @@ test("--file and @path copy files in, and files that a turn makes are listed", a
   const endpoint = await startEndpoint([call("read_file", { path: "销售 表.csv" }), write, "ok", "ok"]);
   onTestFinished(() => endpoint.close());
   const options = { cwd, env: { ...endpoint.env, SKILLGATE_SKILLS: folder } };
-  const { json } = await cli(["run", "/demo", "--file", "销售 表.csv", "--yes", "--json"], options);
+  const { json } = await runCommand(["run", "/demo", "--file", "销售 表.csv", "--yes", "--json"], options);
   expect(endpoint.requests[1].messages.at(-1).content).toBe("a,b");
   expect(json.files.map((file) => readFileSync(file, "utf8"))).toEqual(["done"]);
-  await cli(["chat", "--thread", json.thread], { ...options, input: 'see @"other/销售 表.csv" and @nobody\n' });
+  await runCommand(["chat", "--thread", json.thread], { ...options, input: 'see @"other/销售 表.csv" and @nobody\n' });
   expect(endpoint.requests[3].messages.at(-1).content).toMatch(/@nobody.*销售 表-2\.csv/s);
 });

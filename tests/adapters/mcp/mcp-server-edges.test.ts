@@ -30,7 +30,11 @@ describe.each(eras)("%s", (era) => {
     await load("demo");
     const cancel = new AbortController();
     const onprogress = vi.fn(() => cancel.abort());
-    await expect(call("wait", {}, { onprogress, signal: cancel.signal })).rejects.toThrow();
+    vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+    onTestFinished(() => vi.useRealTimers());
+    const cancelled = expect(call("wait", {}, { onprogress, signal: cancel.signal })).rejects.toThrow();
+    await vi.waitUntil(() => vi.advanceTimersByTime(1000) && cancel.signal.aborted, { timeout: 30_000 });
+    await cancelled;
     expect(onprogress).toHaveBeenCalledWith(expect.objectContaining({ message: "Still working" }));
   });
 });

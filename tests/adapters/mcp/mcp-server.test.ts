@@ -11,6 +11,7 @@ import { faultyServer, readLog } from "../../support/faulty-server.mjs";
 import { skillFile, tempFolder, writeFiles } from "../../support/files.js";
 import { eras, overStdio, startHttp, stdioCommand, ways } from "../../support/mcp-client.js";
 import { isRunning } from "../../support/processes.js";
+import { runCommand } from "../../support/run-command.js";
 import { everythingServer } from "../../support/servers.js";
 import { startOpenMeteo } from "../../support/stand-ins/open-meteo.js";
 import { useStandIn } from "../../support/stand-ins/use-stand-in.js";
@@ -153,9 +154,11 @@ test("a client that knows nothing of skillgate loads a shipped skill and calls i
   await client.close();
 
   const env = { SKILLGATE_HOME: home };
-  const { json } = await cli(["stats", "--json"], { env });
+  const { json } = await runCommand(["stats", "--json"], { env });
   expect(json).toMatchObject({ turns: 1, skills: [{ name: "weather-query", loads: 1, toolCalls: 1, unusedLoads: 0 }] });
-  expect((await cli(["trace"], { env })).stdout).toMatch(/MCP client older[\s\S]*weather-query[\s\S]*weather_query/);
+  expect((await runCommand(["trace"], { env })).stdout).toMatch(
+    /MCP client older[\s\S]*weather-query[\s\S]*weather_query/,
+  );
 });
 
 test("order rules, the operator's rules and argument checks hold through call_tool", async () => {
