@@ -5,35 +5,24 @@ import { isSecretName, type Secrets } from "./secrets.js";
 const MAX_TEXT_LENGTH = 1000;
 const MAX_DATA_LENGTH = 2000;
 const MAX_NAME_LENGTH = 200;
-// Far enough past the cut that no secret straddles both.
-const REDACTED_TEXT = 20 * MAX_TEXT_LENGTH;
+// Text is redacted far past where it is cut, so that the cut never leaves half a secret.
+const MAX_REDACTED_LENGTH = 20 * MAX_TEXT_LENGTH;
 const textFields = ["args", "result", "error", "message", "request", "query"];
 
-/** Stamps an event, and redacts and caps what people, models and tools wrote. Tool lists and texts come last, where `stats` stops reading. */
+/** Stamps an event, and redacts and caps what people, models and tools wrote. */
 export function sealEvent(body: EventBody, trace: string, thread: string, secrets: Secrets): AgentEvent {
   const time = new Date().toISOString();
-  const {
-    figures: { tools, ...figures },
-    texts,
-  } = splitEvent(body);
+  const { figures, texts } = splitEvent(body);
   // A model can call a tool by any name.
   if (typeof figures.tool === "string") figures.tool = cut(secrets.redact(figures.tool), MAX_NAME_LENGTH);
   const cleaned = Object.entries(texts).map(([name, value]) => [
     name,
     typeof value === "string" ? cleanText(value, secrets) : cleanData(value, secrets),
   ]);
-  return {
-    v: 1,
-    time,
-    trace,
-    thread,
-    ...figures,
-    ...(tools ? { tools } : {}),
-    ...Object.fromEntries(cleaned),
-  } as AgentEvent;
+  return { v: 1, time, trace, thread, ...figures, ...Object.fromEntries(cleaned) } as AgentEvent;
 }
 
-/** Parts a user's own data from what only counts and names. */
+/** Separates a user's own data (`texts`) from counts and names (`figures`), which outlive a deleted thread. */
 export function splitEvent(event: EventBody): Record<"figures" | "texts", Record<string, unknown>> {
   const parts: Record<"figures" | "texts", Record<string, unknown>> = { figures: {}, texts: {} };
   for (const [name, value] of Object.entries(event))
@@ -42,7 +31,10 @@ export function splitEvent(event: EventBody): Record<"figures" | "texts", Record
 }
 
 function cleanText(text: string, secrets: Secrets): string {
-  return cut(redactShapes(secrets.redact(text.slice(0, REDACTED_TEXT)).slice(0, 2 * MAX_TEXT_LENGTH)), MAX_TEXT_LENGTH);
+  return cut(
+    redactShapes(secrets.redact(text.slice(0, MAX_REDACTED_LENGTH)).slice(0, 2 * MAX_TEXT_LENGTH)),
+    MAX_TEXT_LENGTH,
+  );
 }
 
 /** Reads no further than the cut, so that huge arguments do not hold up the turn. */

@@ -95,9 +95,9 @@ test("a dependency's tool is a use, a failed or undone load is a match, and trac
   expect((await run(["trace"], env)).stdout).toMatch(/s +load_skill[\s\S]+load tour[\s\S]+no end .*approval/);
 });
 
-test("a log large enough for a second thread is counted alike, and its faults still end the command", async () => {
-  const text = readFileSync(join(home, "logs", "events.jsonl"), "utf8");
-  const copies = Math.ceil(9e6 / text.length);
+test("a log that is read in many chunks loses no event, and a newer format ends the command", async () => {
+  const text = readFileSync(join(home, "logs", "events.jsonl"), "utf8").replaceAll("hello", "hel\u2028lo");
+  const copies = Math.ceil(5e5 / text.length);
   const env = { SKILLGATE_HOME: tempFolder({ "logs/events.jsonl": text.repeat(copies) }) };
   const { json } = await run(["stats", "--json"], env);
   expect([json.turns, json.unmatched[0]]).toEqual([6 * copies, { request: "写一首诗", count: 2 * copies }]);

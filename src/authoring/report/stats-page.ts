@@ -1,6 +1,6 @@
 import { html } from "hono/html";
-import type { Figures, SkillStats, Stats, Trace } from "../../telemetry/stats/stats.js";
-import { timelineRows } from "../../telemetry/stats/timeline.js";
+import type { Figures, SkillStats, Stats } from "../../telemetry/stats/stats.js";
+import { type Trace, timelineRows } from "../../telemetry/stats/traces.js";
 import { compact, count, duration, moment, percent } from "../../util/format.js";
 import { columnChart, meter } from "./charts.js";
 import { firstFew, folded, type Markup, page, pair, section, steps, table, tiles } from "./page.js";

@@ -1,8 +1,7 @@
 import { Catalog } from "../../catalog/catalog.js";
 import { skillKey } from "../../catalog/names.js";
 import { loadConfig } from "../../config/config.js";
-import { eventSource } from "../../telemetry/stats/event-source.js";
-import { parseSince } from "../../telemetry/stats/since.js";
+import { eventSource, parseSince } from "../../telemetry/stats/event-source.js";
 import { Tally } from "../../telemetry/stats/tally.js";
 import { readTraces } from "../../telemetry/stats/traces.js";
 import { type GlobalOptions, printResult, settingsOf, writeReport } from "../options.js";
@@ -16,7 +15,7 @@ export default async function statsCommand(options: StatsOptions, name?: string)
   const source = eventSource(config, { isLocal: options.local, warn: console.error });
   const isNamed = (other = ""): boolean => skillKey(other) === skillKey(name ?? other);
   const tally = new Tally((event) => isNamed("skill" in event ? event.skill : ""));
-  await source({ since, isBrief: true }, (event) => tally.add(event));
+  await source({ since, omitTexts: true }, (event) => tally.add(event));
   const catalog = new Catalog(config);
   const stats = { since, ...tally.stats(catalog.skills.map((skill) => skill.name)) };
   for (const skill of stats.skills)

@@ -1,7 +1,6 @@
 import { loadConfig } from "../../config/config.js";
 import { eventSource } from "../../telemetry/stats/event-source.js";
-import { timelineRows } from "../../telemetry/stats/timeline.js";
-import { findTrace } from "../../telemetry/stats/traces.js";
+import { findTrace, timelineRows } from "../../telemetry/stats/traces.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 import { formatTable } from "../terminal/table.js";
 

@@ -13,21 +13,21 @@ export async function readDatabase(
   filter: EventFilter,
   visit: (event: AgentEvent) => void,
 ): Promise<void> {
-  const { since = "-infinity", ids, isBrief, latest } = filter;
+  const { since = "-infinity", ids, omitTexts, latest } = filter;
   const client = await connect(url);
   try {
     if (!(await client.query("SELECT to_regclass('skillgate.log') AS found")).rows[0].found) return;
     const texts = "(SELECT texts FROM skillgate.log_texts WHERE log_texts.id = log.id)";
     // Of all texts, statistics need only the requests and queries that matched nothing.
-    const wanted = isBrief
+    const wanted = omitTexts
       ? `CASE WHEN strpos(figures, '"hasSkill":false') > 0 OR strpos(figures, '"found":[]') > 0 THEN ${texts} END`
       : texts;
     const isNamed =
       ids?.map((_id, at) => `starts_with(trace, $${at + 2}) OR thread = $${at + 2}`).join(" OR ") ?? "true";
-    const isLate = latest ? `id > (SELECT max(id) - ${latest.rows} FROM skillgate.log)` : "true";
+    const isRecent = latest ? `id > (SELECT max(id) - ${latest.rows} FROM skillgate.log)` : "true";
     await client.query("BEGIN READ ONLY; SET LOCAL jit = off");
     await client.query(
-      `DECLARE events CURSOR FOR SELECT figures, ${wanted} FROM skillgate.log WHERE time >= $1 AND (${isNamed}) AND ${isLate} ORDER BY id`,
+      `DECLARE events CURSOR FOR SELECT figures, ${wanted} FROM skillgate.log WHERE time >= $1 AND (${isNamed}) AND ${isRecent} ORDER BY id`,
       [since, ...(ids ?? [])],
     );
     const fetch = async (): Promise<Row[]> =>
@@ -36,8 +36,8 @@ export async function readDatabase(
       // The database prepares the next rows while these are counted.
       const next = fetch();
       next.catch(() => client.end());
-      for (const [figures, own] of rows)
-        visit(Object.assign(JSON.parse(figures), own ? JSON.parse(own) : isBrief ? undefined : withoutTexts));
+      for (const [figures, texts] of rows)
+        visit(Object.assign(JSON.parse(figures), texts ? JSON.parse(texts) : omitTexts ? undefined : withoutTexts));
       rows = await next;
     }
   } finally {
@@ -48,7 +48,7 @@ export async function readDatabase(
 async function connect(connectionString: string): Promise<import("pg").Client> {
   try {
     const client = new (await import("pg")).default.Client({ connectionString, connectionTimeoutMillis: 10_000 });
-    // A lost connection also fails the query in hand, which reports it.
+    // A lost connection also fails the running query, which reports it.
     await client.on("error", () => {}).connect();
     return client;
   } catch (error) {

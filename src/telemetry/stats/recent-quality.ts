@@ -3,9 +3,9 @@ import type { AgentEvent } from "../events.js";
 import { readLogFiles } from "./file-events.js";
 import { Tally } from "./tally.js";
 
-// A few thousand events: quick to read, and soon free of a fault that has been mended.
-const filter = { isBrief: true, latest: { bytes: 2 ** 21, rows: 4000 } };
-const FRESH_MILLISECONDS = 60_000;
+// A few thousand events are quick to read, and a skill that has been fixed soon recovers its score.
+const filter = { omitTexts: true, latest: { bytes: 2 ** 21, rows: 4000 } };
+const CACHE_MILLISECONDS = 60_000;
 
 /** Skills' quality scores over the latest events. Only the first reading is waited for. */
 export class RecentQuality {
@@ -15,7 +15,7 @@ export class RecentQuality {
   constructor(private readonly config: Config) {}
 
   scores(): Promise<Map<string, number>> {
-    if (!this.#scores || Date.now() - this.#readAt > FRESH_MILLISECONDS) {
+    if (!this.#scores || Date.now() - this.#readAt > CACHE_MILLISECONDS) {
       this.#readAt = Date.now();
       // A log that cannot be read must not fail a search; `stats` names the cause.
       const reading = this.#read().catch(() => new Map<string, number>());

@@ -1,4 +1,6 @@
-import type { AgentEvent } from "../events.js";
+// This folder reads the event log back, for `skillgate stats`, `skillgate trace` and the ranking of search results.
+// `event-source.ts` streams the events from files and from PostgreSQL, `tally.ts` counts them into the figures that
+// are declared here, and `traces.ts` picks out single turns.
 
 /** A rate or percentile is `null` where there was nothing to measure. Times are in milliseconds. */
 export interface Figures {
@@ -46,10 +48,4 @@ export interface Stats {
   }[];
   /** The latest turns in which something failed, newest first. */
   failedTraces: string[];
-}
-
-export interface Trace {
-  trace: string;
-  thread: string;
-  events: AgentEvent[];
 }

@@ -1,34 +1,47 @@
 import type { AgentEvent, SkillVersion } from "../events.js";
-import { type Counts, figuresOf, percentiles, total } from "./counts.js";
-import type { Stats } from "./stats.js";
-import { isFailure } from "./timeline.js";
+import type { Figures, Stats } from "./stats.js";
+import { isFailure } from "./traces.js";
 
+const counters = [
+  "loads",
+  "failedLoads",
+  "unusedLoads",
+  "toolCalls",
+  "succeeded",
+  "failed",
+  "approvalsRefused",
+  "tokens",
+] as const;
+
+/** What is counted of one version of a skill. */
+type Counts = Record<(typeof counters)[number], number> & { milliseconds: number[] };
 type Event<Type> = Extract<AgentEvent, { type: Type }>;
 type Day = { turns: number; inputTokens: number; outputTokens: number; milliseconds: number[] };
 /** A load that no call has followed yet. `instead` is the skill that its turn went on to use. */
-type Unused = { skill: string; dependencies?: string[]; trace: string; counts: Counts; instead?: string };
+type UnusedLoad = { skill: string; dependencies?: string[]; trace: string; counts: Counts; instead?: string };
 
-const LISTED = 50;
+export const QUALITY_WITH_NO_HISTORY = 80;
+const MAX_LISTED = 50;
 const MAX_REQUESTS = 10_000;
-const REQUEST_CHARACTERS = 200;
+const MAX_REQUEST_LENGTH = 200;
 
 /** Counts events one by one, and keeps none. */
 export class Tally {
   #events = 0;
   readonly #skills = new Map<string, Map<string, Counts>>();
   readonly #days = new Map<string, Day>();
-  readonly #unusedByThread = new Map<string, Unused[]>();
+  readonly #unusedByThread = new Map<string, UnusedLoad[]>();
   readonly #unmatched = new Map<string, number>();
   readonly #failedTraces: string[] = [];
   /** Unfinished turns that have matched a skill, although they may end without it. */
   readonly #matched = new Set<string>();
 
-  /** @param keepsFailure Chooses the failures whose turns are listed. */
-  constructor(private readonly keepsFailure: (event: AgentEvent) => boolean = () => true) {}
+  /** @param listsFailure Chooses the failures whose turns are listed. */
+  constructor(private readonly listsFailure: (event: AgentEvent) => boolean = () => true) {}
 
   add(event: AgentEvent): void {
     this.#events++;
-    if (isFailure(event) && this.keepsFailure(event)) this.#addFailure(event);
+    if (isFailure(event) && this.listsFailure(event)) this.#addFailure(event);
     if (event.type === "skill_failed" || event.type === "skill_unloaded") this.#matched.add(event.trace);
     if (event.type === "tool_finished") this.#addCall(event);
     else if (event.type === "model_finished") this.#addModelCall(event);
@@ -70,7 +83,7 @@ export class Tally {
   }
 
   #addFailure({ trace }: AgentEvent): void {
-    if (!this.#failedTraces.includes(trace) && this.#failedTraces.push(trace) > LISTED) this.#failedTraces.shift();
+    if (!this.#failedTraces.includes(trace) && this.#failedTraces.push(trace) > MAX_LISTED) this.#failedTraces.shift();
   }
 
   #addTurnEnd({ trace, hasSkill, request }: Event<"turn_finished">): void {
@@ -98,7 +111,7 @@ export class Tally {
 
     const loads = this.#unusedByThread.get(thread);
     if (!loads) return;
-    const isUsed = (load: Unused): boolean => load.skill === skill || load.dependencies?.includes(skill) === true;
+    const isUsed = (load: UnusedLoad): boolean => load.skill === skill || load.dependencies?.includes(skill) === true;
     for (const load of loads) {
       if (isUsed(load)) load.counts.unusedLoads--;
       else if (load.trace === event.trace) load.instead ??= skill;
@@ -119,7 +132,7 @@ export class Tally {
 
   #addUnmatched(text: string | undefined): void {
     if (!text) return;
-    const request = text.slice(0, REQUEST_CHARACTERS).trim().toWellFormed();
+    const request = text.slice(0, MAX_REQUEST_LENGTH).trim().toWellFormed();
     this.#unmatched.set(request, (this.#unmatched.get(request) ?? 0) + 1);
     if (this.#unmatched.size < MAX_REQUESTS) return;
     const rarest = [...this.#unmatched].sort(([, a], [, b]) => a - b).slice(0, MAX_REQUESTS / 2);
@@ -149,5 +162,44 @@ function entryOf<Value>(map: Map<string, Value>, key: string, create: () => Valu
 }
 
 function mostFrequent<Entry extends { count: number }>(entries: Entry[]): Entry[] {
-  return entries.sort((a, b) => b.count - a.count).slice(0, LISTED);
+  return entries.sort((a, b) => b.count - a.count).slice(0, MAX_LISTED);
+}
+
+/** Adds up counts. With none given, every counter is zero. */
+function total(parts: Counts[] = []): Counts {
+  const entries = counters.map((name) => [name, parts.reduce((sum, part) => sum + part[name], 0)]);
+  return {
+    ...Object.fromEntries(entries),
+    milliseconds: ([] as number[]).concat(...parts.map((part) => part.milliseconds)),
+  };
+}
+
+function figuresOf(counts: Counts): Figures {
+  const { loads, failedLoads, unusedLoads, toolCalls, succeeded, failed, approvalsRefused } = counts;
+  return {
+    loads,
+    failedLoads,
+    unusedLoads,
+    toolCalls,
+    successRate: succeeded + failed ? succeeded / (succeeded + failed) : null,
+    ...percentiles(counts.milliseconds),
+    tokens: Math.round(counts.tokens),
+    approvalsRefused,
+    quality: qualityOf(counts),
+  };
+}
+
+/** Each share starts as if it had been 4 of 5, so that a few events move it little. */
+function qualityOf(counts: Counts): number {
+  const { loads, failedLoads, unusedLoads, toolCalls, succeeded, failed, approvalsRefused } = counts;
+  const share = (bad: number, all: number): number => (all - bad + 4) / (all + 5);
+  const works = share(failed + failedLoads, succeeded + failed + failedLoads);
+  return Math.round(100 * works ** 0.6 * share(unusedLoads, loads) ** 0.3 * share(approvalsRefused, toolCalls) ** 0.1);
+}
+
+/** Uses the nearest-rank method. */
+function percentiles(values: number[]): Pick<Figures, "p50" | "p95"> {
+  const sorted = Float64Array.from(values).sort();
+  const at = (share: number): number | null => sorted[Math.ceil(share * sorted.length) - 1] ?? null;
+  return { p50: at(0.5), p95: at(0.95) };
 }
