@@ -58,6 +58,8 @@ test.each([
   ["CRLF", clean.replaceAll("\n", "\r\n")],
   ["blank lines", `\n \n${clean}\n\n`],
   ["spaces around the fences", clean.replace("---\n", "  --- \n").replace("\n---\nBody", "\n ---\t\nBody")],
+  ["long fences with comments", clean.replace("---\n", "---- # a\n").replace("\n---\nBody", "\n---- # b\nBody")],
+  ["a named language", clean.replace("---", "---yaml")],
   ["a licence comment", `<!-- MIT -->\n${clean}`],
 ])("%s changes nothing", (_, text) => {
   expect(parse(text)).toEqual(parse(clean));
@@ -82,6 +84,13 @@ test.each([["# Title\n\nFirst\nparagraph.\n\nSecond."], ["---\n---\n```\ncode\n\
     const { manifest, problems } = parse(text);
     expect(manifest).toMatchObject({ name: "folder", description: "First paragraph." });
     expect(problems[0].severity).toBe("warning");
+  },
+);
+
+test.each([["a\n".repeat(2000)], ["a".repeat(50_000)]])(
+  "a body longer than front matter may be is kept whole",
+  (body) => {
+    expect(parse(`---\nname: a\n---\n${body}`).manifest.body).toBe(body.trim());
   },
 );
 
@@ -179,6 +188,8 @@ const bomb = [..."bcdefghi"].map((key, index) => `${key}: &${key} [${Array(6).fi
 test.each([
   ["an empty file", " \n", /^line 1: .*empty/],
   ["unclosed front matter", "\n---\nname: a\ndescription: b\n", /^line 2: .*never closed/],
+  ["a fence with text after it", "---\nname: a\n---Body\n\n---\nMore.", /^line 1: .*never closed/],
+  ["endless blank lines", `---${"\n".repeat(500_000)}---\n`, /^line 1: .*1000 lines/],
   ["JavaScript", "---js\n{ name: (globalThis.ran = true) }\n---\nBody.", /^line 1: .*must be YAML/],
   ["an unclosed list", file("name: a\ntags: [a, b\ndescription: b"), /^line 3: .*closing ]/],
   ["broken metadata", file('name: a\nmetadata: { "a": { "b": 1 }'), /^line 3: .*not valid YAML/],

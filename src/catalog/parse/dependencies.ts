@@ -2,14 +2,15 @@ import validRange from "semver/ranges/valid.js";
 import type { SkillDependency } from "../skill.js";
 import { asFields, type FieldReader, withoutBrackets } from "./field-reader.js";
 
-type Wanted = { name: string; range: string };
+/** A dependency as it was written, before its range is checked. */
+type Requirement = { name: string; range: string };
 
 const MAX_CLAUSES = 8;
 
 export function readDependencies(fields: FieldReader): SkillDependency[] {
   const byName = new Map<string, SkillDependency>();
   const add = (field: string, values: unknown[], optional: boolean): void => {
-    for (const { name, range: written } of values.flatMap((value) => wantedIn(value, field, fields))) {
+    for (const { name, range: written } of values.flatMap((value) => parseValue(value, field, fields))) {
       const range = written ? toSemver(written) : undefined;
       if (written && !range) fields.warn(`"${written}" is not a version range, so any version of "${name}" will do.`);
       const earlier = byName.get(name);
@@ -25,25 +26,25 @@ export function readDependencies(fields: FieldReader): SkillDependency[] {
 }
 
 /** Reads `a>=1 b`, `[a>=1, b]`, `{ a: ">=1" }`, `[{ name: a, version: ">=1" }]` and `{ skills: [a], pip: [b] }`. */
-function wantedIn(value: unknown, field: string, fields: FieldReader): Wanted[] {
-  // YAML parts `[a>=1,<2]` at the comma, so the second half is put back.
+function parseValue(value: unknown, field: string, fields: FieldReader): Requirement[] {
+  // YAML splits `[a>=1,<2]` at the comma, so the second half is put back.
   const items: unknown[] = [];
   for (const item of [value].flat()) {
     const continues = typeof item === "string" && /^[<>=~!]/.test(item) && typeof items.at(-1) === "string";
     items.push(continues ? `${items.pop()},${item}` : item);
   }
-  return items.flatMap((item): Wanted[] => {
+  return items.flatMap((item): Requirement[] => {
     const mapping = asFields(item);
     if (!mapping) {
-      if (typeof item === "string") return wantedInText(withoutBrackets(item), Array.isArray(value));
+      if (typeof item === "string") return parseText(withoutBrackets(item), Array.isArray(value));
       return fields.drop(field, "a list of names") ?? [];
     }
     if (typeof mapping.name === "string") {
       return [{ name: mapping.name, range: typeof mapping.version === "string" ? mapping.version : "" }];
     }
-    return Object.entries(mapping).flatMap(([name, range]): Wanted[] => {
+    return Object.entries(mapping).flatMap(([name, range]): Requirement[] => {
       if (name === "skills") {
-        return [range].flat().flatMap((each) => (typeof each === "string" ? wantedInText(each, false) : []));
+        return [range].flat().flatMap((each) => (typeof each === "string" ? parseText(each, false) : []));
       }
       return typeof range === "string" ? [{ name, range }] : [];
     });
@@ -51,22 +52,22 @@ function wantedIn(value: unknown, field: string, fields: FieldReader): Wanted[] 
 }
 
 /** A word that starts like a version belongs to the name before it. In a list item, a name may have spaces. */
-function wantedInText(text: string, isItem: boolean): Wanted[] {
-  const wanted: Wanted[] = [];
+function parseText(text: string, isItem: boolean): Requirement[] {
+  const found: Requirement[] = [];
   // Notes in brackets, pip's extras and its markers say nothing about which skill is meant.
   const bare = text.replace(/\((?![<>=~^!\d])[^()]*\)|\[[^[\]]*\]|; *(python|sys|os|platform)_.*/g, "");
   for (const word of bare.match(/[^\s,，、;()]+/g) ?? []) {
-    const last = wanted.at(-1);
+    const last = found.at(-1);
     const followsOperator = /[<>=~^@|]$/.test(last?.range ?? "");
     if (last && (followsOperator || /^([<>=~^!|]|@$|v?\d+\.[\d.x*]+\+?$)/.test(word))) last.range += ` ${word}`;
     else {
       const [, name = word, range = ""] = /^(@?[^<>=~^!@]+)(.*)$/.exec(word) ?? [];
       if (last && isItem && !last.range && !/[,，、;]/.test(bare))
         Object.assign(last, { name: `${last.name} ${name}`, range });
-      else wanted.push({ name, range });
+      else found.push({ name, range });
     }
   }
-  return wanted.map(({ name, range }) => ({ name, range: range.trim().replace(/^@ ?/, "") }));
+  return found.map(({ name, range }) => ({ name, range: range.trim().replace(/^@ ?/, "") }));
 }
 
 /** Turns pip's ranges into semver's, and leaves semver's own as they are. */

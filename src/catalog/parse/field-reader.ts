@@ -3,8 +3,8 @@ import type { Warn } from "./problem.js";
 import { type Fields, parseYaml } from "./yaml-document.js";
 
 // Other agents keep their settings under their own name in `metadata`.
-const agents = /^(skillgate|hermes|gaia|\w*claw\w*|\w+bot)$/i;
-const nothing = /^(|~|null)$/;
+const agentName = /^(skillgate|hermes|gaia|\w*claw\w*|\w+bot)$/i;
+const emptyValue = /^(|~|null)$/;
 
 /** `when_to_use`, `when-to-use` and `whenToUse` are one field. */
 function fieldKey(key: string): string {
@@ -32,7 +32,8 @@ export class FieldReader {
     this.metadata = this.#mapping("metadata", this.all("metadata")[0]);
     this.#add(this.metadata);
     for (const [key, value] of Object.entries(this.metadata)) {
-      if (agents.test(key) && (isRecord(value) || /^\s*\{/.test(String(value)))) this.#add(this.#mapping(key, value));
+      if (agentName.test(key) && (isRecord(value) || /^\s*\{/.test(String(value))))
+        this.#add(this.#mapping(key, value));
     }
     for (const requires of this.all("requires")) this.#add(asFields(requires) ?? {}, "requires");
     // Under `metadata`, any key may hold free text.
@@ -60,7 +61,7 @@ export class FieldReader {
     return this.drop(field, "true or false");
   }
 
-  /** The union of the field's values. `split` parts a string; the items of a list stay whole. */
+  /** The union of the field's values. `split` splits a string; the items of a list stay whole. */
   list(field: string, split: (text: string) => string[]): string[] {
     const items = this.all(field).flatMap((value): unknown[] => {
       if (typeof value === "string") return split(withoutBrackets(value));
@@ -72,7 +73,7 @@ export class FieldReader {
   }
 
   drop(field: string, expected: string): undefined {
-    this.warn(`"${field}" must be ${expected}. What is not was ignored.`);
+    this.warn(`"${field}" must be ${expected}. Any other value is ignored.`);
   }
 
   #mapping(field: string, value: unknown): Fields {
@@ -81,7 +82,7 @@ export class FieldReader {
 
   #add(fields: Fields, prefix = ""): void {
     for (const [name, value] of Object.entries(fields)) {
-      if (value === null || (typeof value === "string" && nothing.test(value.trim()))) continue;
+      if (value === null || (typeof value === "string" && emptyValue.test(value.trim()))) continue;
       const key = prefix + fieldKey(name);
       this.#values.set(key, [...(this.#values.get(key) ?? []), value]);
     }

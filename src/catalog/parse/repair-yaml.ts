@@ -46,7 +46,7 @@ function repairBlock(lines: string[], firstLine: number, depth: number, warn: Wa
     };
     const line = firstLine + from;
     const tidy = `${entry.lead} ${entry.value}`;
-    if (!isSound([tidy, ...rest].join("\n"))) return repairEntry(entry, line, depth, warn);
+    if (!isValidEntry([tidy, ...rest].join("\n"))) return repairEntry(entry, line, depth, warn);
     if (!`${head} `.startsWith(`${entry.lead} `))
       warn(`line ${line}: Write "${key}: " with a plain colon and a space.`);
     return [tidy, ...rest];
@@ -72,8 +72,9 @@ function repairEntry({ lead, key, value, rest }: Entry, line: number, depth: num
     .join(" ");
   // Broken structure is not prose: as text, it would silently lose what it holds.
   if (structuredKey.test(key) && /^[[{]/.test(text)) return [`${lead} ${value}`, ...rest];
-  const swallowed = rest.findIndex((each) => /^ {1,4}(name|description|metadata|allowed-tools): /.test(each));
-  if (swallowed >= 0) throw new LineError(line + 1 + swallowed, `This field is indented under "${key}". Unindent it.`);
+  const misindented = rest.findIndex((each) => /^ {1,4}(name|description|metadata|allowed-tools): /.test(each));
+  if (misindented >= 0)
+    throw new LineError(line + 1 + misindented, `This field is indented under "${key}". Unindent it.`);
   const closer = closers[text.charAt(0)];
   if (closer && !text.includes(closer, 1)) {
     throw new LineError(line, `The value of "${key}" opens with ${text.charAt(0)} and has no closing ${closer}.`);
@@ -83,7 +84,7 @@ function repairEntry({ lead, key, value, rest }: Entry, line: number, depth: num
   return [`${lead} ${JSON.stringify(unquote(text))}`, ...rest.map(() => "")];
 }
 
-function isSound(entry: string): boolean {
+function isValidEntry(entry: string): boolean {
   const { errors, contents } = parseYaml(entry);
   // `*Beta*` is Markdown, though YAML takes it for an alias.
   return !errors.length && isRecord(contents) && !/^[^\n:]*[:-] \*\S*\*$/m.test(entry);

@@ -1,18 +1,77 @@
+import matter from "gray-matter";
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, visit } from "yaml";
 import { messageOf } from "../../util/errors.js";
 import { LineError, lineAt, type Warn } from "./problem.js";
 import { repairYaml } from "./repair-yaml.js";
 import { type Fields, parseYaml, repeatedKeys } from "./yaml-document.js";
 
+const MAX_LINES = 1000;
+const MAX_CHARACTERS = 32_768;
 const MAX_ALIASES = 50;
-// The time to parse follows the count of these marks, not the length of the text.
+// The time to parse follows the count of punctuation marks, not the length of the text.
 const MAX_MARKS = 2000;
-const mark = /[[\]{},'"\\]|[-:?]\s|\s[&*!|>]/g;
+const punctuation = /[[\]{},'"\\]|[-:?]\s|\s[&*!|>]/g;
 const proseKey = /^(description|when[-_]?to[-_]?use)$/i;
+const textBlock = /: +[|>][-+\d]{0,2}\s*\n([ \t]+)\S.*(?:\n(?:\1.*|[ \t]*$))*/;
+const looseFence = /^[^\S\n]*-{3,}(?:[ \t]+#.*)?[^\S\n]*$/;
+const textBlockOrFence = new RegExp(`${textBlock.source}|(?<fence>${looseFence.source})`, "gm");
+
+/** Reads a SKILL.md's front matter, if it has any, and its body. Line endings and stray space are forgiven. */
+export function readFrontMatter(source: string, warn: Warn): { fields?: Fields; body: string } {
+  const text = source.replace(/\r\n?/g, "\n");
+  const start = contentStart(text);
+  const line = lineAt(text, start);
+  const [opening = ""] = text.slice(start).split("\n", 1);
+  if (!opensFrontMatter(opening, line)) return { body: text.trim() };
+
+  // gray-matter takes quadratic time over blank lines, so it sees no more of the file than front matter may fill.
+  const rest = `${text.slice(start + opening.length)}\n`;
+  const head = rest
+    .slice(0, MAX_CHARACTERS + "\n\n---\n".length)
+    .split("\n", MAX_LINES + 2)
+    .join("\n");
+  const tidyHead = `---${tidyClosingFence(head)}\n`;
+  const limits = `must close within ${MAX_LINES} lines and ${MAX_CHARACTERS} characters`;
+  const unclosed = `The front matter ${head.length < rest.length ? limits : "is never closed by a --- line"}.`;
+  if (!tidyHead.includes("\n---\n")) throw new LineError(line, unclosed);
+
+  // gray-matter's own engines run JavaScript and expand YAML aliases without bound. The opening line that it is given
+  // names no language, so it can reach only this engine.
+  const yaml = (block: string): Fields => {
+    if (block.includes("\n---")) throw new LineError(line, unclosed);
+    return readFields(`${block.slice(1)}\n`, line + 1, warn);
+  };
+  const { data, content } = matter(tidyHead, { delimiters: ["---", "---\n"], engines: { yaml } });
+  return { fields: data, body: (content.slice(0, -1) + rest.slice(head.length)).trim() };
+}
+
+/** Where the file starts, past blank lines and a licence comment. */
+function contentStart(text: string): number {
+  const first = text.length - text.trimStart().length;
+  const commentEnd = text.startsWith("<!--", first) ? text.indexOf("-->", first) : -1;
+  if (commentEnd < 0) return first;
+  const rest = text.slice(commentEnd + 3).trimStart();
+  return /^---\s+[\w-]+:/.test(rest) ? text.length - rest.length : first;
+}
+
+function opensFrontMatter(opening: string, line: number): boolean {
+  if (/^(name|description):/.test(opening)) throw new LineError(line, "The front matter has no opening --- line.");
+  if (/^-{3,}\s*(ya?ml|json|#.*)?$/i.test(opening.trimEnd())) return true;
+  if (!/^(---|\+{3}\s*$)/.test(opening)) return false;
+  throw new LineError(line, "Front matter must be YAML, opened by --- alone on a line. It is never executed.");
+}
+
+/** Strips the indent, extra dashes or comment from the closing fence. In a `|` or `>` block, `---` is only text. */
+function tidyClosingFence(head: string): string {
+  for (const { groups, index } of head.matchAll(textBlockOrFence)) {
+    if (groups?.fence) return `${head.slice(0, index)}---${head.slice(index + groups.fence.length)}`;
+  }
+  return head;
+}
 
 /** The fields of front matter that starts on the file's line `firstLine`. */
-export function readFrontMatter(written: string, firstLine: number, warn: Warn): Fields {
-  if ((written.match(mark)?.length ?? 0) > MAX_MARKS) {
+function readFields(written: string, firstLine: number, warn: Warn): Fields {
+  if ((written.match(punctuation)?.length ?? 0) > MAX_MARKS) {
     throw new LineError(firstLine, `The front matter has over ${MAX_MARKS} brackets, commas and other YAML marks.`);
   }
   let yaml = written;
