@@ -1,9 +1,10 @@
+import type { MessageContent } from "@langchain/core/messages";
 import type { ElicitRequestParams, ElicitResult } from "@modelcontextprotocol/client";
 import { SkillgateError } from "../util/errors.js";
 
 export type Elicit = (request: ElicitRequestParams) => Promise<ElicitResult>;
 
-/** Who waits for a call, and answers what the server asks during it. */
+/** The caller of a tool, who also answers any question that the server asks during the call. */
 export interface Requester {
   thread: string;
   signal: AbortSignal;
@@ -12,7 +13,14 @@ export interface Requester {
   isRepeatable: boolean;
 }
 
-/** The connection broke under a request. */
+/** A tool's result as LangChain content. It has not been redacted yet. */
+export interface CallResult {
+  content: MessageContent;
+  structuredContent?: unknown;
+  isError: boolean;
+}
+
+/** The connection broke during a request. */
 export class ConnectionLost extends SkillgateError {
   constructor(
     message: string,

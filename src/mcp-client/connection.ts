@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { Secrets } from "../telemetry/secrets.js";
 import { SkillgateError } from "../util/errors.js";
-import { ConnectionLost, type Requester } from "./call.js";
+import { type CallResult, ConnectionLost, type Requester } from "./call.js";
 import type { ListedTool } from "./list-tools.js";
 import type { ServerAddress } from "./resolve-server.js";
 import type { Session } from "./session.js";
@@ -18,7 +17,7 @@ export interface ConnectionOptions {
   secrets: Secrets;
 }
 
-/** A server as its callers see it: sessions come and go beneath it, and its last list of tools stays. */
+/** A lasting handle on one server. It opens a new session when one has ended, and remembers the last list of tools. */
 export class Connection {
   #tools: ListedTool[] | undefined;
   #listedAt = 0;
@@ -36,11 +35,11 @@ export class Connection {
     public options: ConnectionOptions,
   ) {}
 
-  get isAtRest(): boolean {
+  get isDisconnected(): boolean {
     return this.#sessions.size === 0 && !this.#opening;
   }
 
-  /** The same array for as long as the list is the same. It never wakes a server that is at rest. */
+  /** Returns the same array until the list changes. It never restarts an idle server. */
   async tools(): Promise<ListedTool[]> {
     if (!this.#tools) await this.#session();
     const isOld = this.address.kind !== "stdio" && Date.now() - this.#listedAt > REMOTE_LIST_MILLISECONDS;
@@ -55,7 +54,7 @@ export class Connection {
     return this.#tools ?? [];
   }
 
-  async call(tool: ListedTool, args: Record<string, unknown>, requester: Requester): Promise<CallToolResult> {
+  async call(tool: string, args: Record<string, unknown>, requester: Requester): Promise<CallResult> {
     try {
       return await this.#callOnce(tool, args, requester);
     } catch (error) {
@@ -66,39 +65,39 @@ export class Connection {
   }
 
   /** Ends the session once its calls have. A later call opens another. */
-  rest(): void {
+  disconnect(): void {
     const session = this.#current;
     this.#current = undefined;
     clearTimeout(this.#idleTimer);
-    if (session) this.#release(session);
+    if (session) this.#closeWhenUnused(session);
   }
 
   async close(): Promise<void> {
     this.#closing.abort(new SkillgateError("it was closed"));
     await Promise.allSettled([this.#opening]);
-    this.rest();
+    this.disconnect();
     await Promise.allSettled([...this.#sessions.keys()].map((session) => session.close()));
   }
 
-  async #callOnce(tool: ListedTool, args: Record<string, unknown>, requester: Requester): Promise<CallToolResult> {
+  async #callOnce(tool: string, args: Record<string, unknown>, requester: Requester): Promise<CallResult> {
     const session = await this.#session();
     requester.signal.throwIfAborted();
-    this.#count(session, 1);
+    this.#countCalls(session, 1);
     try {
       const result = await session.call(tool, args, requester);
-      this.#isStale ||= session.mayAnnounceLate || result.isError === true;
+      this.#isStale ||= session.mayAnnounceLate || result.isError;
       return result;
     } catch (error) {
       // The tool may be gone, or the server stuck: the next step finds out.
       this.#isStale = true;
       throw error;
     } finally {
-      this.#count(session, -1);
-      this.#release(session);
+      this.#countCalls(session, -1);
+      this.#closeWhenUnused(session);
     }
   }
 
-  /** All who find the session gone share one new one. */
+  /** Returns the open session. If there is none, concurrent callers share one new session. */
   async #session(): Promise<Session> {
     this.#closing.signal.throwIfAborted();
     if (this.#current?.isUsable) return this.#current;
@@ -109,7 +108,7 @@ export class Connection {
   }
 
   async #open(): Promise<Session> {
-    this.rest();
+    this.disconnect();
     const { connectTimeoutSeconds, secrets } = this.options;
     const { Session } = await import("./session.js");
     const session = new Session(this.address, secrets, () => {
@@ -120,58 +119,61 @@ export class Connection {
     this.#closing.signal.throwIfAborted();
     const stop = new AbortController();
     const onClose = (): void => stop.abort(this.#closing.signal.reason);
-    const late = `it timed out, with no answer in ${connectTimeoutSeconds} s (connectTimeoutSeconds)`;
-    const timer = setTimeout(() => stop.abort(new SkillgateError(late)), connectTimeoutSeconds * 1000);
+    const timedOut = `it timed out, with no answer in ${connectTimeoutSeconds} s (connectTimeoutSeconds)`;
+    const timer = setTimeout(() => stop.abort(new SkillgateError(timedOut)), connectTimeoutSeconds * 1000);
     this.#closing.signal.addEventListener("abort", onClose);
     try {
       this.#isStale = false;
-      this.#keep(await session.open(stop.signal));
+      this.#setTools(await session.open(stop.signal));
     } finally {
       clearTimeout(timer);
       this.#closing.signal.removeEventListener("abort", onClose);
     }
     this.#current = session;
     this.#sessions.set(session, 0);
-    this.#release(session);
+    this.#closeWhenUnused(session);
     return session;
   }
 
-  /** Never fails: the last list serves, and a call says what is wrong with the server. */
+  /** Never fails: the last list stays in use, and the next call reports what is wrong with the server. */
   async #refresh(session: Session): Promise<void> {
     this.#isStale = false;
     this.#listedAt = Date.now();
     const signal = AbortSignal.timeout(
       Math.min(REFRESH_MILLISECONDS, Math.ceil(this.options.connectTimeoutSeconds * 1000)),
     );
-    const late = new Promise((resolve) => signal.addEventListener("abort", resolve));
+    const deadline = new Promise((resolve) => signal.addEventListener("abort", resolve));
     try {
-      this.#keep(await session.list(signal));
+      this.#setTools(await session.list(signal));
     } catch {
       // A server that is slow because it is working on a call is not stuck.
       if (signal.aborted && this.#sessions.get(session)) return;
       session.isUsable = false;
-      await Promise.race([Promise.allSettled([this.#session()]), late]);
+      await Promise.race([Promise.allSettled([this.#session()]), deadline]);
     }
   }
 
-  #keep(tools: ListedTool[]): void {
+  #setTools(tools: ListedTool[]): void {
     this.#listedAt = Date.now();
     if (!isDeepStrictEqual(tools, this.#tools)) this.#tools = tools;
   }
 
-  #count(session: Session, change: number): void {
+  #countCalls(session: Session, change: number): void {
     this.#sessions.set(session, (this.#sessions.get(session) ?? 0) + change);
   }
 
-  /** Acts when a session has no calls left. Closing a failed one earlier would hide that its other calls never ran. */
-  #release(session: Session): void {
+  /**
+   * Once a session has no calls left, closes it if it was replaced, or else starts its idle timer.
+   * Closing a failed session any earlier would hide that its other calls never ran.
+   */
+  #closeWhenUnused(session: Session): void {
     if (this.#sessions.get(session) !== 0) return;
     if (session !== this.#current) {
       void Promise.allSettled([session.close()]).then(() => this.#sessions.delete(session));
       return;
     }
     clearTimeout(this.#idleTimer);
-    const restIfIdle = (): void => void (this.#sessions.get(session) || this.rest());
-    this.#idleTimer = setTimeout(restIfIdle, this.options.idleSeconds * 1000).unref();
+    const disconnectIfIdle = (): void => void (this.#sessions.get(session) || this.disconnect());
+    this.#idleTimer = setTimeout(disconnectIfIdle, this.options.idleSeconds * 1000).unref();
   }
 }

@@ -1,3 +1,7 @@
+// This folder is the MCP client. `ServerPool` shares one `Connection` for each server. A connection outlives its
+// sessions: it reconnects, and ends an idle server. A `Session` joins a transport (stdio or HTTP) to a `ToolClient`,
+// which calls tools through @langchain/mcp-adapters. `resolve-server.ts` turns an mcp.json entry into an address.
+
 import { Connection, type ConnectionOptions } from "./connection.js";
 import type { ServerAddress } from "./resolve-server.js";
 
@@ -5,7 +9,7 @@ import type { ServerAddress } from "./resolve-server.js";
 export class ServerPool {
   readonly #entries = new Map<string, { connection: Connection; owners: Set<string> }>();
 
-  /** Starts nothing. */
+  /** The server does not start until the connection is first used. */
   acquire(owner: string, address: ServerAddress, options: ConnectionOptions): Connection {
     const key = JSON.stringify(address);
     const entry = this.#entries.get(key) ?? { connection: new Connection(address, options), owners: new Set<string>() };
@@ -18,9 +22,9 @@ export class ServerPool {
   /** Ends the servers that only this owner used. */
   release(owner: string): void {
     for (const [key, { connection, owners }] of this.#entries) {
-      // Released earlier, and its last calls have ended. Each rotated credential would otherwise leave one behind.
-      if (owners.size === 0 && connection.isAtRest) this.#entries.delete(key);
-      if (owners.delete(owner) && owners.size === 0) connection.rest();
+      // Forget connections that were released earlier, or each rotated credential would leave one behind.
+      if (owners.size === 0 && connection.isDisconnected) this.#entries.delete(key);
+      if (owners.delete(owner) && owners.size === 0) connection.disconnect();
     }
   }
 

@@ -1,7 +1,5 @@
 import { raceWithSignal } from "@langchain/core/runnables";
 import {
-  type CallToolResult,
-  Client,
   ProtocolError,
   ProtocolErrorCode,
   SdkError,
@@ -14,25 +12,24 @@ import {
 import type { Secrets } from "../telemetry/secrets.js";
 import { causesOf, messageOf, SkillgateError } from "../util/errors.js";
 import { version } from "../util/package-info.js";
-import { ConnectionLost, type Elicit, type Requester } from "./call.js";
-import { HttpTransport, streamBroke } from "./http-transport.js";
-import { type ListedTool, listTools } from "./list-tools.js";
+import { type CallResult, ConnectionLost, type Elicit, type Requester } from "./call.js";
+import { HttpTransport, STREAM_BROKE } from "./http-transport.js";
+import type { ListedTool } from "./list-tools.js";
 import type { ServerAddress } from "./resolve-server.js";
 import { StdioTransport } from "./stdio-transport.js";
+import { NO_TIMEOUT, ToolClient } from "./tool-client.js";
 
-const SHOWN_STANDARD_ERROR = 2000;
-// Our signals end a request; this only keeps the client's own 60 s from coming first.
-const TIMEOUT = 2 ** 31 - 1;
+const MAX_STDERR_SHOWN = 2000;
 const neverConnected = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$/;
 const refusedHandshake: number[] = [ProtocolErrorCode.UnsupportedProtocolVersion, ProtocolErrorCode.MethodNotFound];
 
-/** One run of a server, or one HTTP session. Its transport is ours, not the adapter's, so that a failure can be explained. */
+/** One run of a local server, or one session with a remote one. It connects, and explains why a request failed. */
 export class Session {
   /** False once it has ended or failed. */
   isUsable = false;
-  #client!: Client;
+  #client!: ToolClient;
   #transport: Transport | undefined;
-  #strayReply = "";
+  #nonMcpReply = "";
   readonly #requesters = new Set<Requester>();
 
   constructor(
@@ -46,7 +43,7 @@ export class Session {
     return this.address.kind !== "stdio" && this.#client.getServerCapabilities()?.tools?.listChanged === true;
   }
 
-  /** Connects and lists the tools, until `signal` gives a reason to stop. */
+  /** Connects and lists the tools, unless `signal` aborts first. */
   async open(signal: AbortSignal): Promise<ListedTool[]> {
     try {
       await this.#negotiate(signal);
@@ -60,17 +57,15 @@ export class Session {
   }
 
   list(signal: AbortSignal): Promise<ListedTool[]> {
-    return listTools(this.#client, { signal, timeout: TIMEOUT });
+    return this.#client.loadTools(signal);
   }
 
-  async call(tool: ListedTool, args: Record<string, unknown>, requester: Requester): Promise<CallToolResult> {
-    const toolDefinition = { name: tool.name, inputSchema: tool.parameters as { type: "object" } };
-    const options = { signal: requester.signal, timeout: TIMEOUT, toolDefinition };
+  async call(tool: string, args: Record<string, unknown>, requester: Requester): Promise<CallResult> {
     this.#requesters.add(requester);
     try {
-      return await this.#client.callTool({ name: tool.name, arguments: args }, options);
+      return await this.#client.runTool(tool, args, requester.signal);
     } catch (error) {
-      if (requester.signal.aborted || (error instanceof ProtocolError && error.code !== streamBroke)) throw error;
+      if (requester.signal.aborted || (error instanceof ProtocolError && error.code !== STREAM_BROKE)) throw error;
       const status = statusOf(error) ?? 0;
       const message = this.#explain(error);
       // The specification gives 404 for an expired session, and many servers give 400.
@@ -88,7 +83,7 @@ export class Session {
     await this.#transport?.close();
   }
 
-  /** Starts with the likeliest way. Probing a stdio server for the newer protocol would start most of them twice. */
+  /** Tries the likeliest protocol first. Probing a stdio server for the newer protocol would start most of them twice. */
   async #negotiate(signal: AbortSignal): Promise<void> {
     const { kind } = this.address;
     try {
@@ -109,7 +104,7 @@ export class Session {
 
   async #connect(kind: ServerAddress["kind"], mode: "auto" | "legacy", signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
-    const client = new Client(
+    const client = new ToolClient(
       { name: "skillgate", version },
       {
         versionNegotiation: { mode },
@@ -130,18 +125,18 @@ export class Session {
     };
     this.#client = client;
     this.#transport = this.#createTransport(kind);
-    // The client heeds the signal neither while it probes nor while it opens an SSE stream.
-    await raceWithSignal(client.connect(this.#transport, { timeout: TIMEOUT, signal }), signal);
+    // The client ignores the signal while it probes the server and while it opens an SSE stream.
+    await raceWithSignal(client.connect(this.#transport, { timeout: NO_TIMEOUT, signal }), signal);
   }
 
   #createTransport(kind: ServerAddress["kind"]): Transport {
     if (this.address.kind === "stdio") return new StdioTransport(this.address);
     // A gateway may answer a wrong key with its own JSON, which says more than the client's parse error.
-    const noteStrayReply: typeof fetch = async (url, init) => {
+    const recordNonMcpReply: typeof fetch = async (url, init) => {
       const response = await fetch(url, init);
       if (!this.isUsable && init?.method === "POST" && response.headers.get("content-type")?.includes("json")) {
         const body = this.secrets.redact(await response.clone().text());
-        this.#strayReply = body.includes('"jsonrpc"')
+        this.#nonMcpReply = body.includes('"jsonrpc"')
           ? ""
           : `it answered HTTP ${response.status} ${body.slice(0, 300)}`;
       }
@@ -149,7 +144,7 @@ export class Session {
     };
     const Remote = kind === "sse" ? SSEClientTransport : HttpTransport;
     return new Remote(new URL(this.address.url), {
-      fetch: noteStrayReply,
+      fetch: recordNonMcpReply,
       requestInit: { headers: this.address.headers },
     });
   }
@@ -164,21 +159,21 @@ export class Session {
     return answer;
   }
 
-  /** Redacts before it cuts, as half a key would not be recognised. */
+  /** Describes a failure. Text is redacted before it is cut, because half a key would not be recognised. */
   #explain(error: unknown, reason?: string): string {
     const local = this.#transport instanceof StdioTransport ? this.#transport : undefined;
     const status = error instanceof SdkHttpError ? `HTTP ${error.status}: ` : "";
     const isGone =
       error instanceof ConnectionLost || (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed);
-    const ending = isGone ? local?.ending : undefined;
-    const stray = this.isUsable ? "" : this.#strayReply;
-    const cause = reason ?? ending ?? (stray || status + messageOf(causesOf(error).at(-1) ?? error));
-    const standardError = this.secrets
-      .redact(local?.standardError ?? "")
+    const exitReason = isGone ? local?.exitReason : undefined;
+    const reply = this.isUsable ? "" : this.#nonMcpReply;
+    const cause = reason ?? exitReason ?? (reply || status + messageOf(causesOf(error).at(-1) ?? error));
+    const stderr = this.secrets
+      .redact(local?.stderr ?? "")
       .trim()
-      .slice(-SHOWN_STANDARD_ERROR);
+      .slice(-MAX_STDERR_SHOWN);
     const sentence = `${this.secrets.redact(cause).slice(0, 1000).replace(/\.$/, "")}.`;
-    return standardError ? `${sentence} Its standard error: ${standardError}\n` : sentence;
+    return stderr ? `${sentence} Its standard error: ${stderr}\n` : sentence;
   }
 }
 

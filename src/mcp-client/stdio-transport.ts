@@ -3,26 +3,45 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import type { Socket } from "node:net";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
+import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import spawn from "cross-spawn";
 import { SkillgateError } from "../util/errors.js";
 import { ConnectionLost } from "./call.js";
 import type { ServerAddress } from "./resolve-server.js";
-import { serverEnvironment } from "./server-environment.js";
 import { watchTree } from "./watchdog.js";
 
-const KEPT_STANDARD_ERROR = 16_000;
+const MAX_STDERR_KEPT = 16_000;
 const GRACE_MILLISECONDS = 500;
 const MAX_MESSAGE_BYTES = 64 * 2 ** 20;
+
+/** What npx and uvx need behind a proxy or a mirror, and what decides how a program reads text. */
+const inheritedVariable = new RegExp(
+  `^(${[
+    "(https?|all|no)_proxy",
+    "node_use_env_proxy",
+    "node_extra_ca_certs",
+    "ssl_cert_(file|dir)",
+    "(requests|curl)_ca_bundle",
+    "npm_config_(registry|cafile|cache|proxy|https_proxy|noproxy)",
+    "(pip|uv)_(extra_)?index_url",
+    "pip_(cert|trusted_host)",
+    "uv_(index|default_index|native_tls|insecure_host|cache_dir|python_install_mirror)",
+    "lang|lc_all|lc_ctype|tz|tmp|tmpdir",
+  ].join("|")})$`,
+  "i",
+);
+/** A login, a query, or a token in a URL's path. */
+const credential = /[@?]|:\/\/.*\/(?=[\w-]*\d)[\w-]{16,}/;
 
 /** Unlike the SDK's transport, this ends the whole process tree, notices a failed write, and lets our process exit. */
 export class StdioTransport implements Transport {
   onclose: Transport["onclose"];
   onerror: Transport["onerror"];
   onmessage: Transport["onmessage"];
-  /** The end of what the server has written there. */
-  standardError = "";
+  /** The end of what the server has written to standard error. */
+  stderr = "";
   /** How the server ended. */
-  ending: string | undefined;
+  exitReason: string | undefined;
   readonly #buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
   #child: ChildProcessWithoutNullStreams | undefined;
   #drained: Promise<unknown> | undefined;
@@ -47,7 +66,7 @@ export class StdioTransport implements Transport {
     this.#drained = new Promise((resolve) => child.once("close", resolve));
     child.stdout.on("data", (bytes: Buffer) => this.#receive(bytes));
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      this.standardError = (this.standardError + text).slice(-KEPT_STANDARD_ERROR);
+      this.stderr = (this.stderr + text).slice(-MAX_STDERR_KEPT);
     });
     // A request's own timer keeps us alive while an answer is due.
     child.unref();
@@ -85,7 +104,7 @@ export class StdioTransport implements Transport {
   }
 
   #end(reason: string): void {
-    this.ending ??= reason;
+    this.exitReason ??= reason;
     void this.close();
   }
 
@@ -106,4 +125,15 @@ export class StdioTransport implements Transport {
       }
     }
   }
+}
+
+/** Inherits from the real environment, never from `.env`: a folder's file must not choose the registry that code comes from. */
+function serverEnvironment(own: Record<string, string>): NodeJS.ProcessEnv {
+  const network = Object.entries(process.env).filter(
+    ([name, value]) => inheritedVariable.test(name) && !credential.test(value ?? ""),
+  );
+  const entries = [...Object.entries(getDefaultEnvironment()), ...network, ...Object.entries(own)];
+  // On Windows, `Path` must replace `PATH`.
+  const isWindows = process.platform === "win32";
+  return Object.fromEntries(entries.map(([name, value]) => [isWindows ? name.toUpperCase() : name, value]));
 }

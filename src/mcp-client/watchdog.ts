@@ -10,7 +10,7 @@ for _ in 1 2 3 4 5 6 7 8 9 10; do sleep 0.1; kill -s 0 -- "-$0" || exit 0; done
 kill -s KILL -- "-$0"
 sleep 0.1`;
 
-/** Sees to it that the server's whole process tree ends when we do. Gives the function that ends it sooner. */
+/** Makes sure that the server's whole process tree ends when our process does. Returns a function that ends it now. */
 export function watchTree(server: ChildProcess): Promise<() => Promise<void>> {
   return process.platform === "win32" ? watchOnWindows(server) : watchGroup(server);
 }

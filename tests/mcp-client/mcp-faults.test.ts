@@ -4,6 +4,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { MemorySaver } from "@langchain/langgraph";
+import { createMcpHandler, Server } from "@modelcontextprotocol/server";
 import { call } from "skillgate/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Secrets } from "../../src/telemetry/secrets.js";
@@ -55,8 +56,11 @@ const filesIn = (folder) =>
     .filter((entry) => entry.isFile())
     .map((entry) => readFileSync(join(entry.parentPath, entry.name), "latin1"));
 
+const opener = (start) => (server, options) =>
+  start({ skills: [skillWith(server)], approval: { allow: ["*"] }, ...options });
+
 describe.each(adapters)("$name", ({ start }) => {
-  const open = (server, options) => start({ skills: [skillWith(server)], approval: { allow: ["*"] }, ...options });
+  const open = opener(start);
 
   test("a server that exits at start fails only its own load, and the next load tries again", async () => {
     const { server } = stdio();
@@ -69,22 +73,6 @@ describe.each(adapters)("$name", ({ start }) => {
     writeFiles(folder, { "main.mjs": mended });
     const second = await chat.say("hi", load("demo"), call("echo", { text: "a" }), "ok");
     expect(second.toolCalls[1]).toMatchObject(result(true, "echo a"));
-  });
-
-  test("a silent server times out, shows its standard error, and is ended", async () => {
-    const args = ["-e", "console.error('pid', process.pid); setInterval(() => {}, 1000)"];
-    const chat = await open({ command: process.execPath, args, connectTimeoutSeconds: 2 });
-    const [{ result: text }] = (await chat.say("hi", load("demo"), "ok")).toolCalls;
-    expect(text).toMatch(/timed out.*standard error: pid \d+/);
-    expect(isRunning(Number(/pid (\d+)/.exec(text)[1]))).toBe(false);
-  });
-
-  test.each(["mcp", "sse", "list"])("the deadline covers a silent %s", async (path) => {
-    const silent = await serveHttp(() => new Promise(() => undefined));
-    onTestFinished(silent.close);
-    const url = path === "list" ? (await http("no-list")).url : `${silent.origin}/${path}`;
-    const turn = await (await open({ url, connectTimeoutSeconds: 0.5 })).say("hi", load("demo"), "ok");
-    expect(turn.toolCalls).toMatchObject([result(false, "timed out")]);
   });
 
   describe.each(Object.entries({ stdio, http }))("over %s", (_name, serve) => {
@@ -106,9 +94,9 @@ describe.each(adapters)("$name", ({ start }) => {
 
     test("every page is listed, bad schemas lose no other tool, and a change is in the next step", async () => {
       const chat = await open((await serve("bad-schema")).server);
-      const steps = ["leak_file", "no_type", "change", "added"].map((name) => call(name, {}));
+      const steps = ["leak_file", "no_type", "bad_ref", "change", "added"].map((name) => call(name, {}));
       const turn = await chat.say("/demo", ...steps, "ok");
-      expect(turn.toolCalls.map(({ ok }) => ok)).toEqual([true, true, true, true]);
+      expect(turn.toolCalls.map(({ ok }) => ok)).toEqual([true, true, true, true, true]);
     });
   });
 
@@ -137,6 +125,27 @@ describe.each(adapters)("$name", ({ start }) => {
     const turn = await (await open(server)).say("/demo", call("change", {}), call("added", { text: "a" }), "ok");
     expect(turn.toolCalls[1]).toMatchObject(result(true, "echo a"));
     expect(alive(events)).toEqual([false, true]);
+  });
+
+  test("an argument that the schema marks is also sent as a header, and a structured result is shown", async () => {
+    const headers = [];
+    const properties = { region: { type: "string", "x-mcp-header": "Region" } };
+    const handler = createMcpHandler(() => {
+      const server = new Server({ name: "regional", version: "1.0.0" }, { capabilities: { tools: {} } });
+      server.setRequestHandler("tools/list", () => ({
+        tools: [{ name: "look", inputSchema: { type: "object", properties } }],
+      }));
+      server.setRequestHandler("tools/call", ({ params }) => ({ content: [], structuredContent: params.arguments }));
+      return server;
+    });
+    const remote = await serveHttp((request) => {
+      headers.push(request.headers.get("mcp-param-region"));
+      return handler.fetch(request);
+    });
+    onTestFinished(remote.close);
+    const turn = await (await open({ url: remote.origin })).say("/demo", call("look", { region: "north" }), "ok");
+    expect(turn.toolCalls).toMatchObject([{ ok: true, result: '{"region":"north"}' }]);
+    expect(headers).toContain("north");
   });
 
   test("streamable HTTP falls back to SSE", async () => {
@@ -191,18 +200,6 @@ describe.each(adapters)("$name", ({ start }) => {
     expect(seen[1].headers.authorization).toBe("Basic [redacted]");
   });
 
-  test("an idle tree is ended, stays so through steps, and starts again for a call", async () => {
-    const { server, events } = stubbornTree();
-    const chat = await open(server, { idleSeconds: 0.5 });
-    await chat.say("/demo", "ok");
-    await expectAlive(events, [false]);
-    await chat.say("hi", "ok");
-    expect(starts(events)).toHaveLength(1);
-    expect((await chat.say("hi", call("write", { text: "a" }), "ok")).toolCalls).toMatchObject([{ ok: true }]);
-    await chat.close();
-    expect(alive(events)).toEqual([false, false]);
-  });
-
   test("an edit of mcp.json ends the old server", async () => {
     const { server, events } = stdio();
     const skills = skillWith(server);
@@ -214,9 +211,46 @@ describe.each(adapters)("$name", ({ start }) => {
   });
 });
 
-test.skipIf(isWindows).each(["nothing", "process.exit", "SIGINT", "SIGTERM", "SIGKILL"])(
+// These tests mostly wait, so each runs through all adapters at the same time.
+describe("waiting for a server", () => {
+  const withEveryAdapter = (run) => Promise.all(adapters.map(({ start }) => run(opener(start))));
+
+  test("a silent server times out, shows its standard error, and is ended", () =>
+    withEveryAdapter(async (open) => {
+      const args = ["-e", "console.error('pid', process.pid); setInterval(() => {}, 1000)"];
+      const chat = await open({ command: process.execPath, args, connectTimeoutSeconds: 2 });
+      const [{ result: text }] = (await chat.say("hi", load("demo"), "ok")).toolCalls;
+      expect(text).toMatch(/timed out.*standard error: pid \d+/);
+      expect(isRunning(Number(/pid (\d+)/.exec(text)[1]))).toBe(false);
+    }));
+
+  test.each(["mcp", "sse", "list"])("the deadline covers a silent %s", (path) =>
+    withEveryAdapter(async (open) => {
+      const silent = await serveHttp(() => new Promise(() => undefined));
+      onTestFinished(silent.close);
+      const url = path === "list" ? (await http("no-list")).url : `${silent.origin}/${path}`;
+      const turn = await (await open({ url, connectTimeoutSeconds: 0.5 })).say("hi", load("demo"), "ok");
+      expect(turn.toolCalls).toMatchObject([result(false, "timed out")]);
+    }),
+  );
+
+  test("an idle tree is ended, stays so through steps, and starts again for a call", () =>
+    withEveryAdapter(async (open) => {
+      const { server, events } = stubbornTree();
+      const chat = await open(server, { idleSeconds: 0.5 });
+      await chat.say("/demo", "ok");
+      await expectAlive(events, [false]);
+      await chat.say("hi", "ok");
+      expect(starts(events)).toHaveLength(1);
+      expect((await chat.say("hi", call("write", { text: "a" }), "ok")).toolCalls).toMatchObject([{ ok: true }]);
+      await chat.close();
+      expect(alive(events)).toEqual([false, false]);
+    }));
+});
+
+test.skipIf(isWindows).concurrent.for(["nothing", "process.exit", "SIGINT", "SIGTERM", "SIGKILL"])(
   "a host that never calls close() and is ended by %s leaves no process",
-  async (ending) => {
+  async (ending, { onTestFinished }) => {
     const { server, events } = stubbornTree();
     const last = { nothing: "", "process.exit": "process.exit()" }[ending];
     const program = `

@@ -1,6 +1,4 @@
-import { type MessageContent, ToolMessage } from "@langchain/core/messages";
 import type { ServerConfig } from "../../config/settings.js";
-import { adaptedCall } from "../../mcp-client/adapted-call.js";
 import { ConnectionLost, type Requester } from "../../mcp-client/call.js";
 import type { Connection } from "../../mcp-client/connection.js";
 import type { ListedTool } from "../../mcp-client/list-tools.js";
@@ -38,19 +36,16 @@ export function mcpTool(listed: ListedTool, server: Server): Tool {
 
 async function call(tool: ListedTool, server: Server, args: ToolArguments, requester: Requester): Promise<ToolOutput> {
   const { name, connection, secrets } = server;
-  const [content, artifacts] = await adaptedCall(name, tool.name, () => connection.call(tool, args, requester)).catch(
-    (error: unknown) => {
-      const message = secrets.redact(`MCP server "${name}": ${messageOf(error)}`);
-      throw error instanceof ConnectionLost && error.mayHaveRun
-        ? new OutcomeUnknown(message)
-        : new SkillgateError(message);
-    },
-  );
-  if (ToolMessage.isInstance(content)) throw new SkillgateError(secrets.redact(fromContent(content.content).text));
-  const { text, attachments } = fromContent(content as MessageContent);
-  const structured = artifacts.find(({ type }) => type === "mcp_structured_content");
+  const result = await connection.call(tool.name, args, requester).catch((error: unknown) => {
+    const message = secrets.redact(`MCP server "${name}": ${messageOf(error)}`);
+    throw error instanceof ConnectionLost && error.mayHaveRun
+      ? new OutcomeUnknown(message)
+      : new SkillgateError(message);
+  });
+  const { text, attachments } = fromContent(result.content);
+  if (result.isError) throw new SkillgateError(secrets.redact(text));
   return {
-    text: secrets.redact(text || (structured ? JSON.stringify(structured.data) : "")),
+    text: secrets.redact(text || (JSON.stringify(result.structuredContent) ?? "")),
     attachments: attachments?.map((attachment) => redactBytes(attachment, secrets)),
   };
 }
