@@ -2,17 +2,13 @@ import type { BaseChatModel } from "@langchain/core/language_models/chat_models"
 import type { BaseMessage } from "@langchain/core/messages";
 import { raceWithSignal } from "@langchain/core/runnables";
 import type { Settings } from "../config/settings.js";
-import { BrokenReply, checkEnding } from "./provider-errors.js";
-import { addToReply, isJson, type RawReply, type WireMessage, type WireReply, withReasoning } from "./wire-format.js";
-
-type Send = (
-  request: { messages?: WireMessage[]; stream?: boolean },
-  options: { signal?: AbortSignal },
-) => Promise<unknown>;
+import { interceptCompletions } from "./intercept-completions.js";
+import { BrokenReply } from "./retry.js";
+import { addToReply, isJson, type RawReply, type WireReply, withReasoning } from "./wire-format.js";
 
 /**
  * A view of an @langchain/openai model for one call. It sends reasoning and signatures back, notices a stream that
- * breaks or stalls, and fills in `raw`. Any other model is returned as it is.
+ * breaks or stalls, and records the reply in `seen.raw`. Any other model is returned as it is.
  */
 export function watchCompletions(
   model: BaseChatModel,
@@ -20,26 +16,22 @@ export function watchCompletions(
   settings: Settings,
 ): { model: BaseChatModel; seen: { raw?: RawReply } } {
   const seen: { raw?: RawReply } = {};
-  const { completions = model, fields } = model as { completions?: object; fields?: object };
-  const send = (completions as { completionWithRetry?: Send }).completionWithRetry?.bind(completions);
-  if (!send || !/openai|deepseek/.test(model._llmType())) return { model, seen };
-
-  const completionWithRetry: Send = async (request, options) => {
+  const watched = interceptCompletions(model, (send) => async (request, options) => {
     if (!request.messages) return send(request, options);
     const raw: RawReply = { calls: [] };
     seen.raw = raw;
-    const watchdog = new Watchdog(options?.signal);
+    const requestTimer = new RequestTimer(options?.signal);
     const body = { ...request, messages: withReasoning(request.messages, history) };
-    const response = await watchdog
-      .wait(send(body, { ...options, maxRetries: 0, signal: watchdog.signal } as never), settings.modelTimeoutSeconds)
+    const response = await requestTimer
+      .wait(send(body, { ...options, maxRetries: 0, signal: requestTimer.signal }), settings.modelTimeoutSeconds)
       .catch((error) => {
-        watchdog.dismiss();
+        requestTimer.dispose();
         throw error;
       });
-    if (request.stream) return watchStream(response as AsyncIterable<WireReply>, raw, watchdog, settings);
-    watchdog.dismiss();
+    if (request.stream) return watchStream(response as AsyncIterable<WireReply>, raw, requestTimer, settings);
+    requestTimer.dispose();
     const { message, finish_reason } = (response as WireReply).choices?.[0] ?? {};
-    checkEnding(finish_reason);
+    checkFinishReason(finish_reason);
     if (!message) throw new BrokenReply(`The reply has no message: ${JSON.stringify(response)}`);
     addToReply(raw, message, false);
     // LangChain prints advice to upgrade when it cannot parse a call. `raw` keeps what was sent.
@@ -47,17 +39,12 @@ export function watchCompletions(
       if (given && !isJson(given.arguments)) given.arguments = "{}";
     }
     return response;
-  };
-  const view = Object.assign(Object.create(completions), { completionWithRetry });
-  if (completions === model) return { model: view, seen };
-  // ChatOpenAI rebuilds itself from `fields` when tools are bound.
-  return {
-    model: Object.assign(Object.create(model), { completions: view, fields: { ...fields, completions: view } }),
-    seen,
-  };
+  });
+  return { model: watched, seen };
 }
 
-class Watchdog {
+/** Aborts a request when the caller cancels, or when the provider is silent for too long. */
+class RequestTimer {
   readonly #stop = new AbortController();
   readonly signal: AbortSignal = this.#stop.signal;
   readonly #onCancel = (): void => this.#stop.abort(this.cancel?.reason);
@@ -69,7 +56,7 @@ class Watchdog {
   }
 
   /** All attempts of a step share its signal, and Node warns of more than ten listeners. */
-  dismiss(): void {
+  dispose(): void {
     this.cancel?.removeEventListener("abort", this.#onCancel);
   }
 
@@ -88,7 +75,7 @@ class Watchdog {
 async function* watchStream(
   stream: AsyncIterable<WireReply>,
   raw: RawReply,
-  watchdog: Watchdog,
+  requestTimer: RequestTimer,
   settings: Settings,
 ): AsyncGenerator<WireReply> {
   const chunks = stream[Symbol.asyncIterator]();
@@ -97,14 +84,14 @@ async function* watchStream(
   try {
     while (true) {
       // A model may think in silence for long, but not fall silent once it has begun.
-      const next: IteratorResult<WireReply> = await watchdog
+      const next: IteratorResult<WireReply> = await requestTimer
         .wait(chunks.next(), hasBegun ? settings.modelStallSeconds : settings.modelTimeoutSeconds)
         .catch((error) => {
           throw error instanceof SyntaxError ? new BrokenReply(`The stream broke: ${error.message}`) : error;
         });
       if (next.done) break;
       const { delta, finish_reason }: NonNullable<WireReply["choices"]>[number] = next.value.choices?.[0] ?? {};
-      checkEnding(finish_reason);
+      checkFinishReason(finish_reason);
       // Some gateways give no finish_reason, but end with a chunk that holds only the usage.
       isFinished ||= Boolean(finish_reason || (!delta && next.value.usage));
       hasBegun ||= Boolean(delta?.content || delta?.reasoning_content || delta?.tool_calls);
@@ -112,7 +99,15 @@ async function* watchStream(
       yield next.value;
     }
   } finally {
-    watchdog.dismiss();
+    requestTimer.dispose();
   }
   if (!isFinished) throw new BrokenReply("The stream ended before the reply did.");
+}
+
+/** Providers also say within an HTTP 200 that they filtered a reply or broke it off. */
+function checkFinishReason(reason: string | null | undefined): void {
+  if (reason === "content_filter" || reason === "sensitive")
+    throw Object.assign(new Error("The content filter ended the reply."), { status: 400 });
+  if (/^(insufficient_system_resource|(network_)?error)$/.test(reason ?? ""))
+    throw new BrokenReply(`The provider broke off its reply: ${reason}`);
 }

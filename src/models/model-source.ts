@@ -1,3 +1,7 @@
+// This folder reaches language models. `ModelSource` chooses the model, `retry.ts` handles a provider's failures, and
+// `chat-completions.ts` handles the quirks of OpenAI-compatible endpoints. `embedded/` runs a model in this process,
+// `embeddings/` serves search, and `scripted-model.ts` stands in for a model in tests.
+
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import type { Config } from "../config/config.js";
@@ -55,7 +59,7 @@ export class ModelSource {
     return this.#fallback;
   }
 
-  /** In tokens. Too high a guess costs one refused request, except with Ollama, which silently drops the start. */
+  /** The context window in tokens. Too high a guess costs one refused request, except with Ollama, which silently drops the start. */
   windowOf(model: BaseChatModel): number {
     const { baseURL = "" } = (model as { clientConfig?: { baseURL?: string } }).clientConfig ?? {};
     const known = model.profile?.maxInputTokens;

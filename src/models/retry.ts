@@ -4,12 +4,11 @@ import type { AIMessage } from "@langchain/core/messages";
 import { isGraphBubbleUp } from "@langchain/langgraph";
 import type { Emit } from "../telemetry/events.js";
 import type { Secrets } from "../telemetry/secrets.js";
-import { SkillgateError } from "../util/errors.js";
-import { classify, type Fault } from "./provider-errors.js";
+import { causesOf, SkillgateError } from "../util/errors.js";
 
 const FIRST_BACK_OFF_SECONDS = 0.5;
 const MAX_WAIT_SECONDS = 120;
-const QUOTED_CHARACTERS = 400;
+const MAX_DETAIL_LENGTH = 400;
 
 /** The provider says that the request does not fit its window. */
 export class ContextTooLong extends SkillgateError {}
@@ -17,6 +16,30 @@ export class ContextTooLong extends SkillgateError {}
 /** The provider's content filter refused something in the request. */
 export class ContentRefused extends SkillgateError {}
 
+/** The reply broke off or never came. Asking again is safe. */
+export class BrokenReply extends Error {}
+
+interface Failure {
+  kind: "key" | "balance" | "overflow" | "transient" | "refused" | "other";
+  /** One line, which may be long and may quote the key. */
+  detail: string;
+  retryAfterSeconds?: number;
+}
+
+interface ProviderError extends Error {
+  status?: number;
+  code?: unknown;
+  type?: unknown;
+  headers?: Headers | Record<string, string>;
+  /** The body of an error that came inside a stream. */
+  error?: unknown;
+}
+
+const emptyBalance =
+  /insufficient[_ ](quota|balance|funds|credits?)|exceeded[_ ](your[_ ])?current[_ ]quota|credit balance|arrearage|余额不足|欠费|请充值/i;
+const tooLong =
+  /context[_ ](length|window|size)|(prompt|input|conversation|messages?) (is |are )?too long|maximum (model|prompt) length|max_(seq|model)_len|tokens.{0,30}exceed|token limit|input (token count|length)|too many (input )?tokens|exceeds? (the )?max(imum)? length|超长|上下文.{0,6}(超|长度)/i;
+const network = /^(ECONN|EPIPE|ETIMEDOUT|EAI_AGAIN|ENOTFOUND|UND_ERR|(API)?Connection|Timeout)|terminated|fetch failed/;
 const contentFilter =
   /data_?inspection|inappropriate content|content[_ ](filter|policy|management|exists risk)|high risk|敏感/i;
 
@@ -29,7 +52,7 @@ export interface RetryOptions {
   signal?: AbortSignal;
 }
 
-/** Backs off on passing faults, then turns to the fallback model. Any other fault is one line that says what to do. */
+/** Retries transient failures, then tries the fallback model. Any other failure becomes one line that says what to do. */
 export async function withRetries(
   options: RetryOptions,
   call: (model: BaseChatModel) => Promise<AIMessage>,
@@ -40,16 +63,16 @@ export async function withRetries(
       return await call(model);
     } catch (error) {
       if (signal?.aborted || isGraphBubbleUp(error) || error instanceof SkillgateError) throw error;
-      const fault = classify(error);
+      const failure = classify(error);
       // A host's model may hold a key that the environment does not.
       const { apiKey } = model as { apiKey?: unknown };
       if (typeof apiKey === "string") secrets.addNamed({ apiKey });
-      const detail = secrets.redact(fault.detail).slice(0, QUOTED_CHARACTERS);
+      const detail = secrets.redact(failure.detail).slice(0, MAX_DETAIL_LENGTH);
       // Not a provider's answer: a fault in the host's own model or middleware.
-      if (fault.kind === "other") throw error;
-      if (fault.kind !== "transient") throw refusal(fault.kind, detail);
+      if (failure.kind === "other") throw error;
+      if (failure.kind !== "transient") throw refusal(failure.kind, detail);
 
-      const seconds = fault.retryAfterSeconds ?? FIRST_BACK_OFF_SECONDS * 2 ** attempt * (1 + Math.random() / 2);
+      const seconds = failure.retryAfterSeconds ?? FIRST_BACK_OFF_SECONDS * 2 ** attempt * (1 + Math.random() / 2);
       if (attempt < retries && seconds <= MAX_WAIT_SECONDS) {
         emit({ type: "notice", message: `The model failed (${detail}). Trying again in ${seconds.toFixed(1)} s.` });
         await setTimeout(Math.ceil(seconds * 1000), undefined, { signal });
@@ -63,8 +86,8 @@ export async function withRetries(
   }
 }
 
-// No `cause`: the provider's own error may quote the key.
-function refusal(kind: Fault["kind"], detail: string): SkillgateError {
+// The error has no `cause`, because the provider's own error may quote the key.
+function refusal(kind: Failure["kind"], detail: string): SkillgateError {
   if (kind === "overflow") return new ContextTooLong(`The request does not fit the model's window: ${detail}`);
   if (kind === "key")
     return new SkillgateError(
@@ -77,4 +100,44 @@ function refusal(kind: Fault["kind"], detail: string): SkillgateError {
       `The provider's content filter refused the request. Reword it, or start a new thread. (${detail})`,
     );
   return new SkillgateError(`The provider refused the request: ${detail}`);
+}
+
+/** Providers word the same failure in many ways, so this goes by the message as well as the status. */
+function classify(error: unknown): Failure {
+  const chain = causesOf(error) as ProviderError[];
+  const status = chain.find((link) => link.status)?.status;
+  const text = chain.map(({ name, code, type, message }) => [name, code, type, message].join(" ")).join(" ");
+  const messages = new Set([chain[0]?.message ?? String(error), chain.at(-1)?.message].filter(Boolean));
+  const detail = [...messages]
+    .join(" ")
+    .replace(/Troubleshooting URL: \S+/g, "")
+    .replace(/\s+/g, " ")
+    .trim();
+  const retryAfterSeconds = retryAfter(chain.find((link) => link.headers)?.headers);
+
+  // Gemini words a limit per minute like an empty balance, but says when to come back.
+  const isTemporary = retryAfterSeconds !== undefined || /retry in|per ?minute/i.test(text);
+  if (status === 402 || (emptyBalance.test(text) && !(isTemporary && !/insufficient|current_quota|余额/i.test(text))))
+    return { kind: "balance", detail };
+  if (status === 401 || /API key not valid|valid API key/i.test(text)) return { kind: "key", detail };
+  if (
+    status === 413 ||
+    /ContextOverflow/.test(text) ||
+    (status !== 429 && tooLong.test(text) && (/context/i.test(text) || !/tools?\b/i.test(text)))
+  ) {
+    return { kind: "overflow", detail };
+  }
+  const isBroken = (link: ProviderError): boolean =>
+    link instanceof BrokenReply ||
+    link.error !== undefined ||
+    [link.name, String(link.code), link.message].some((part) => network.test(part));
+  const isTransient = status ? status === 408 || status === 429 || status >= 500 : chain.some(isBroken);
+  return { kind: isTransient ? "transient" : status ? "refused" : "other", detail, retryAfterSeconds };
+}
+
+function retryAfter(given: ProviderError["headers"]): number | undefined {
+  const value = given && new Headers(given).get("retry-after");
+  if (!value) return undefined;
+  const seconds = /^[\d.]+$/.test(value) ? Number(value) : (Date.parse(value) - Date.now()) / 1000;
+  return Number.isNaN(seconds) ? undefined : Math.max(0, seconds);
 }

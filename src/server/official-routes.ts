@@ -2,7 +2,9 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Ops } from "@langchain/langgraph-api/storage";
 import type { Auth } from "@langchain/langgraph-sdk/auth";
+import { getLogger } from "@langchain/langgraph-sdk/logging";
 import type { SkillAgent } from "../adapters/graph/skill-agent.js";
+import { officialFetch } from "./official-fetch.js";
 
 interface WinstonLogger {
   level: string;
@@ -48,9 +50,10 @@ export async function startOfficialRoutes(options: {
   );
   // This closes only its own listener: requests come through our gateway.
   await cleanup();
-  const logger: WinstonLogger = (globalThis as never)[Symbol.for("langgraph.api.sdk-logger")];
+  // Its log goes to standard error, like ours.
+  const logger = getLogger() as unknown as WinstonLogger;
   logger.level = level;
   for (const transport of logger.transports)
     transport.stderrLevels = Object.fromEntries(Object.keys(logger.levels).map((name) => [name, true]));
-  return (globalThis as never)[Symbol.for("langgraph_api:fetch")];
+  return officialFetch();
 }

@@ -71,32 +71,38 @@ const awkwardSchema = object(
 
 const ways = adapters.flatMap((adapter) => [true, false].map((streamed) => ({ ...adapter, streamed })));
 
-describe.each(ways)("$name, streamed: $streamed", ({ create, streamed }) => {
-  const noSkills = [tempFolder()];
+const noSkills = [tempFolder()];
 
-  /** An agent with the host's tool `weather`. `ran` has the arguments of each run. */
-  async function talk(replies, { schema = object({ city: { type: "string" } }), ...options } = {}) {
-    const endpoint = await provider(replies);
-    const [ran, notices] = [[], []];
-    const run = (args) => `${ran.push(args) && args.city}: 晴`;
-    const agent = await create({
-      skills: noSkills,
-      tools: [tool(run, { name: "weather", description: "Weather.", schema })],
-      model: endpoint.model,
-      checkpointer: new MemorySaver(),
-      onEvent: (event) => event.message && notices.push(event.message),
-      ...options,
-    });
-    async function say(messages = "天气？", signal) {
-      const streamMode = streamed ? ["values", "messages"] : ["values"];
-      const stream = await agent.stream({ messages }, { configurable: { thread_id: "t" }, streamMode, signal });
-      let state = {};
-      for await (const [mode, chunk] of stream) if (mode === "values") state = chunk;
-      expect(Boolean(endpoint.requests[0].stream)).toBe(streamed);
-      return { ...state, answer: state.messages.at(-1).text };
-    }
-    return { ...endpoint, say, ran, notices };
+/** An agent with the host's tool `weather`. `ran` has the arguments of each run. */
+async function talkThrough(
+  { create, streamed },
+  replies,
+  { schema = object({ city: { type: "string" } }), ...options } = {},
+) {
+  const endpoint = await provider(replies);
+  const [ran, notices] = [[], []];
+  const run = (args) => `${ran.push(args) && args.city}: 晴`;
+  const agent = await create({
+    skills: noSkills,
+    tools: [tool(run, { name: "weather", description: "Weather.", schema })],
+    model: endpoint.model,
+    checkpointer: new MemorySaver(),
+    onEvent: (event) => event.message && notices.push(event.message),
+    ...options,
+  });
+  async function say(messages = "天气？", signal) {
+    const streamMode = streamed ? ["values", "messages"] : ["values"];
+    const stream = await agent.stream({ messages }, { configurable: { thread_id: "t" }, streamMode, signal });
+    let state = {};
+    for await (const [mode, chunk] of stream) if (mode === "values") state = chunk;
+    expect(Boolean(endpoint.requests[0].stream)).toBe(streamed);
+    return { ...state, answer: state.messages.at(-1).text };
   }
+  return { ...endpoint, say, ran, notices };
+}
+
+describe.each(ways)("$name, streamed: $streamed", (way) => {
+  const talk = (...args) => talkThrough(way, ...args);
 
   test("reasoning and signatures go back unchanged, in this turn and the next", async () => {
     const thought = { reasoning: " 先查北京，\n再查上海 🌦 ", signature: "c2ln+/==" };
@@ -199,50 +205,12 @@ describe.each(ways)("$name, streamed: $streamed", ({ create, streamed }) => {
     ]);
   });
 
-  test("429 and 5xx are retried, no sooner than Retry-After says in seconds or as a date", async () => {
-    const date = () => new Date(Math.ceil(Date.now() / 1000) * 1000 + 100).toUTCString();
-    const [times, dates] = [[], []];
-    const { say } = await talk((_body, index) => {
-      times.push(Date.now());
-      dates.push(date());
-      return [busy(429, "0.8"), busy(503, dates[index]), busy(500), "好"][index];
-    });
-    expect((await say()).answer).toBe("好");
-    expect(times[1] - times[0]).toBeGreaterThanOrEqual(790);
-    expect(times[2]).toBeGreaterThanOrEqual(Date.parse(dates[1]) - 10);
-  });
-
   test("the most retries that can be set leave no listeners for Node to warn of", async () => {
     const warn = vi.spyOn(process, "emitWarning");
     onTestFinished(() => warn.mockRestore());
     const { say } = await talk([...Array(10).fill(busy(503)), "好"], { modelRetries: 10 });
     expect((await say("天气？", new AbortController().signal)).answer).toBe("好");
     expect(warn.mock.calls).toEqual([]);
-  });
-
-  test("a broken reply is asked for again, and its call runs once", async () => {
-    const { say, ran } = await talk([{ calls: [weather("北京")], fault: "break" }, { calls: [weather("上海")] }, "好"]);
-    expect([(await say()).messages.length, ran]).toEqual([4, [{ city: "上海" }]]);
-  });
-
-  test.each([
-    ["429 with no hint", failure(429, { message: "Too many requests" })],
-    ["a limit of tokens a minute", failure(429, { message: "Request too long for the token limit per minute" })],
-    ["Gemini's limit", failure(429, { message: "You exceeded your current quota. Please retry in 3s." })],
-    ["a Retry-After of an hour", busy(429, "3600")],
-    ["a gateway's page", { status: 502, body: "<html>\nBad Gateway</html>" }],
-    ["a gateway that waited too long", { status: 504, body: "The upstream took too long" }],
-    ["a reply that breaks", { text: "半", fault: "break" }],
-    ["a reply that ends early", { text: "半", fault: "end" }],
-    ["a reply that stalls", { text: "半", fault: "stall" }, { modelStallSeconds: 0.2, modelTimeoutSeconds: 1 }],
-    ["a reply that the provider broke off", { text: "半", finishReason: "insufficient_system_resource" }],
-    ["silence", { fault: "silence" }, { modelTimeoutSeconds: 1 }],
-    ["an error inside a 200", { text: "半", error: { message: "Overloaded", type: "server_error" } }],
-  ])("after %s, the fallback model answers", async (_name, reply, settings) => {
-    const fallback = await provider(["备用"]);
-    const { say, requests } = await talk([reply], { fallbackModel: fallback.model, modelRetries: 0, ...settings });
-    const { messages } = await say();
-    expect([messages.map(({ text }) => text), requests.length]).toEqual([["天气？", "备用"], 1]);
   });
 
   test("the fallback comes after the retries and gets the tools; the next call tries the first model again", async () => {
@@ -312,12 +280,63 @@ describe.each(ways)("$name, streamed: $streamed", ({ create, streamed }) => {
   test("an honest task of 40 steps finishes, and an endless one is stopped by 100 model calls", async () => {
     const reply = (_body, index) => (index === 40 ? "完成" : { calls: [weather(index < 40 ? `城${index}` : "北京")] });
     // The default limit takes seconds to reach, so half of the runs set a lower one.
-    const maxModelCalls = streamed ? 41 : undefined;
+    const maxModelCalls = way.streamed ? 41 : undefined;
     const { say, requests } = await talk(reply, { maxModelCalls });
     expect((await say()).answer).toBe("完成");
     expect((await say()).answer).toMatch(/^Stopped/);
     expect(requests.length).toBe(41 + (maxModelCalls ?? 100));
   });
+});
+
+// These tests mostly wait, so each runs through all adapters, streamed and not, at the same time.
+describe("waiting for a provider", () => {
+  const inEveryWay = (run) => Promise.all(ways.map((way) => run((...args) => talkThrough(way, ...args))));
+
+  test("429 and 5xx are retried, no sooner than Retry-After says in seconds or as a date", () =>
+    inEveryWay(async (talk) => {
+      const date = () => new Date(Math.ceil(Date.now() / 1000) * 1000 + 100).toUTCString();
+      const [times, dates] = [[], []];
+      const { say } = await talk((_body, index) => {
+        times.push(Date.now());
+        dates.push(date());
+        return [busy(429, "0.8"), busy(503, dates[index]), busy(500), "好"][index];
+      });
+      expect((await say()).answer).toBe("好");
+      expect(times[1] - times[0]).toBeGreaterThanOrEqual(790);
+      expect(times[2]).toBeGreaterThanOrEqual(Date.parse(dates[1]) - 10);
+    }));
+
+  test("a broken reply is asked for again, and its call runs once", () =>
+    inEveryWay(async (talk) => {
+      const { say, ran } = await talk([
+        { calls: [weather("北京")], fault: "break" },
+        { calls: [weather("上海")] },
+        "好",
+      ]);
+      expect([(await say()).messages.length, ran]).toEqual([4, [{ city: "上海" }]]);
+    }));
+
+  test.each([
+    ["429 with no hint", failure(429, { message: "Too many requests" })],
+    ["a limit of tokens a minute", failure(429, { message: "Request too long for the token limit per minute" })],
+    ["Gemini's limit", failure(429, { message: "You exceeded your current quota. Please retry in 3s." })],
+    ["a Retry-After of an hour", busy(429, "3600")],
+    ["a gateway's page", { status: 502, body: "<html>\nBad Gateway</html>" }],
+    ["a gateway that waited too long", { status: 504, body: "The upstream took too long" }],
+    ["a reply that breaks", { text: "半", fault: "break" }],
+    ["a reply that ends early", { text: "半", fault: "end" }],
+    ["a reply that stalls", { text: "半", fault: "stall" }, { modelStallSeconds: 0.2, modelTimeoutSeconds: 1 }],
+    ["a reply that the provider broke off", { text: "半", finishReason: "insufficient_system_resource" }],
+    ["silence", { fault: "silence" }, { modelTimeoutSeconds: 1 }],
+    ["an error inside a 200", { text: "半", error: { message: "Overloaded", type: "server_error" } }],
+  ])("after %s, the fallback model answers", (_name, reply, settings) =>
+    inEveryWay(async (talk) => {
+      const fallback = await provider(["备用"]);
+      const { say, requests } = await talk([reply], { fallbackModel: fallback.model, modelRetries: 0, ...settings });
+      const { messages } = await say();
+      expect([messages.map(({ text }) => text), requests.length]).toEqual([["天气？", "备用"], 1]);
+    }),
+  );
 });
 
 describe("the command", () => {

@@ -150,12 +150,10 @@ export class Dispatcher {
     await files.pull(run.thread_id, run.files_version);
 
     const opened = await credentials.open(run.sealed);
-    // A step is stored before the next begins, so that none that has finished is run again.
     const configurable = {
       ...run.kwargs.config?.configurable,
       [credentialsKey]: () => opened,
       [cleanStartKey]: run.attempt === 1 && run.earlier_status === "success",
-      __pregel_durability: "sync",
     };
     const kwargs = { ...run.kwargs, config: { ...run.kwargs.config, configurable } };
     if (run.attempt === 1 || !(await hasCheckpoint(database.query, run.thread_id, run.run_id)))
