@@ -29,7 +29,8 @@ async function project(files = {}) {
 }
 
 test("a found skill is read, but its code waits for trust, and again after it changes", async () => {
-  const { cwd, endpoint, run, codeRuns } = await project();
+  // This hides the shipped skill of that name, whose server `doctor` would download.
+  const { cwd, endpoint, run, codeRuns } = await project({ "skills/sql-analysis/SKILL.md": skillFile("sql-analysis") });
   expect(await codeRuns()).toMatchObject({
     ran: false,
     status: 0,

@@ -3,7 +3,7 @@ import Database from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
 import { cli } from "../support/cli.js";
 import { startEndpoint } from "../support/endpoint.js";
-import { skillFile, tempFolder } from "../support/files.js";
+import { repository, skillFile, tempFolder } from "../support/files.js";
 import { runCommand } from "../support/run-command.js";
 
 const library = () =>
@@ -70,7 +70,8 @@ test("list gives the shipped skills, or those of the named folders", async () =>
 test("doctor tries the model and names unset variables", async () => {
   const { env } = await endpointFor(["OK"]);
   const skills = ["weather-query", "gaode-navigation"];
-  const { checks } = (await runCommand(["doctor", "--json"], { env })).json;
+  const folders = skills.flatMap((name) => ["--skills", join(repository, "skills", name)]);
+  const { checks } = (await runCommand(["doctor", "--json", ...folders], { env })).json;
   expect(["model", ...skills].map((name) => checks.find(({ subject }) => subject === name))).toMatchObject([
     { status: "ok" },
     { status: "ok", detail: "1 tool" },

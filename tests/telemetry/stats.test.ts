@@ -4,17 +4,17 @@ import { Client } from "@langchain/langgraph-sdk";
 import { call, scenario } from "skillgate/testing";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { load } from "../support/adapters.js";
-import { cli } from "../support/cli.js";
 import { demoSkill, lookTool, payTool } from "../support/demo-skill.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { skillFile, tempFolder } from "../support/files.js";
 import { initdb, startPostgres } from "../support/postgres.js";
 import { lacks } from "../support/programs.js";
 import { startReplica } from "../support/replica.js";
+import { runCommand } from "../support/run-command.js";
 
 const brokenTool = `{ name: "broken", readOnly: true, run() { throw new Error("坏了\\u001b[2J"); } }`;
 let demo, home;
-const run = (args, env) => cli(args, { env: { SKILLGATE_HOME: home, SKILLGATE_SKILLS: demo.folder, ...env } });
+const run = (args, env) => runCommand(args, { env: { SKILLGATE_HOME: home, SKILLGATE_SKILLS: demo.folder, ...env } });
 
 beforeAll(async () => {
   home = tempFolder();
