@@ -1,14 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { createStep } from "../context/step.js";
-import { deriveBinding } from "../thread/binding.js";
-import { loadSkill } from "../thread/load-skills.js";
-import { callTool } from "../tools/pipeline/call-tool.js";
-import { type Decision, Paused, type Progress, type Question } from "../tools/pipeline/pending-call.js";
-import type { Toolbox } from "../tools/sources/skill-code.js";
+import type { FinishedCall } from "../thread/calls.js";
+import { type ThreadServices, ThreadSkills } from "../thread/thread-skills.js";
+import type { Decision, Question } from "../tools/pipeline/pending-call.js";
 import type { ToolArguments, ToolResult } from "../tools/tool.js";
 import { SkillgateError } from "../util/errors.js";
-import { callScope } from "./graph/tools-node.js";
 
 interface DirectCall {
   skill: string;
@@ -16,23 +12,24 @@ interface DirectCall {
   args: ToolArguments;
   files: string[];
   signal: AbortSignal;
-  /** Decides on a question, or throws. `isOwn` is about the very call that the person typed. */
-  decide(question: Question, isOwn: boolean): Decision;
+  /** Decides on a question, or throws. */
+  decide(question: Question): Decision;
 }
 
 /** Loads one skill and calls one of its tools, with no model, in a workspace of its own. */
-export async function callDirectly(toolbox: Toolbox, request: DirectCall): Promise<ToolResult & { files: string[] }> {
-  const configurable = { thread_id: `call-${randomUUID()}`, user_id: "local" };
-  const start = createStep(toolbox, [], { messages: [] }, { signal: request.signal, configurable });
-  const { workspace } = start;
+export async function callDirectly(
+  services: ThreadServices,
+  { signal, decide, ...request }: DirectCall,
+): Promise<ToolResult & { files: string[] }> {
+  const empty = new ThreadSkills(services, { id: `call-${randomUUID()}`, userId: "local", isCleanStart: true, signal });
+  const { workspace } = empty;
   const copies = new Map<unknown, string>();
   for (const file of request.files) copies.set(file, await workspace.copyIn(file));
   const before = workspace.snapshot();
 
-  const skill = toolbox.catalog.get(request.skill);
-  const { load } = await loadSkill(start, skill, "user");
-  const step = { ...start, state: { ...start.state, loadedSkills: load } };
-  const binding = await deriveBinding(step);
+  const skill = empty.catalog.get(request.skill);
+  const thread = empty.with({ loadedSkills: (await empty.load(skill, "user")).load });
+  const { update, binding } = await thread.prepare();
   // People know a tool by its own name, and a file by the path that they gave.
   const name = [...binding.tools].findLast(([bound, tool]) => [bound, tool.name].includes(request.tool))?.[0];
   if (!name) {
@@ -43,19 +40,7 @@ export async function callDirectly(toolbox: Toolbox, request: DirectCall): Promi
     Object.entries(request.args).map(([key, value]) => [key, copies.get(value) ?? value]),
   );
 
-  const call = { id: "call", name, args };
-  let progress: Progress | undefined;
-  while (true) {
-    const scope = callScope(step, binding, progress, false);
-    try {
-      const result = await callTool(toolbox, call, scope, { isCapped: false });
-      return { ...result, files: workspace.changedSince(before).map((file) => join(workspace.folder, file)) };
-    } catch (error) {
-      if (!(error instanceof Paused)) throw error;
-      progress = scope.journal.progress;
-      for (const question of progress.questions) {
-        progress.decisions[question.key] = request.decide(question, !/[/?]/.test(question.key));
-      }
-    }
-  }
+  const outcome = await thread.with(update).call({ id: "call", name, args }, { decide, isCapped: false });
+  const files = workspace.changedSince(before).map((file) => join(workspace.folder, file));
+  return { ...(outcome as FinishedCall).result, files };
 }

@@ -1,26 +1,28 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
-import { AIMessage, SystemMessage, type ToolMessage } from "@langchain/core/messages";
+import { AIMessage, type BaseMessage, SystemMessage, type ToolMessage } from "@langchain/core/messages";
 import { isStructuredTool, type StructuredToolInterface } from "@langchain/core/tools";
-import { Command, type LangGraphRunnableConfig, StateSchema } from "@langchain/langgraph";
+import { Command, getConfig, type LangGraphRunnableConfig, StateSchema } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware } from "langchain";
 import { loadConfig } from "../config/config.js";
 import type { SettingsInput } from "../config/settings.js";
+import { copyMessage } from "../context/message-metadata.js";
 import type { SendRequest } from "../context/model-call.js";
-import { modelNode } from "../context/model-node.js";
-import { createStep } from "../context/step.js";
+import { nextReply } from "../context/next-reply.js";
 import { ModelSource } from "../models/model-source.js";
+import { createRuntime } from "../runtime.js";
 import type { OnEvent } from "../telemetry/events.js";
 import { deriveBinding } from "../thread/binding.js";
-import { skillFields } from "../thread/state.js";
-import { hostTool } from "../tools/sources/host-tool.js";
-import { Toolbox } from "../tools/sources/skill-code.js";
+import { type HostRunner, hostSource } from "../tools/sources/host-tool.js";
 import type { ToolCall } from "../tools/tool.js";
 import { boundState } from "../tools/tool-names.js";
-import { askNode, openQuestions } from "./graph/approvals.js";
-import { skillsNode } from "./graph/skills-node.js";
-import { toolsNode } from "./graph/tools-node.js";
+import { askPerson } from "./graph/approvals.js";
+import { openStep, replyUpdate, skillsNode, toolsNode } from "./graph/nodes.js";
+import { skillFields } from "./graph/state.js";
 
 const stateSchema = new StateSchema(skillFields);
+
+/** For the hooks that list the host's tools and run none. */
+const listOnly: HostRunner = { invoke: () => Promise.reject(new Error("Only wrapToolCall runs the host's tools.")) };
 
 export type SkillsMiddleware = AgentMiddleware<typeof stateSchema> & { close(): Promise<void> };
 
@@ -29,10 +31,11 @@ export function skillsMiddleware({
   onEvent,
   ...settings
 }: SettingsInput & { onEvent?: OnEvent } = {}): SkillsMiddleware {
-  const toolbox = new Toolbox(loadConfig(settings), onEvent);
-  const models = new ModelSource(toolbox.config);
+  const runtime = createRuntime(loadConfig(settings), onEvent);
+  const models = new ModelSource(runtime.config);
   // Only wrapModelCall is shown all of the agent's tools, and a call may name one by an alias.
   const seenTools = new Map<string, StructuredToolInterface>();
+  const loadsByReply = new WeakMap<BaseMessage, Set<string>>();
 
   const middleware = createMiddleware({
     name: "skills",
@@ -40,22 +43,22 @@ export function skillsMiddleware({
 
     beforeModel: {
       canJumpTo: ["tools"],
-      async hook(state, runtime) {
-        const hostTools = [...seenTools.values()].map((tool) => hostTool(tool));
-        const step = createStep(toolbox, hostTools, state, runtime as LangGraphRunnableConfig);
-        const isPaused = openQuestions(step.state).length > 0 && state.messages.at(-1)?.type !== "human";
-        return (isPaused ? { ...askNode(step), jumpTo: "tools" } : await skillsNode(step)) as never;
+      async hook(state, agentRuntime) {
+        const config = agentRuntime as LangGraphRunnableConfig;
+        const step = openStep(runtime, state, config, { toolSource: hostSource([...seenTools.values()], listOnly) });
+        const isPaused = step.thread.openQuestions.length > 0 && state.messages.at(-1)?.type !== "human";
+        return (isPaused ? { ...askPerson(step.thread, config), jumpTo: "tools" } : await skillsNode(step)) as never;
       },
     },
 
     async wrapModelCall(request, handler) {
-      const own = request.tools.filter(isStructuredTool);
-      for (const tool of own) seenTools.set(tool.name, tool);
+      const hostTools = request.tools.filter(isStructuredTool);
+      for (const tool of hostTools) seenTools.set(tool.name, tool);
       const state = { ...request.state, messages: request.messages };
-      const hostTools = own.map((tool) => hostTool(tool));
-      const step = createStep(toolbox, hostTools, state, request.runtime as LangGraphRunnableConfig);
-      // Not `currentBinding`: beforeModel bound only the host's tools that had been seen by then.
-      const binding = await deriveBinding(step);
+      const config = request.runtime as LangGraphRunnableConfig;
+      const { thread, messages } = openStep(runtime, state, config, { toolSource: hostSource(hostTools, listOnly) });
+      // The tools are bound again, because beforeModel knew only those of the host that had been seen by then.
+      const binding = await deriveBinding(thread, thread.state.loadedSkills);
       const bound = boundState(binding.tools);
       let response: unknown;
       const send: SendRequest = async (model, { system, messages, tools, toolChoice }) => {
@@ -73,23 +76,25 @@ export function skillsMiddleware({
         return AIMessage.isInstance(response) ? response : new AIMessage("A structured response.");
       };
       const access = { models, model: request.model as BaseChatModel, send };
-      const reply = await modelNode({ ...step, state: { ...step.state, ...bound } }, binding, access);
+      const reply = await nextReply({ thread: thread.with(bound), messages }, binding, access);
       if (!AIMessage.isInstance(response)) return (response as AIMessage | undefined) ?? reply;
-      if (bound.toolOwners.join() === step.state.toolOwners.join()) return reply;
-      // Beside a returned Command, createAgent stores the handler's own message, so the repairs go into that.
-      Object.assign(response, reply, { tool_call_chunks: [] });
-      return new Command({ update: { ...bound } });
+      const update = { ...bound, ...replyUpdate(reply) };
+      if (!update.loadedSkills && bound.toolOwners.join() === thread.state.toolOwners.join()) return reply;
+      return new Command({ update: { ...update, messages: replacing(response, reply, request.state.messages) } });
     },
 
     async wrapToolCall(request, handler) {
-      const { toolCall, state, runtime } = request;
+      const { toolCall, state } = request;
       if (isStructuredTool(request.tool)) seenTools.set(request.tool.name, request.tool);
-      const hostTools = [...seenTools.values()].map((tool) =>
-        hostTool(tool, async (args, { callId: id }) =>
+      const toolSource = hostSource([...seenTools.values()], {
+        isScheduledByHost: true,
+        invoke: async (tool, args, { callId: id }) =>
           handler({ ...request, tool, toolCall: { id, name: tool.name, args } }),
-        ),
-      );
-      const step = createStep(toolbox, hostTools, state, runtime as LangGraphRunnableConfig);
+      });
+      const reply = state.messages.findLast(AIMessage.isInstance);
+      const reportedLoads = (reply && loadsByReply.get(reply)) ?? new Set();
+      if (reply) loadsByReply.set(reply, reportedLoads);
+      const step = openStep(runtime, state, request.runtime as LangGraphRunnableConfig, { toolSource, reportedLoads });
       const { update, results } = await toolsNode(step, [toolCall as ToolCall]);
       const command = results[0]?.command;
       if (command && !update.waiting) return command;
@@ -97,5 +102,15 @@ export function skillsMiddleware({
       return new Command({ update: { ...command?.update, ...update } });
     },
   });
-  return Object.assign(middleware, { close: () => toolbox.close() });
+  return Object.assign(middleware, { close: () => runtime.close() });
+}
+
+/**
+ * Beside a returned Command, createAgent stores the provider's own response. These messages put our reply in its place,
+ * by id. If the provider reused an id, they also bring back the older message that its response displaced.
+ */
+function replacing(response: AIMessage, reply: AIMessage, history: BaseMessage[]): BaseMessage[] {
+  const displaced = history.filter(({ id }) => id === response.id);
+  const name = getConfig()?.metadata?.lc_agent_name;
+  return [...displaced, copyMessage(reply, { name, id: displaced.length ? reply.id : response.id })];
 }

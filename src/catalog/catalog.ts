@@ -1,4 +1,6 @@
+// This folder finds, reads and checks skill folders. It runs none of their code.
 import { existsSync } from "node:fs";
+import { allowedSkills, type Caller } from "../config/caller.js";
 import type { Config } from "../config/config.js";
 import { hasOwnTools, needsTrust, trustableOf } from "./code.js";
 import { FolderWalker, skillPlaces } from "./folder-walker.js";
@@ -63,6 +65,13 @@ export class Catalog {
   /** The skills as they are now. A refresh does not change it. */
   get view(): CatalogView {
     return this.#snapshot.view;
+  }
+
+  /** The skills that the caller's roles allow, each in the version that this thread has of a rollout. */
+  viewFor(caller: Caller | undefined, thread: string, skillVersions: Record<string, string>): CatalogView {
+    const view = this.rollouts.viewFor(thread, skillVersions);
+    const allowed = allowedSkills(caller, this.config.settings);
+    return allowed ? view.only(allowed) : view;
   }
 
   /** The lock file's name and content hash for an installed skill, or for the one that it lies in. */

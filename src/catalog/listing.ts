@@ -1,4 +1,4 @@
-import type { Step } from "../context/step.js";
+import type { CatalogView } from "./view.js";
 import { countPieces } from "../util/tokens.js";
 import type { Skill } from "./skill.js";
 
@@ -26,12 +26,12 @@ export function entryOf({ name, description, whenToUse = "" }: Skill, characters
   return `- ${name}: ${text.length > limit ? `${text.slice(0, limit).replace(/ \w*$|[\uD800-\uDBFF]$/, "")}…` : text}`;
 }
 
-export function listingOf({ catalog, toolbox: { config } }: Step): Listing {
+export function listingOf(catalog: CatalogView, catalogTokens: number): Listing {
   let listing = listings.get(catalog.skills);
   if (!listing) {
     listing = list(
       catalog.skills.filter((skill) => !skill.userOnly),
-      config.settings.catalogTokens,
+      catalogTokens,
     );
     listings.set(catalog.skills, listing);
   }

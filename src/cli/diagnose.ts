@@ -1,8 +1,8 @@
 import type { Skill } from "../catalog/skill.js";
 import { ModelSource } from "../models/model-source.js";
-import { untrustedWarning } from "../thread/load-skills.js";
+import { untrustedWarning } from "../thread/binding.js";
 import { Requirements } from "../tools/requirements.js";
-import type { Toolbox } from "../tools/sources/skill-code.js";
+import type { Runtime } from "../runtime.js";
 import { messageOf } from "../util/errors.js";
 import { sandboxStatus } from "../workspace/sandbox/sandbox.js";
 
@@ -14,8 +14,8 @@ export interface Check {
 }
 
 /** Tries the model and each skill's servers and tools for real. */
-export async function diagnose(toolbox: Toolbox): Promise<Check[]> {
-  const { catalog, config, secrets } = toolbox;
+export async function diagnose(runtime: Runtime): Promise<Check[]> {
+  const { catalog, config, secrets } = runtime;
   const checks = [
     await attempt("model", async () => {
       const { ok, detail } = await new ModelSource(config).check();
@@ -26,20 +26,20 @@ export async function diagnose(toolbox: Toolbox): Promise<Check[]> {
       return { status: ok ? "ok" : "warning", detail };
     }),
   ];
-  for (const skill of catalog.skills) checks.push(await attempt(skill.name, () => checkSkill(toolbox, skill)));
+  for (const skill of catalog.skills) checks.push(await attempt(skill.name, () => checkSkill(runtime, skill)));
   for (const { path, severity, message } of catalog.diagnostics) {
     checks.push({ subject: path, status: severity, detail: message });
   }
   return checks.map((check) => ({ ...check, detail: secrets.redact(check.detail) }));
 }
 
-async function checkSkill(toolbox: Toolbox, skill: Skill): Promise<Omit<Check, "subject">> {
-  const missing = new Requirements(toolbox.config, toolbox.catalog).missing(skill);
+async function checkSkill(runtime: Runtime, skill: Skill): Promise<Omit<Check, "subject">> {
+  const missing = new Requirements(runtime.config, runtime.catalog).missing(skill);
   if (missing.length) return { status: "warning", detail: `missing ${missing.join(", ")}` };
-  if (toolbox.catalog.awaitsTrust(skill)) {
+  if (runtime.catalog.awaitsTrust(skill)) {
     return { status: "warning", detail: untrustedWarning(skill) };
   }
-  const { length } = await toolbox.toolsOf(skill);
+  const { length } = await runtime.skillCode.toolsOf(skill);
   return { status: "ok", detail: `${length} ${length === 1 ? "tool" : "tools"}` };
 }
 

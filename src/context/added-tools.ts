@@ -1,11 +1,11 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { type BaseMessage, SystemMessage } from "@langchain/core/messages";
 import type { Skill } from "../catalog/skill.js";
-import type { Binding } from "../thread/binding.js";
-import { fixedTools } from "../thread/load-skills.js";
+import type { Binding } from "../tools/tool.js";
+import { commonTools } from "../thread/binding.js";
 import { loadPlaces } from "./message-metadata.js";
 import type { ModelRequest } from "./request.js";
-import type { Step } from "./step.js";
+import type { ThreadSkills } from "../thread/thread-skills.js";
 
 /** OpenAI's Responses API, from GPT-5.4 on, takes new tools in the middle of a conversation. */
 export function takesAddedTools(model: BaseChatModel): boolean {
@@ -19,7 +19,7 @@ export function takesAddedTools(model: BaseChatModel): boolean {
 /** Moves each skill's tools to where it was loaded. The request's own tool list, and so the cached prefix, then never changes. */
 export function withAddedTools(
   request: ModelRequest,
-  step: Step,
+  thread: ThreadSkills,
   { skills, tools, toolsBySkill }: Binding,
 ): ModelRequest {
   const places = loadPlaces(request.messages);
@@ -27,7 +27,7 @@ export function withAddedTools(
   const takeToolsUpTo = (index: number): ModelRequest["tools"] => {
     const loaded = skills.filter((skill: Skill) => (places.get(skill.name) ?? -1) <= index);
     const ids = new Set(
-      [...fixedTools(step, loaded), ...loaded.flatMap((skill) => toolsBySkill.get(skill) ?? [])].map(({ id }) => id),
+      [...commonTools(thread, loaded), ...loaded.flatMap((skill) => toolsBySkill.get(skill) ?? [])].map(({ id }) => id),
     );
     const taken = unplaced.filter((tool) => ids.has(tools.get(tool.function.name)?.id ?? ""));
     unplaced = unplaced.filter((tool) => !taken.includes(tool));

@@ -1,7 +1,7 @@
 import { AIMessage, type BaseMessage, HumanMessage, SystemMessage } from "@langchain/core/messages";
 import { ContextTooLong } from "../models/retry.js";
 import { estimateTokens, headOf } from "../util/tokens.js";
-import { copyMessage, marksOf, type Summary } from "./message-metadata.js";
+import { copyMessage, metadataOf, type Summary } from "./message-metadata.js";
 
 /** Asks the model one question, outside the conversation. */
 export type Ask = (messages: BaseMessage[]) => Promise<string>;
@@ -36,8 +36,8 @@ export function totalTokens(messages: readonly BaseMessage[]): number {
 
 /** The summary in force. It is kept on the reply that first used it, so stored history stays whole. */
 export function latestSummary(messages: readonly BaseMessage[]): Summary | undefined {
-  const holder = messages.findLast((message) => marksOf(message).summary);
-  return holder && marksOf(holder).summary;
+  const holder = messages.findLast((message) => metadataOf(message).summary);
+  return holder && metadataOf(holder).summary;
 }
 
 /** The history as the model sees it: the summary, in place of what it covers. */

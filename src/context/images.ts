@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { extname } from "node:path";
 import { type BaseMessage, HumanMessage } from "@langchain/core/messages";
 import type { Workspace } from "../workspace/workspace.js";
-import { marksOf } from "./message-metadata.js";
+import { metadataOf } from "./message-metadata.js";
 
 const MAX_IMAGES = 4;
 const MAX_IMAGE_BYTES = 5 * 1024 * 1024;
@@ -10,7 +10,7 @@ const MAX_IMAGE_BYTES = 5 * 1024 * 1024;
 /** Shows the newest step's images in a user message, as providers take none in a tool's result. */
 export async function withImages(messages: BaseMessage[], workspace: Workspace): Promise<BaseMessage[]> {
   const results = messages.slice(messages.findLastIndex(({ type }) => type !== "tool") + 1);
-  const paths = results.flatMap((message) => marksOf(message).images ?? []).slice(0, MAX_IMAGES);
+  const paths = results.flatMap((message) => metadataOf(message).images ?? []).slice(0, MAX_IMAGES);
   if (paths.length === 0) return messages;
   const blocks = await workspace.exclusive(async () =>
     paths.flatMap((path) => {

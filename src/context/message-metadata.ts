@@ -1,4 +1,7 @@
-import type { BaseMessage, MessageContent } from "@langchain/core/messages";
+import { AIMessage, type BaseMessage, type MessageContent, ToolMessage } from "@langchain/core/messages";
+import type { FinishedCall } from "../thread/calls.js";
+import type { Activity } from "../thread/state.js";
+import type { ToolCall } from "../tools/tool.js";
 
 /** Stands for all messages before the one with this id. */
 export interface Summary {
@@ -12,46 +15,94 @@ export interface Shortlist {
   named: string[];
 }
 
-/** What history records at a message, in place of text that would go stale. */
-export interface Marks {
-  /** Skills loaded here. Each request shows their current instructions at this place. */
+/**
+ * What history records about a message, in its `additional_kwargs.skillgate`. Each field is a fact about the past, kept
+ * in place of text that would go stale.
+ */
+export interface MessageMetadata extends ResultMetadata, ReplyMetadata {
+  /** The skills that were loaded here. Each request shows their current instructions at this place. */
   loaded?: string[];
-  /** Things that the model was told here. */
+  /** What the model was told here, such as that a skill has gone. */
   notes?: string[];
-  /** Tools that a composite tool called here with success. */
+}
+
+/** Recorded on a tool's result. */
+interface ResultMetadata {
+  /** The tools that a composite tool called with success. */
   ran?: string[];
   /** The result is a saved one, so the tool has not succeeded. */
   isStale?: boolean;
   /** The call was refused, or may have taken effect, so a small model is not made to try another. */
   isFinal?: boolean;
-  /** Workspace paths of the images that the tool returned. */
+  /** The workspace paths of the images that the tool returned. */
   images?: string[];
-  /** Calls whose arguments were not a JSON object: what was written, by id. */
-  unreadable?: Record<string, string>;
+}
+
+/** Recorded on the model's reply: how the request for it was made. */
+interface ReplyMetadata {
   summary?: Summary;
   shortlist?: Shortlist;
   /** On the first reply of a turn: the skill that a small model chose for it, or `null` for none. */
   chosen?: string | null;
-  /** Skills that did not fit the window. The next step unloads them. */
+  /** The skills that were left out, because they did not fit the window. */
   dropped?: string[];
   /** The reply took a second model call, after an empty one. */
   wasRetried?: boolean;
+  /** What the model wrote for each call whose arguments were not a JSON object, by the call's id. */
+  unreadable?: Record<string, string>;
 }
 
-export function marksOf(message: BaseMessage): Marks {
-  return (message.additional_kwargs.skillgate as Marks | undefined) ?? {};
+export function metadataOf(message: BaseMessage): MessageMetadata {
+  return (message.additional_kwargs.skillgate as MessageMetadata | undefined) ?? {};
 }
 
 /** The index of the message at which each skill was last loaded. */
 export function loadPlaces(messages: readonly BaseMessage[]): Map<string, number> {
   return new Map(
-    messages.flatMap((message, index) => (marksOf(message).loaded ?? []).map((name) => [name, index] as const)),
+    messages.flatMap((message, index) => (metadataOf(message).loaded ?? []).map((name) => [name, index] as const)),
   );
 }
 
-export function withMarks<Message extends BaseMessage>(message: Message, marks: Marks): Message {
-  const skillgate = { ...marksOf(message), ...marks };
+export function withMetadata<Message extends BaseMessage>(message: Message, metadata: MessageMetadata): Message {
+  const skillgate = { ...metadataOf(message), ...metadata };
   return copyMessage(message, { additional_kwargs: { ...message.additional_kwargs, skillgate } });
+}
+
+/** The message that answers a call. Metadata that is empty is left out, to keep stored threads small. */
+export function resultMessage(
+  { id, name }: ToolCall,
+  { result, innerTools }: FinishedCall,
+  loadedBefore: string[],
+): ToolMessage {
+  const { ok, text, load, images, artifact, isStale, isUnknown, isRefused } = result;
+  const metadata: MessageMetadata = {
+    loaded: load?.filter((skill) => !loadedBefore.includes(skill)),
+    ran: innerTools,
+    images,
+    isStale,
+    isFinal: isRefused || isUnknown,
+  };
+  const fields = Object.entries(metadata).filter(([, value]) => (Array.isArray(value) ? value.length : value));
+  return new ToolMessage({
+    tool_call_id: id,
+    name,
+    content: text,
+    status: ok ? "success" : "error",
+    artifact,
+    additional_kwargs: fields.length ? { skillgate: Object.fromEntries(fields) } : {},
+  });
+}
+
+/** What a message says about the use of skills and tools. */
+export function activityOf(message: BaseMessage): Activity {
+  const { loaded = [], ran = [], isStale } = metadataOf(message);
+  const called = AIMessage.isInstance(message) ? (message.tool_calls ?? []).map(({ name }) => name) : [];
+  const hasSucceeded = ToolMessage.isInstance(message) && message.status !== "error" && !isStale;
+  return {
+    loadedSkills: loaded,
+    calledTools: [...called, ...ran],
+    succeededTools: hasSucceeded && message.name ? [message.name, ...ran] : ran,
+  };
 }
 
 export function withAppendedText<Message extends BaseMessage>(message: Message, text: string): Message {

@@ -5,10 +5,11 @@ import type { ModelSource } from "../models/model-source.js";
 import { messageOf } from "../util/errors.js";
 import { withImages } from "./images.js";
 import { wellFormed } from "./message-metadata.js";
-import { reportModelCall } from "./model-event.js";
+import { isGraphBubbleUp } from "@langchain/langgraph";
+import { versionOf } from "../catalog/version.js";
 import { repairReply } from "./reply.js";
 import type { ModelRequest } from "./request.js";
-import type { Step } from "./step.js";
+import type { Step } from "./request.js";
 
 /** How an adapter reaches a model. */
 export type SendRequest = (model: BaseChatModel, request: ModelRequest) => Promise<AIMessage>;
@@ -22,10 +23,9 @@ export interface ModelAccess {
 
 /** One model call, with its retries and its event. The request is made fit for the provider, and the reply to be stored. */
 export function callModel(step: Step, { models, model, send }: ModelAccess, request: ModelRequest): Promise<AIMessage> {
-  const { toolbox, state, emit, config, workspace } = step;
-  const { settings } = toolbox.config;
+  const { settings, services, state, emit, workspace, options } = step.thread;
   return reportModelCall(step, request.tools.length ? state.boundTools : [], (onAttempt) =>
-    models.retrying(model, { secrets: toolbox.secrets, emit, signal: config.signal }, async (chosen) => {
+    models.retrying(model, { secrets: services.secrets, emit, signal: options.signal }, async (chosen) => {
       onAttempt(chosen);
       const takesImages = settings.modelTakesImages ?? chosen.profile?.imageInputs;
       const messages = (takesImages ? await withImages(request.messages, workspace) : request.messages).map(wellFormed);
@@ -35,7 +35,7 @@ export function callModel(step: Step, { models, model, send }: ModelAccess, requ
         if (!demandsAlternatingRoles(error)) throw error;
         return send(watched, { ...request, system, messages: mergeMessageRuns(messages) });
       });
-      return repairReply(reply, seen.raw, state.messages);
+      return repairReply(reply, seen.raw, step.messages);
     }),
   );
 }
@@ -43,4 +43,51 @@ export function callModel(step: Step, { models, model, send }: ModelAccess, requ
 /** Some chat templates refuse two user messages in a row, as follow a summary or a failed turn. */
 function demandsAlternatingRoles(error: unknown): boolean {
   return /must alternate|successive user/i.test(messageOf(error));
+}
+
+/** Reports a model call as one event, however many attempts it takes. `run` says which model each attempt goes to. */
+async function reportModelCall(
+  { thread }: Step,
+  tools: string[],
+  run: (onAttempt: (model: BaseChatModel) => void) => Promise<AIMessage>,
+): Promise<AIMessage> {
+  const { signal } = thread.options;
+  const startedAt = performance.now();
+  const attempts: string[] = [];
+  let isReported = false;
+  const report = (reply: AIMessage | undefined, result: string): void => {
+    if (isReported) return;
+    isReported = true;
+    thread.emit({
+      type: "model_finished",
+      model: attempts.at(-1) ?? "",
+      ok: reply !== undefined,
+      ...(signal?.aborted && { isCancelled: true }),
+      milliseconds: Math.round(performance.now() - startedAt),
+      retries: Math.max(0, attempts.length - 1),
+      inputTokens: reply?.usage_metadata?.input_tokens ?? 0,
+      outputTokens: reply?.usage_metadata?.output_tokens ?? 0,
+      skills: thread.skillsNamed().map(versionOf),
+      tools,
+      result,
+    });
+  };
+  // A cancel is reported at once, because Ctrl-C exits before the call has unwound.
+  const cancel = (): void => report(undefined, "");
+  signal?.addEventListener("abort", cancel);
+  try {
+    const reply = await run((model) => attempts.push(nameOf(model)));
+    report(reply, reply.text);
+    return reply;
+  } catch (error) {
+    if (!isGraphBubbleUp(error)) report(undefined, messageOf(error));
+    throw error;
+  } finally {
+    signal?.removeEventListener("abort", cancel);
+  }
+}
+
+function nameOf(model: BaseChatModel): string {
+  const { model: name } = model as { model?: unknown };
+  return typeof name === "string" ? name : model.getName();
 }

@@ -3,7 +3,7 @@ import { AIMessage, type AIMessageChunk, type BaseMessage } from "@langchain/cor
 import { newCallId } from "../models/call-id.js";
 import type { RawReply } from "../models/wire-format.js";
 import { isRecord, jsonOrText } from "../util/json.js";
-import type { Marks } from "./message-metadata.js";
+import type { MessageMetadata } from "./message-metadata.js";
 
 const QUOTED_CHARACTERS = 200;
 
@@ -13,7 +13,7 @@ const QUOTED_CHARACTERS = 200;
  */
 export function repairReply(reply: AIMessage, raw: RawReply | undefined, history: readonly BaseMessage[]): AIMessage {
   const ids = new Set<string>();
-  const unreadable: NonNullable<Marks["unreadable"]> = {};
+  const unreadable: NonNullable<MessageMetadata["unreadable"]> = {};
   const extras: Record<string, unknown> = {};
   const tool_calls = (raw?.calls ?? callsOf(reply)).map((call) => {
     const id = call.id && !ids.has(call.id) ? call.id : newCallId();
@@ -27,7 +27,7 @@ export function repairReply(reply: AIMessage, raw: RawReply | undefined, history
   const { tool_calls: _wireCalls, function_call: _legacyCall, ...additional_kwargs } = reply.additional_kwargs;
   if (raw?.reasoning !== undefined) additional_kwargs.reasoning_content = raw.reasoning;
   if (Object.keys(extras).length) additional_kwargs.tool_call_extras = extras;
-  if (Object.keys(unreadable).length) additional_kwargs.skillgate = { unreadable } satisfies Marks;
+  if (Object.keys(unreadable).length) additional_kwargs.skillgate = { unreadable } satisfies MessageMetadata;
   // These two repeat usage_metadata.
   const { usage: _usage, tokenUsage: _tokenUsage, ...response_metadata } = reply.response_metadata;
   const isBlocks = raw && Array.isArray(reply.content);

@@ -1,14 +1,20 @@
 import type { ToolDefinition } from "@langchain/core/language_models/base";
 import type { BaseMessage } from "@langchain/core/messages";
 import type { Skill } from "../catalog/skill.js";
-import type { Binding } from "../thread/binding.js";
+import type { Binding } from "../tools/tool.js";
 import type { Tool } from "../tools/tool.js";
 import { estimateTokens } from "../util/tokens.js";
 import { shortenResults, totalTokens, withSummary } from "./compaction.js";
 import { repairHistory } from "./history.js";
-import { marksOf, type Summary, withAppendedText, withMarks } from "./message-metadata.js";
+import { metadataOf, type Summary, withAppendedText, withMetadata } from "./message-metadata.js";
 import { simpleSchema } from "./simple-schema.js";
-import type { Step } from "./step.js";
+import type { ThreadSkills } from "../thread/thread-skills.js";
+
+/** A thread and its conversation, as one step of the agent finds them. */
+export interface Step {
+  thread: ThreadSkills;
+  messages: BaseMessage[];
+}
 
 export interface ModelRequest {
   system: string;
@@ -27,8 +33,8 @@ export interface RequestLayout {
 }
 
 /** The whole conversation, repaired, without the system messages. */
-export function historyOf({ state }: Step): BaseMessage[] {
-  return repairHistory(state.messages.filter(({ type }) => type !== "system"));
+export function historyOf({ messages }: Step): BaseMessage[] {
+  return repairHistory(messages.filter(({ type }) => type !== "system"));
 }
 
 /** The one place where a request is put together. Stored history is never changed by it. */
@@ -36,15 +42,14 @@ export class RequestAssembly {
   readonly #hostPrompts: (string | undefined)[];
 
   constructor(
-    step: Step,
+    { thread, messages }: Step,
     public history: BaseMessage[],
     private binding: Binding,
     private readonly layout: RequestLayout,
   ) {
-    const { toolbox, state } = step;
     // Some chat templates allow a single system message, at the start.
-    const systemTexts = state.messages.filter(({ type }) => type === "system").map((message) => message.text);
-    this.#hostPrompts = [toolbox.config.settings.systemPrompt, ...new Set(systemTexts)];
+    const systemTexts = messages.filter(({ type }) => type === "system").map((message) => message.text);
+    this.#hostPrompts = [thread.settings.systemPrompt, ...new Set(systemTexts)];
   }
 
   /** Leaves out the skill whose instructions and tools cost most, and tells the model. */
@@ -65,7 +70,7 @@ export class RequestAssembly {
     };
     const note = `The skill "${largest.name}" does not fit the model's window, so it was unloaded.`;
     this.history = this.history.map((message, index, { length }) =>
-      index < length - 1 ? message : withMarks(message, { notes: [...(marksOf(message).notes ?? []), note] }),
+      index < length - 1 ? message : withMetadata(message, { notes: [...(metadataOf(message).notes ?? []), note] }),
     );
     return { name: largest.name, note };
   }
@@ -106,6 +111,6 @@ export class RequestAssembly {
 
 /** Adds the notes that the model was given at this message. */
 export function withNotes(message: BaseMessage): BaseMessage {
-  const notes = (marksOf(message).notes ?? []).map((note) => `[Note: ${note}]`);
+  const notes = (metadataOf(message).notes ?? []).map((note) => `[Note: ${note}]`);
   return notes.length ? withAppendedText(message, notes.join("\n\n")) : message;
 }

@@ -1,33 +1,31 @@
 import type { BaseMessage } from "@langchain/core/messages";
-import { entryOf, listingOf } from "../catalog/listing.js";
+import { entryOf } from "../catalog/listing.js";
 import type { Skill } from "../catalog/skill.js";
 import type { CatalogView } from "../catalog/view.js";
 import { slashName } from "../thread/slash-command.js";
-import { builtInTool, type Tool } from "../tools/tool.js";
 import { countPieces } from "../util/tokens.js";
-import { marksOf, type Shortlist } from "./message-metadata.js";
-import type { Step } from "./step.js";
+import { metadataOf, type Shortlist } from "./message-metadata.js";
+import type { Step } from "./request.js";
 
 const MAX_CANDIDATES = 150;
 const DESCRIBED_SHARE = 0.62;
-const ENTRY_CHARACTERS = { best: 260, rest: 110, found: 400 };
+const ENTRY_CHARACTERS = { best: 260, rest: 110 };
 const BEST_ENTRIES = 3;
 /** Earlier shortlists stay in the request, cached, so a later message adds only what is new among its best. */
 const LATER = { described: 3, named: 10 };
-const SEARCH_RESULTS = 8;
 
 const shortEntry = (skill: Skill, place: number): string =>
   entryOf(skill, place < BEST_ENTRIES ? ENTRY_CHARACTERS.best : ENTRY_CHARACTERS.rest);
 
 /** The skills to offer with a user's message that the model has not answered yet. `visible` is what the model sees. */
-export async function chooseShortlist(step: Step, visible: readonly BaseMessage[]): Promise<Shortlist | undefined> {
-  const { toolbox, state } = step;
-  if (!listingOf(step).isPartial) return undefined;
+export async function chooseShortlist({ thread, messages }: Step, visible: readonly BaseMessage[]): Promise<Shortlist | undefined> {
+  const { catalog, state } = thread;
+  if (!thread.listing.isPartial) return undefined;
   const last = visible.findLast(({ type }) => type !== "tool");
-  if (last?.type !== "human" || step.catalog.find(slashName(last.text, step.catalog) ?? "")) return undefined;
+  if (last?.type !== "human" || catalog.find(slashName(last.text, catalog) ?? "")) return undefined;
 
-  const earlier = visible.flatMap((message) => marksOf(message).shortlist ?? []);
-  const ranked = await reportedRank(step, "shortlist", last.text, earlier.length ? LATER.named : MAX_CANDIDATES);
+  const earlier = visible.flatMap((message) => metadataOf(message).shortlist ?? []);
+  const ranked = await thread.search(last.text, earlier.length ? LATER.named : MAX_CANDIDATES, "shortlist");
   const isLoaded = ({ name }: Skill): boolean => state.loadedSkills.includes(name);
   if (earlier.length) {
     // When the best match is loaded, this is most likely a follow-up, and only a second subject is worth its tokens.
@@ -39,36 +37,16 @@ export async function chooseShortlist(step: Step, visible: readonly BaseMessage[
   }
 
   // "And in Shanghai?" says little without the message before it.
-  const before = state.messages.filter(({ type }) => type === "human").at(-2);
-  const context = before ? await rank(step, `${before.text}\n${last.text}`, MAX_CANDIDATES) : [];
+  const before = messages.filter(({ type }) => type === "human").at(-2);
+  const context = before ? await thread.search(`${before.text}\n${last.text}`, MAX_CANDIDATES) : [];
   const merged = [...ranked, ...context].flatMap((_skill, place) => [ranked[place] ?? [], context[place] ?? []].flat());
   // A small catalog has room for skills with no match, which may only be in another language.
   const others =
-    step.catalog.skills.length <= 2 * MAX_CANDIDATES ? step.catalog.skills.filter(({ userOnly }) => !userOnly) : [];
+    catalog.skills.length <= 2 * MAX_CANDIDATES ? catalog.skills.filter(({ userOnly }) => !userOnly) : [];
   return fill(
     [...new Set([...merged, ...others])].filter((skill) => !isLoaded(skill)),
-    toolbox.config.settings.catalogTokens,
+    thread.settings.catalogTokens,
   );
-}
-
-export async function reportedRank(
-  step: Step,
-  by: "shortlist" | "model",
-  query: string,
-  limit: number,
-): Promise<Skill[]> {
-  const startedAt = performance.now();
-  const ranked = await rank(step, query, limit);
-  const found = ranked.slice(0, SEARCH_RESULTS).map(({ name }) => name);
-  step.emit({ type: "search", by, found, milliseconds: Math.round(performance.now() - startedAt), query });
-  return ranked;
-}
-
-async function rank({ toolbox, catalog }: Step, query: string, limit: number): Promise<Skill[]> {
-  // The index is of all skills, and a role may hide any number of the best.
-  const hidden = Math.max(0, toolbox.catalog.skills.length - catalog.skills.length);
-  const hits = await (await toolbox.search()).rank(query, limit + hidden);
-  return hits.flatMap(({ skill }) => catalog.find(skill.name) ?? []).slice(0, limit);
 }
 
 function fill(ranked: Skill[], budget: number): Shortlist | undefined {
@@ -112,19 +90,3 @@ export function shortlistText({ described, named }: Shortlist, catalog: CatalogV
   ].join("\n");
 }
 
-export function searchSkillsTool(step: Step): Tool {
-  return builtInTool(
-    {
-      name: "search_skills",
-      description: "Search all skills by keywords.",
-      readOnly: true,
-      async run({ query }) {
-        const entries = (await reportedRank(step, "model", query as string, SEARCH_RESULTS)).map((skill) =>
-          entryOf(skill, ENTRY_CHARACTERS.found),
-        );
-        return { text: entries.join("\n") || "No skill matches. Try other words, or English." };
-      },
-    },
-    ["query"],
-  );
-}

@@ -1,13 +1,12 @@
 import type { BaseMessage } from "@langchain/core/messages";
-import { listingOf } from "../catalog/listing.js";
 import type { Skill } from "../catalog/skill.js";
 import type { CatalogView } from "../catalog/view.js";
-import type { Binding } from "../thread/binding.js";
+import type { Binding } from "../tools/tool.js";
 import { modelPath } from "../tools/file-paths.js";
-import { loadPlaces, marksOf, type Shortlist, withAppendedText } from "./message-metadata.js";
+import { loadPlaces, metadataOf, type Shortlist, withAppendedText } from "./message-metadata.js";
 import { type RequestLayout, withNotes } from "./request.js";
 import { shortlistText } from "./shortlist.js";
-import type { Step } from "./step.js";
+import type { Step } from "./request.js";
 
 const LISTED_FILES = 50;
 
@@ -15,9 +14,9 @@ const LISTED_FILES = 50;
  * Lists the skills in the system prompt, and shows each one's instructions where it was loaded, so that a load leaves
  * the earlier messages as a provider has cached them. `shortlist` is for the newest user message.
  */
-export function standardLayout(step: Step, shortlist: Shortlist | undefined): RequestLayout {
-  const { catalog } = step;
-  const { prompt } = listingOf(step);
+export function standardLayout({ thread }: Step, shortlist: Shortlist | undefined): RequestLayout {
+  const { catalog } = thread;
+  const { prompt } = thread.listing;
   return {
     arrange: (conversation, binding) => ({
       prompt,
@@ -36,7 +35,7 @@ function withShortlists(history: BaseMessage[], newest: Shortlist | undefined, c
   };
   for (const [index, message] of history.entries()) {
     if (message.type === "human") asked = index;
-    show(marksOf(message).shortlist);
+    show(metadataOf(message).shortlist);
   }
   show(newest);
   return messages;

@@ -1,43 +1,80 @@
+import { skillKey } from "../catalog/names.js";
 import type { Skill } from "../catalog/skill.js";
-import type { Step } from "../context/step.js";
-import type { Tool } from "../tools/tool.js";
-import { nameTools } from "../tools/tool-names.js";
+import type { Binding, Tool } from "../tools/tool.js";
+import { MAX_TOOLS, nameTools } from "../tools/tool-names.js";
 import { messageOf } from "../util/errors.js";
-import { fixedTools, untrustedWarning } from "./load-skills.js";
+import type { ThreadSkills } from "./thread-skills.js";
 
-export interface Binding {
-  skills: Skill[];
-  /** By the names that the model knows. */
-  tools: Map<string, Tool>;
-  toolsBySkill: Map<Skill, Tool[]>;
-  /** Why a loaded skill has no tools at present. */
-  outages: Map<Skill, string>;
-}
-
-/** Derives the tools from the loaded skills. Clients can write state, so only skills that the caller may use count. */
-export async function deriveBinding(step: Step): Promise<Binding> {
-  const { toolbox, hostTools, state, catalog, caller } = step;
-  const skills = [...new Set(state.loadedSkills.flatMap((name) => catalog.find(name) ?? []))];
+/** Derives the tools from the loaded skills. This is how a load unlocks a tool. */
+export async function deriveBinding(thread: ThreadSkills, loadedSkills: readonly string[]): Promise<Binding> {
+  const skills = thread.skillsNamed(loadedSkills);
   const outages = new Map<Skill, string>();
   const toolsOf = async (skill: Skill): Promise<Tool[]> => {
-    const own = await toolbox.toolsOf(skill, { caller }).catch((error) => {
-      outages.set(skill, messageOf(error));
-      return [];
-    });
-    if (toolbox.catalog.awaitsTrust(skill)) outages.set(skill, untrustedWarning(skill));
-    return [...hostTools.filter((tool) => skill.includeTools.includes(tool.name)), ...own];
+    const lists = await Promise.all(
+      // The host's source is the last, and its tools come first so that they keep their names.
+      thread.toolSources.toReversed().map((source) =>
+        source.toolsOf?.(skill, { caller: thread.options.caller }).catch((error) => {
+          outages.set(skill, messageOf(error));
+          return [];
+        }),
+      ),
+    );
+    if (thread.services.catalog.awaitsTrust(skill)) outages.set(skill, untrustedWarning(skill));
+    return lists.flatMap((tools) => tools ?? []);
   };
   const toolsBySkill = new Map(await Promise.all(skills.map(async (skill) => [skill, await toolsOf(skill)] as const)));
-  const tools = [...fixedTools(step, skills), ...[...toolsBySkill.values()].flat()];
-  return { skills, outages, toolsBySkill, tools: nameTools(tools, state) };
+  const tools = [...commonTools(thread, skills), ...[...toolsBySkill.values()].flat()];
+  return { skills, outages, toolsBySkill, tools: nameTools(tools, thread.state) };
 }
 
-/**
- * The binding, less any tool that the `skills` node did not bind for this model call. Each node derives it anew: state
- * holds only names, and the node may resume in another process, or after a role has been taken away.
- */
-export async function currentBinding(step: Step): Promise<Binding> {
-  const binding = await deriveBinding(step);
-  const tools = new Map([...binding.tools].filter(([name]) => step.state.boundTools.includes(name)));
-  return { ...binding, tools };
+/** What is bound beside the skills' own tools: the built-in ones, then those of the host that no skill locks. */
+export function commonTools(thread: ThreadSkills, loadedSkills: readonly Skill[]): Tool[] {
+  const { services, options, state, catalog, workspace } = thread;
+  const allSkills = services.catalog.viewFor(undefined, options.id, state.skillVersions).skills;
+  const situation = { loadedSkills, catalog, allSkills, workspace, needsSearch: thread.listing.isPartial };
+  return thread.toolSources.flatMap((source) => source.commonTools?.(situation) ?? []);
+}
+
+export function untrustedWarning({ name }: Skill): string {
+  return `The code of "${name}" is not trusted, so its tools are off. To allow it: skillgate trust ${skillKey(name)}`;
+}
+
+/** Binds the skills, evicting the least recently used until their tools fit. `justLoaded` count as the newest. */
+export async function bindWithinLimit(
+  thread: ThreadSkills,
+  wanted: string[],
+  justLoaded: string[],
+): Promise<{ binding: Binding; evicted: Skill[] }> {
+  let binding = await deriveBinding(thread, wanted);
+  const evicted: Skill[] = [];
+  while (binding.tools.size > MAX_TOOLS) {
+    const oldest = leastRecentlyUsed(thread, binding, justLoaded);
+    if (!oldest) break;
+    evicted.push(oldest);
+    const rest = binding.skills.flatMap((skill) => (skill === oldest ? [] : [skill.name]));
+    binding = await deriveBinding(thread, rest);
+  }
+  return { binding, evicted };
+}
+
+/** Only a skill that frees tools, and that no other loaded skill needs, is a candidate. */
+function leastRecentlyUsed(thread: ThreadSkills, binding: Binding, justLoaded: string[]): Skill | undefined {
+  const { skills, tools, toolsBySkill } = binding;
+  const history = thread.options.history?.() ?? [];
+  const needs = (skill: Skill, other: Skill): boolean =>
+    skill !== other && skill.dependencies.some(({ name }) => thread.catalog.find(name) === other);
+  const hasTools = (skill: Skill, depth = 0): boolean =>
+    Boolean(toolsBySkill.get(skill)?.length) ||
+    (depth < skills.length && skills.some((other) => needs(skill, other) && hasTools(other, depth + 1)));
+  const lastUse = (skill: Skill): number => {
+    if (skill.always || justLoaded.includes(skill.name)) return history.length;
+    const isOwn = (name: string): boolean =>
+      toolsBySkill.get(skill)?.some(({ id }) => id === tools.get(name)?.id) === true;
+    return history.findLastIndex(
+      ({ loadedSkills, calledTools }) => loadedSkills.includes(skill.name) || calledTools.some(isOwn),
+    );
+  };
+  return skills
+    .filter((skill) => hasTools(skill) && !skills.some((other) => needs(other, skill)))
+    .sort((a, b) => lastUse(a) - lastUse(b))[0];
 }

@@ -15,6 +15,13 @@ export function cleanPath(path: string): string {
   return posix.normalize(path.replaceAll("\\", "/"));
 }
 
+/** The workspace path for a file that the model wants to write. */
+export function writablePath(path: string): string {
+  const clean = cleanPath(path);
+  if (/^skills(\/|$)/i.test(clean)) throw new SkillgateError("skills/ is read-only. Write elsewhere.");
+  return clean;
+}
+
 /** The real path of a file that the model may read: a loaded skill's under `skills/`, else the workspace's. */
 export function readablePath(path: string, { skills, workspace }: Pick<CallScope, "skills" | "workspace">): string {
   const clean = cleanPath(path);

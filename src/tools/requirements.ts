@@ -5,7 +5,7 @@ import { directDependencies } from "../catalog/dependencies.js";
 import type { Skill } from "../catalog/skill.js";
 import type { Config } from "../config/config.js";
 import { unsetVariables } from "../mcp-client/resolve-server.js";
-import { builtInNames } from "./tool-names.js";
+import { builtInNamed } from "./builtin/index.js";
 
 /** Names what skills need and this machine lacks. Programs are looked up once for the life of the object. */
 export class Requirements {
@@ -24,7 +24,7 @@ export class Requirements {
     const hasServer = (name: string): boolean =>
       Object.hasOwn(settings.mcpServers, name) || suppliers.some(({ servers }) => Object.hasOwn(servers, name));
     const hasTool = (name: string): boolean =>
-      builtInNames.includes(name) ||
+      builtInNamed(name) !== undefined ||
       hasServer(name) ||
       (toolNames ? toolNames.includes(name) : suppliers.some((supplier) => mayGive(supplier, name)));
     const variables = [

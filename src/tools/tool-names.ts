@@ -1,18 +1,10 @@
 import { createHash } from "node:crypto";
+import { builtInNamed } from "./builtin/index.js";
 import type { Tool } from "./tool.js";
 
 /** What every provider accepts. */
 export const MAX_TOOLS = 128;
 const validName = /^[A-Za-z][A-Za-z0-9_-]{0,63}$/;
-export const builtInNames: readonly string[] = [
-  "load_skill",
-  "unload_skill",
-  "search_skills",
-  "read_file",
-  "write_file",
-  "run_command",
-];
-
 const MAX_NAMESAKES = 1000;
 
 export interface BoundState {
@@ -29,7 +21,7 @@ export function nameTools(tools: readonly Tool[], { boundTools, toolOwners }: Bo
   const distinct = new Map(tools.map((tool) => [ownerOf(tool), tool]));
   const named = new Map<string, Tool>();
   const mayHave = (tool: Tool, name: string): boolean =>
-    !named.has(name) && (tool.id === name || !builtInNames.includes(name));
+    !named.has(name) && (tool.id === name || !builtInNamed(name));
   for (const [index, name] of boundTools.entries()) {
     const owner = toolOwners[index] ?? "";
     const tool = distinct.get(owner);

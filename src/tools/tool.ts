@@ -1,4 +1,5 @@
-import type { RunnableConfig } from "@langchain/core/runnables";
+// Everything that a model can call is a `Tool`. `builtin/` and `sources/` say where tools come from, and `pipeline/` is
+// the one path that every call takes.
 import type { Command } from "@langchain/langgraph";
 import type { Skill } from "../catalog/skill.js";
 import type { CatalogView } from "../catalog/view.js";
@@ -7,9 +8,80 @@ import type { ToolPolicy } from "../config/settings.js";
 import type { Emit } from "../telemetry/events.js";
 import type { JsonSchema } from "../util/json-schema.js";
 import type { Workspace } from "../workspace/workspace.js";
-import type { Journal } from "./pipeline/pending-call.js";
+import type { PendingCall } from "./pipeline/pending-call.js";
+
+/** A built-in, local, MCP or host tool. It reports a failure by throwing. */
+export interface Tool extends ToolPolicy {
+  /** Equal for two entries that reach the same code. */
+  id: string;
+  name: string;
+  /** The server or skill that it comes from, which is put in front when its own name is taken. */
+  origin: string;
+  description: string;
+  parameters: JsonSchema;
+  readOnly: boolean;
+  isBuiltIn?: boolean;
+  /** What other agents call this tool in `allowed-tools` and approval rules. */
+  aliases?: string[];
+  /** It only finds, loads or unloads skills. Evals record and replay every other tool. */
+  managesSkills?: boolean;
+  /** The operator passed it in, and so allows it. */
+  isFromHost?: boolean;
+  /** The host's own agent runs it, and so decides whether it runs beside other calls. */
+  isScheduledByHost?: boolean;
+  /** Gives a warning when no rule may stand in for a person's approval. */
+  alwaysAsk?: () => Promise<string | undefined>;
+  run(args: ToolArguments, context: CallContext): Promise<ToolOutput>;
+}
+
+/** Where tools come from: skillgate itself, the host program, a skill's own code, or an eval's recording. */
+export interface ToolSource {
+  /** The tools that are bound in this situation without belonging to any one skill. */
+  commonTools?(situation: Situation): Tool[];
+  /** The tools that loading this skill unlocks. It throws if they cannot be started. */
+  toolsOf?(skill: Skill, request: ToolRequest): Promise<Tool[]>;
+  /** The names that the skill's tools had when it was last loaded. It starts nothing. */
+  knownToolNames?(skill: Skill): string[];
+}
+
+/** The facts about a thread that decide which common tools are bound. */
+export interface Situation {
+  loadedSkills: readonly Skill[];
+  /** The skills that the caller may use. */
+  catalog: CatalogView;
+  /** All skills, including those that a role hides from the caller. */
+  allSkills: readonly Skill[];
+  /** The catalog is too large to list in full. */
+  needsSearch: boolean;
+  workspace: Workspace;
+}
+
+export interface ToolRequest {
+  /** Absent for the operator. */
+  caller?: Caller;
+  /** The skill is being loaded now, so code that failed a moment ago is tried again at once. */
+  isLoading?: boolean;
+}
+
+/** The tools that follow from a set of loaded skills. */
+export interface Binding {
+  skills: Skill[];
+  /** By the names that the model knows. */
+  tools: Map<string, Tool>;
+  toolsBySkill: Map<Skill, Tool[]>;
+  /** Why a loaded skill has no tools at present. */
+  outages: Map<Skill, string>;
+}
 
 export type ToolArguments = Record<string, unknown>;
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  args: ToolArguments;
+  /** What the model wrote, if that was not a JSON object. */
+  unreadable?: string;
+}
 
 export interface Attachment {
   mimeType: string;
@@ -40,31 +112,37 @@ export interface ToolResult extends ToolOutput {
   images?: string[];
 }
 
-/** What a call may see and do. */
-export interface CallScope {
-  /** The loaded skills, and why any of them has no tools at present. */
-  skills: readonly Skill[];
-  toolsBySkill: ReadonlyMap<Skill, Tool[]>;
-  outages: ReadonlyMap<Skill, string>;
-  /** The tools that may run, by the names that the model knows. */
-  tools: ReadonlyMap<string, Tool>;
-  /** The skills that the caller may see. */
+/** What a call may ask of its thread's skills. `ThreadSkills` provides it. */
+export interface SkillActions {
+  /** Starts the skill's code, and gives the names to add to the thread. */
+  load(skill: Skill, by: "model"): Promise<{ load: string[]; warnings: string[] }>;
+  /** Checks that the skill may go, and gives the name to remove from the thread. */
+  unload(name: string): string;
+  search(query: string, limit: number, by: "model"): Promise<Skill[]>;
+  knownToolNames(skill: Skill): string[];
+  /** Whether a call of that name succeeded earlier in the thread. */
+  hasSucceeded(toolName: string): boolean;
+}
+
+/** What a call may see and do. Only the binding's tools may run. */
+export interface CallScope extends Binding {
+  /** The skills that the caller may use. */
   catalog: CatalogView;
   /** Absent for the operator. */
   caller?: Caller;
   thread: string;
-  /** Whose cached results these are. */
+  /** Whose saved results these are. */
   user: string;
   workspace: Workspace;
-  journal: Journal;
-  /** Whether a call of that name succeeded earlier in the thread. */
-  hasSucceeded(name: string): boolean;
-  /** The step is being run again after a crash or a cancel, so its calls may already have taken effect. */
+  threadSkills: SkillActions;
+  /** How far the model's call, and the calls that it makes in turn, have come. */
+  pending: PendingCall;
+  /** The call is being run again after a crash or a cancel, so it may already have taken effect. */
   isReplay: boolean;
   /** The calls that this one is made from, outermost first. */
   callers: readonly ToolCall[];
   emit: Emit;
-  config: RunnableConfig;
+  signal?: AbortSignal;
 }
 
 /** What is learnt of a call while it runs, for its event. */
@@ -82,43 +160,4 @@ export interface CallContext extends CallScope {
   signal: AbortSignal;
   /** Calls another tool, through the same path as a call from the model. */
   call(name: string, args: ToolArguments): Promise<ToolResult>;
-}
-
-/** A built-in, local, MCP or host tool. It reports a failure by throwing. */
-export interface Tool extends ToolPolicy {
-  /** Equal for two entries that reach the same code. */
-  id: string;
-  name: string;
-  /** The server or skill that it comes from: the prefix when its own name is taken. */
-  origin: string;
-  /** The operator passed it in, and so allows it. */
-  isFromHost?: boolean;
-  /** The host's own agent runs it, and so decides whether it runs beside other calls. */
-  isScheduledByHost?: boolean;
-  /** LangChain's `returnDirect`. */
-  endsTurn?: boolean;
-  description: string;
-  parameters: JsonSchema;
-  readOnly: boolean;
-  /** Gives a warning when no rule may stand in for a person's approval. */
-  alwaysAsk?: () => Promise<string | undefined>;
-  run(args: ToolArguments, context: CallContext): Promise<ToolOutput>;
-}
-
-export interface ToolCall {
-  id: string;
-  name: string;
-  args: ToolArguments;
-  /** What the model wrote, if that was not a JSON object. */
-  unreadable?: string;
-}
-
-/** A tool of skillgate's own, with required string parameters unless `optional` adds others. */
-export function builtInTool(
-  tool: Omit<Tool, "id" | "origin" | "parameters">,
-  required: string[],
-  optional: Record<string, JsonSchema> = {},
-): Tool {
-  const properties = { ...Object.fromEntries(required.map((name) => [name, { type: "string" }])), ...optional };
-  return { ...tool, id: tool.name, origin: "skillgate", parameters: { type: "object", properties, required } };
 }

@@ -1,11 +1,13 @@
-import { ToolMessage } from "@langchain/core/messages";
-import { interrupt } from "@langchain/langgraph";
-import type { Step } from "../../context/step.js";
-import type { ThreadState, ThreadUpdate } from "../../thread/state.js";
+import { interrupt, type LangGraphRunnableConfig } from "@langchain/langgraph";
+import { z } from "zod";
+import { describeIssues } from "../../config/settings.js";
+import type { ThreadSkills } from "../../thread/thread-skills.js";
 import type { Decision, Question } from "../../tools/pipeline/pending-call.js";
+import { SkillgateError } from "../../util/errors.js";
+import { isRecord } from "../../util/json.js";
 import type { JsonSchema } from "../../util/json-schema.js";
 import { forgetEarlierResume } from "./earlier-resume.js";
-import { resumeSchema } from "./resume-schema.js";
+import type { ThreadUpdate } from "./state.js";
 
 /** An interrupt's value, in LangChain's human-in-the-loop format. Resume with `{ decisions }`, one for each request. */
 export interface ApprovalRequest {
@@ -13,13 +15,9 @@ export interface ApprovalRequest {
   reviewConfigs: { actionName: string; allowedDecisions: Decision["type"][]; argsSchema: JsonSchema }[];
 }
 
-export function openQuestions({ waiting }: Pick<ThreadState, "waiting">): Question[] {
-  return Object.values(waiting).flatMap((progress) => progress.questions);
-}
-
-/** Interrupts, and records the decisions. It is a step of its own, so that nothing runs twice when it is resumed. */
-export function askNode({ toolbox, state, branch, config }: Step): ThreadUpdate {
-  const questions = openQuestions(state);
+/** Interrupts, and records the decisions. LangGraph runs an interrupted step again, so this step runs no tool. */
+export function askPerson(thread: ThreadSkills, config: LangGraphRunnableConfig): ThreadUpdate {
+  const questions = thread.openQuestions;
   const request: ApprovalRequest = {
     actionRequests: questions.map(({ name, args, description, kind }) => ({ name, args, description, kind })),
     reviewConfigs: questions.map(({ name, argsSchema }) => ({
@@ -30,36 +28,38 @@ export function askNode({ toolbox, state, branch, config }: Step): ThreadUpdate 
   };
   forgetEarlierResume(config);
   const { decisions } = interrupt(request, { responseSchema: resumeSchema(questions) }) as { decisions: Decision[] };
-
-  toolbox.tickets.issue(branch, Object.keys(state.waiting));
-  const answered = Object.entries(state.waiting).map(([id, progress]) => {
-    const own = progress.questions.map((question) => [question.key, decisions[questions.indexOf(question)]]);
-    return [
-      id,
-      {
-        ...progress,
-        isQueued: undefined,
-        questions: [],
-        decisions: { ...progress.decisions, ...Object.fromEntries(own) },
-      },
-    ];
-  });
-  return { waiting: Object.fromEntries(answered) };
+  return thread.resume(decisions);
 }
 
-/** A new message instead of a decision means no. Calls that were already decided are left to count as interrupted. */
-export function abandonWaiting({ waiting }: ThreadState): Required<Pick<ThreadUpdate, "messages" | "waiting">> {
-  const entries = Object.entries(waiting);
-  const messages = entries
-    .filter(([, { questions, isQueued }]) => questions.length > 0 || isQueued)
-    .map(([id, { steps }]) => {
-      const finished = Object.values(steps).flatMap(({ name, ok }) => (ok ? [name] : []));
-      const extent = finished.length ? `it stopped after ${finished.join(", ")}` : "it was not carried out";
-      return new ToolMessage({
-        tool_call_id: id,
-        status: "error",
-        content: `Error: The user did not approve, so ${extent}.`,
-      });
-    });
-  return { messages, waiting: Object.fromEntries(entries.map(([id]) => [id, null])) };
+/** Checks the value that a paused thread is resumed with. A value that it refuses leaves the thread waiting. */
+function resumeSchema(questions: Question[]): z.ZodType<{ decisions: Decision[] }> {
+  const schema = z.object({ decisions: z.tuple(questions.map(decisionSchema) as [z.ZodType<Decision>]) });
+  return z.preprocess((given) => {
+    const parsed = schema.safeParse(withCamelCase(given));
+    if (parsed.success) return parsed.data;
+    throw new SkillgateError(
+      `The thread is still waiting. Resume it with { decisions: [...] }, with one decision for each of its ${questions.length} ` +
+        'request(s): { type: "approve" }, { type: "reject", message? } or { type: "edit", editedAction: { name, args } }. ' +
+        `What was given does not fit: ${describeIssues(parsed.error)}`,
+    );
+  }, schema);
+}
+
+/** LangChain for Python, and the clients made for it, write `edited_action`. */
+function withCamelCase(given: unknown): unknown {
+  if (!isRecord(given) || !Array.isArray(given.decisions)) return given;
+  return {
+    decisions: given.decisions.map((each) => (isRecord(each) ? { editedAction: each.edited_action, ...each } : each)),
+  };
+}
+
+function decisionSchema({ name }: Question): z.ZodType<Decision> {
+  return z.discriminatedUnion("type", [
+    z.object({ type: z.literal("approve") }),
+    z.object({
+      type: z.literal("edit"),
+      editedAction: z.object({ name: z.literal(name), args: z.record(z.string(), z.unknown()) }),
+    }),
+    z.object({ type: z.literal("reject"), message: z.string().optional() }),
+  ]);
 }

@@ -1,16 +1,17 @@
+// This folder is the LangGraph shell over `ThreadSkills`: START → skills → model → END, and model → tools → skills.
 import { type BaseMessage, SystemMessage, ToolMessage } from "@langchain/core/messages";
+import type { RunnableConfig } from "@langchain/core/runnables";
+import type { StructuredToolInterface } from "@langchain/core/tools";
 import { END, type LangGraphRunnableConfig, START, StateGraph } from "@langchain/langgraph";
 import type { SendRequest } from "../../context/model-call.js";
-import { modelNode } from "../../context/model-node.js";
-import { createStep, type Step } from "../../context/step.js";
+import { nextReply } from "../../context/next-reply.js";
+import type { Step } from "../../context/request.js";
 import type { ModelSource } from "../../models/model-source.js";
-import { currentBinding } from "../../thread/binding.js";
-import type { AgentState, ThreadState, ThreadUpdate } from "../../thread/state.js";
-import type { Toolbox } from "../../tools/sources/skill-code.js";
-import type { Tool } from "../../tools/tool.js";
-import { askNode, openQuestions } from "./approvals.js";
-import { skillsNode } from "./skills-node.js";
-import { toolsNode, unansweredCalls } from "./tools-node.js";
+import type { ThreadServices } from "../../thread/thread-skills.js";
+import { hostSource } from "../../tools/sources/host-tool.js";
+import { askPerson } from "./approvals.js";
+import { openStep, replyUpdate, skillsNode, toolsNode, unansweredCalls } from "./nodes.js";
+import type { AgentState, ThreadState, ThreadUpdate } from "./state.js";
 
 export type AgentGraph = StateGraph<
   typeof AgentState,
@@ -19,43 +20,57 @@ export type AgentGraph = StateGraph<
   typeof START | "skills" | "model" | "tools"
 >;
 
+type Node<Input> = (input: Input, config: LangGraphRunnableConfig) => Promise<ThreadUpdate>;
+
 export function buildGraph(
-  toolbox: Toolbox,
-  hostTools: readonly Tool[],
+  services: ThreadServices,
+  hostTools: readonly StructuredToolInterface[],
   models: ModelSource,
-  state: typeof AgentState,
+  stateSchema: typeof AgentState,
 ): AgentGraph {
   const node =
-    (run: (step: Step) => Promise<ThreadUpdate>) =>
-    (state: ThreadState, config: LangGraphRunnableConfig): Promise<ThreadUpdate> =>
-      run(createStep(toolbox, hostTools, state, config));
+    (run: Node<Step>): Node<ThreadState> =>
+    (state, config) => {
+      const toolSource = hostSource(hostTools, {
+        // The host's tool gets the same runtime as it would from LangGraph's ToolNode.
+        invoke: (tool, args, { callId: id, signal }) =>
+          tool.invoke({ type: "tool_call", id, name: tool.name, args }, {
+            ...config,
+            signal,
+            config,
+            toolCallId: id,
+            state,
+          } as RunnableConfig),
+      });
+      return run(openStep(services, state, config, { toolSource }), config);
+    };
 
-  const model = async (step: Step): Promise<ThreadUpdate> => {
+  const model: Node<Step> = async (step, config) => {
     const send: SendRequest = async (chatModel, { system, messages, tools, toolChoice }) => {
       const bound =
         (tools.length && chatModel.bindTools?.(tools, toolChoice && { tool_choice: toolChoice })) || chatModel;
       // A demanded call is checked before it stands, so clients must not see it as it is written.
-      const config = toolChoice ? { ...step.config, tags: [...(step.config.tags ?? []), "nostream"] } : step.config;
-      return bound.invoke(system ? [new SystemMessage(system), ...messages] : messages, config);
+      const options = toolChoice ? { ...config, tags: [...(config.tags ?? []), "nostream"] } : config;
+      return bound.invoke(system ? [new SystemMessage(system), ...messages] : messages, options);
     };
     const access = { models, model: await models.get(), send };
-    return { messages: [await modelNode(step, await currentBinding(step), access)] };
+    return replyUpdate(await nextReply(step, await step.thread.tools(), access));
   };
 
-  const tools = async (step: Step): Promise<ThreadUpdate> =>
-    openQuestions(step.state).length
-      ? askNode(step)
-      : (await toolsNode(step, unansweredCalls(step.state.messages))).update;
-  const afterModel = ({ messages }: ThreadState): string => (unansweredCalls(messages).length ? "tools" : END);
+  // A pause takes three visits: one stores the question, one asks it, and one runs the decided call.
+  const tools: Node<Step> = async (step, config) =>
+    step.thread.openQuestions.length
+      ? askPerson(step.thread, config)
+      : (await toolsNode(step, unansweredCalls(step.messages))).update;
+
+  const turnEnders = hostTools.flatMap(({ name, returnDirect }) => (returnDirect ? [name] : []));
   const endsTurn = (message?: BaseMessage): boolean =>
-    ToolMessage.isInstance(message) &&
-    message.status !== "error" &&
-    hostTools.some((tool) => tool.endsTurn && tool.name === message.name);
-  // `tools` runs again while calls are left that wait for a person.
+    ToolMessage.isInstance(message) && message.status !== "error" && turnEnders.includes(message.name ?? "");
+  const afterModel = ({ messages }: ThreadState): string => (unansweredCalls(messages).length ? "tools" : END);
   const afterTools = ({ messages }: ThreadState): string =>
     unansweredCalls(messages).length ? "tools" : endsTurn(messages.at(-1)) ? END : "skills";
 
-  return new StateGraph(state)
+  return new StateGraph(stateSchema)
     .addNode("skills", node(skillsNode))
     .addNode("model", node(model))
     .addNode("tools", node(tools))
@@ -65,6 +80,6 @@ export function buildGraph(
     .addConditionalEdges(
       "tools",
       afterTools,
-      hostTools.some((tool) => tool.endsTurn) ? ["skills", "tools", END] : ["skills", "tools"],
+      turnEnders.length ? ["skills", "tools", END] : ["skills", "tools"],
     ) as unknown as AgentGraph;
 }

@@ -1,3 +1,4 @@
+// This folder is `skillgate mcp`: a shell over `ThreadSkills` in which an MCP client takes the model's place.
 import {
   CLIENT_CAPABILITIES_META_KEY,
   CLIENT_INFO_META_KEY,
@@ -24,20 +25,20 @@ const unlocking = "Reading a skill as a resource unlocks none of its tools; load
 
 /** The protocol's side of a session, for either era. It holds no state, so one may be made for each request. */
 export function createServer(session: Session): McpServer {
-  const step = session.thread.step();
+  const thread = session.thread.open();
   const catalog = (): CatalogView => {
-    step.toolbox.catalog.refresh();
-    return session.thread.step().catalog;
+    thread.services.catalog.refresh();
+    return session.thread.open().catalog;
   };
   const mcp = new McpServer(
     { name: "skillgate", version },
     {
-      instructions: [catalogText(step), unlocking].filter(Boolean).join("\n\n"),
+      instructions: [catalogText(thread), unlocking].filter(Boolean).join("\n\n"),
       extensions: [new SkillsExtension({ source: skillSource(catalog, { isStdio: !session.thread.user }) })],
       inputRequired: { maxRounds: MAX_ROUNDS, roundTimeoutMs: ANSWER_WITHIN_MILLISECONDS },
     },
   );
-  offerWorkspace(mcp, step.workspace, step.toolbox.secrets);
+  offerWorkspace(mcp, thread.workspace, thread.services.secrets);
 
   const { server } = mcp;
   server.registerCapabilities({ tools: { listChanged: true }, prompts: { listChanged: true } });
@@ -64,7 +65,7 @@ export function createServer(session: Session): McpServer {
 export function createConnectedServer(session: Session): McpServer {
   const mcp = createServer(session);
   const { server } = mcp;
-  const warn = (error: unknown): void => session.thread.step().toolbox.log.warn(error);
+  const warn = (error: unknown): void => session.thread.open().services.events.log.warn(error);
   session.on("tools", () => mcp.isConnected() && server.sendToolListChanged().catch(warn));
   session.on("skills", () => {
     if (mcp.isConnected()) Promise.all([server.sendPromptListChanged(), server.sendResourceListChanged()]).catch(warn);

@@ -6,7 +6,7 @@ import { createMcpHandler, WebStandardStreamableHTTPServerTransport } from "@mod
 import { HTTPException } from "hono/http-exception";
 import type { User } from "../../http/authenticate.js";
 import { credentialsIn } from "../../http/credentials.js";
-import type { Toolbox } from "../../tools/sources/skill-code.js";
+import type { Runtime } from "../../runtime.js";
 import { createConnectedServer, createServer } from "./create-server.js";
 import { Session } from "./session.js";
 
@@ -37,7 +37,7 @@ export class HttpSessions {
   readonly #entries = new Map<string, Entry>();
 
   constructor(
-    private readonly toolbox: Toolbox,
+    private readonly runtime: Runtime,
     private readonly limits: SessionLimits,
   ) {}
 
@@ -51,7 +51,7 @@ export class HttpSessions {
     const transport = new WebStandardStreamableHTTPServerTransport({
       sessionIdGenerator: () => id,
       onsessionclosed: () => this.#end(entry),
-      maxRequestBodySize: this.toolbox.config.settings.server.bodyBytes,
+      maxRequestBodySize: this.runtime.config.settings.server.bodyBytes,
     });
     const entry = this.#add(user, `id ${id}`, () => ({
       fetch: (request, options) => transport.handleRequest(request, options),
@@ -110,7 +110,7 @@ export class HttpSessions {
       if (!idle) throw new HTTPException(429, { message: `A user may have ${sessionsPerUser} sessions in use.` });
       void this.#end(idle);
     }
-    const session = new Session(this.toolbox, user);
+    const session = new Session(this.runtime, user);
     const entry = { key: keyOf(user, name), session, endpoint: connect(session), openRequests: 0 };
     this.#entries.set(entry.key, entry);
     return entry;
@@ -121,10 +121,10 @@ export class HttpSessions {
     if (this.#entries.get(entry.key) !== entry) return;
     this.#entries.delete(entry.key);
     clearTimeout(entry.expiry);
-    const { workspace } = entry.session.thread.step();
+    const { workspace } = entry.session.thread.open();
     await entry.endpoint
       .close()
       .then(() => workspace.exclusive(() => rm(workspace.folder, { recursive: true, force: true, maxRetries: 3 })))
-      .catch((error) => this.toolbox.log.warn(error));
+      .catch((error) => this.runtime.events.log.warn(error));
   }
 }

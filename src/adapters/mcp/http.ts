@@ -9,7 +9,7 @@ import type { Config } from "../../config/config.js";
 import type { Authenticate } from "../../http/authenticate.js";
 import { admitUsers, guardedApp, listen } from "../../http/guard.js";
 import { log } from "../../http/log.js";
-import { Toolbox } from "../../tools/sources/skill-code.js";
+import { createRuntime, type Runtime } from "../../runtime.js";
 import { HttpSessions, type SessionLimits } from "./http-sessions.js";
 import { watchSkills } from "./watch.js";
 
@@ -30,8 +30,8 @@ export async function serveOverHttp({
   limits = { sessionsPerUser: 100, sessionIdleSeconds: 3600 },
 }: HttpOptions): Promise<{ url: string; close(): Promise<void> }> {
   const { settings } = config;
-  const toolbox = new Toolbox(config);
-  const sessions = new HttpSessions(toolbox, limits);
+  const runtime = createRuntime(config);
+  const sessions = new HttpSessions(runtime, limits);
   const app = guardedApp(settings, ["mcp-session-id", "www-authenticate"]);
 
   const { origins } = settings.server;
@@ -69,7 +69,7 @@ export async function serveOverHttp({
   });
 
   const { server, url } = await listen(app, host, port);
-  const stopWatching = watchSkills(toolbox, () => sessions.all);
+  const stopWatching = watchSkills(runtime, () => sessions.all);
   log("info", "listening", { url: `${url}/mcp` });
   return {
     url: `${url}/mcp`,
@@ -78,7 +78,7 @@ export async function serveOverHttp({
       server.close();
       await sessions.close();
       server.closeAllConnections();
-      await toolbox.close();
+      await runtime.close();
     },
   };
 }

@@ -9,8 +9,8 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import type { Secrets } from "../../telemetry/secrets.js";
-import type { Binding } from "../../thread/binding.js";
-import type { Decision, Progress, Question } from "../../tools/pipeline/pending-call.js";
+import type { Binding } from "../../tools/tool.js";
+import { type Decision, type PendingCall, type Question, withDecisions } from "../../tools/pipeline/pending-call.js";
 import type { ToolArguments, ToolCall } from "../../tools/tool.js";
 import type { WorkspaceSnapshot } from "../../workspace/workspace.js";
 
@@ -20,7 +20,7 @@ const LONG_VALUE = 300;
 
 interface PausedCall {
   call: ToolCall;
-  progress: Progress;
+  pending: PendingCall;
   /** The workspace before the call's first step. */
   files: WorkspaceSnapshot;
   /** What each name meant when the person was asked. */
@@ -40,7 +40,7 @@ export class Questions {
     const requestState = randomUUID();
     this.#waiting.set(requestState, { ...paused, until: Date.now() + ANSWER_WITHIN_MILLISECONDS });
     for (const oldest of [...this.#waiting.keys()].slice(0, -MAX_WAITING)) this.#waiting.delete(oldest);
-    const requests = paused.progress.questions.map(({ kind, description, args, argsSchema }, index) => {
+    const requests = paused.pending.questions.map(({ kind, description, args, argsSchema }, index) => {
       const message =
         kind === "input" ? description : `${description}\n${showArguments(this.secrets.redactData(args))}`;
       const requestedSchema = (kind === "input" ? argsSchema : { type: "object", properties: {} }) as never;
@@ -63,8 +63,7 @@ export class Questions {
       const message = "The requestState has expired, was used before, or is another call's. Call the tool afresh.";
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
     }
-    const { questions, decisions } = paused.progress;
-    for (const asked of [paused.call, ...questions]) {
+    for (const asked of [paused.call, ...paused.pending.questions]) {
       // Loads and unloads go on while a person decides, and may give the name to another skill's tool.
       const now = tools.get(asked.name);
       if (now && now.id !== paused.tools.get(asked.name)?.id) {
@@ -72,12 +71,11 @@ export class Questions {
         throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
       }
     }
-    for (const [index, question] of questions.entries()) {
-      // What is left unanswered is asked again.
+    const pending = withDecisions(paused.pending, (question, index) => {
       const answer = inputResponse(mcpReq.inputResponses, `q${index}`);
-      if (answer.kind === "elicit") decisions[question.key] = decisionOf(question, answer);
-    }
-    return paused;
+      return answer.kind === "elicit" ? decisionOf(question, answer) : undefined;
+    });
+    return { ...paused, pending };
   }
 }
 
@@ -94,14 +92,11 @@ function decisionOf({ kind, name }: Question, { action, content }: { action: str
   return kind === "input" ? { type: "edit", editedAction: { name, args: { ...content } } } : { type: "approve" };
 }
 
-/** For a client that cannot ask its user: rejects every question, and says what would have worked. */
-export function refuseAll({ questions, decisions }: Progress): string[] {
-  return questions.map(({ key, kind, name, description }) => {
-    decisions[key] = { type: "reject" };
-    const remedy =
-      kind === "approval" || name === "import_file"
-        ? `To allow it, the operator adds "${name}" to approval.allow in skillgate.yaml, and keeps it out of approval.ask.`
-        : "Use a client that has it.";
-    return `Nobody was asked, since this client lacks MCP elicitation. ${description} ${remedy}`;
-  });
+/** For a client that cannot ask its user: says why the question was rejected, and what would have worked. */
+export function explainUnasked({ kind, name, description }: Question): string {
+  const remedy =
+    kind === "approval" || name === "import_file"
+      ? `To allow it, the operator adds "${name}" to approval.allow in skillgate.yaml, and keeps it out of approval.ask.`
+      : "Use a client that has it.";
+  return `Nobody was asked, since this client lacks MCP elicitation. ${description} ${remedy}`;
 }

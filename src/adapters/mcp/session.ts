@@ -5,12 +5,13 @@ import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
 import { instructions } from "../../context/standard-layout.js";
 import type { User } from "../../http/authenticate.js";
-import type { Binding } from "../../thread/binding.js";
-import type { Toolbox } from "../../tools/sources/skill-code.js";
+import type { Binding } from "../../tools/tool.js";
+import type { Runtime } from "../../runtime.js";
 import { SkillgateError } from "../../util/errors.js";
 import { unwrap } from "./own-tools.js";
-import { Questions, refuseAll } from "./questions.js";
-import { Thread } from "./thread.js";
+import { Questions, explainUnasked } from "./questions.js";
+import { ClientThread } from "./client-thread.js";
+import type { Decision, Question } from "../../tools/pipeline/pending-call.js";
 import { describeUnlocked, type ListedTool, toolList } from "./tool-list.js";
 import { fileBlocks } from "./workspace-files.js";
 
@@ -26,7 +27,7 @@ export interface Client {
 
 /** A thread as an MCP client sees it: what it is told, asked and notified of. */
 export class Session extends EventEmitter<{ tools: []; skills: [] }> {
-  readonly thread: Thread;
+  readonly thread: ClientThread;
   readonly #questions: Questions;
   /** The instructions that the client has been given, by skill. */
   #told = new Map<string, string>();
@@ -34,27 +35,27 @@ export class Session extends EventEmitter<{ tools: []; skills: [] }> {
   #listed: string | undefined;
   #skills: readonly Skill[];
 
-  constructor(toolbox: Toolbox, user?: User) {
+  constructor(runtime: Runtime, user?: User) {
     super();
-    this.thread = new Thread(toolbox, user);
-    this.#questions = new Questions(toolbox.secrets);
-    this.#skills = this.thread.step().catalog.skills;
+    this.thread = new ClientThread(runtime, user);
+    this.#questions = new Questions(runtime.secrets);
+    this.#skills = this.thread.open().catalog.skills;
   }
 
   async listTools(client: Client): Promise<ListedTool[]> {
     // The first list has the `always` skills' tools. But if such a skill starts `skillgate mcp`, each server would
     // start the next without end, so our own client gets them only with its first call.
     const loadsAlways = !this.#listed && client.name !== "skillgate";
-    return this.#announce(await this.thread.settle(loadsAlways ? "" : undefined));
+    return this.#announce(await this.thread.prepare(loadsAlways ? "" : undefined));
   }
 
   /** Announces an edit on disk, if it touches a skill that this user may see. */
   async lookForEdits(): Promise<void> {
-    const [before, now] = [this.#skills, this.thread.step().catalog.skills];
+    const [before, now] = [this.#skills, this.thread.open().catalog.skills];
     this.#skills = now;
     if (before.length === now.length && before.every((skill, index) => skill === now[index])) return;
     this.emit("skills");
-    if (this.#listed) this.#announce(await this.thread.settle());
+    if (this.#listed) this.#announce(await this.thread.prepare());
   }
 
   call(
@@ -74,23 +75,26 @@ export class Session extends EventEmitter<{ tools: []; skills: [] }> {
     const { thread } = this;
     const { signal } = context.mcpReq;
     const asked = unwrap({ id: `call-${randomUUID().slice(0, 13)}`, name, args });
-    const before = await (context.mcpReq.requestState() === undefined ? thread.begin(client.name) : thread.settle());
+    const before = await (context.mcpReq.requestState() === undefined ? thread.begin(client.name) : thread.prepare());
     this.#announce(before);
     const resumed = this.#questions.resume(asked, before, context);
     const call = resumed?.call ?? asked;
-    const { workspace } = thread.step();
+    const { workspace } = thread.open();
     const files = resumed?.files ?? workspace.snapshot();
 
     const refusals = new Set<string>();
-    let result = await thread.run(call, signal, resumed?.progress);
-    for (let round = 0; "questions" in result; round++) {
-      if (client.canAsk) return this.#questions.ask({ call, progress: result, files, tools: before.tools });
-      if (round === MAX_ROUNDS) throw new SkillgateError(`${call.name} asked more than ${MAX_ROUNDS} questions.`);
-      for (const refusal of refuseAll(result)) refusals.add(refusal);
-      result = await thread.run(call, signal, result);
-    }
+    let inputs = 0;
+    const reject = (question: Question): Decision => {
+      if (question.kind === "input" && ++inputs > MAX_ROUNDS)
+        throw new SkillgateError(`${call.name} asked more than ${MAX_ROUNDS} questions.`);
+      refusals.add(explainUnasked(question));
+      return { type: "reject" };
+    };
+    const outcome = await thread.call(call, { signal, pending: resumed?.pending, decide: client.canAsk ? undefined : reject });
+    if ("pending" in outcome) return this.#questions.ask({ call, pending: outcome.pending, files, tools: before.tools });
+    const { result } = outcome;
 
-    const after = await thread.settle();
+    const after = await thread.prepare();
     this.#announce(after);
     const news = this.#news(before, after, result.load);
     // What a load brings is its result. Beside any other, it stands apart, so that JSON stays JSON.
@@ -102,7 +106,7 @@ export class Session extends EventEmitter<{ tools: []; skills: [] }> {
 
   /** The user's `/name`. */
   async loadForUser(skill: Skill, client: Client): Promise<string> {
-    const before = await this.thread.settle();
+    const before = await this.thread.prepare();
     const after = await this.thread.begin(client.name, `/${skillKey(skill.name)}`);
     this.#announce(after);
     if (!after.skills.some(({ name }) => name === skill.name))
@@ -111,7 +115,7 @@ export class Session extends EventEmitter<{ tools: []; skills: [] }> {
   }
 
   #announce(binding: Binding): ListedTool[] {
-    const tools = toolList(this.thread.step(), binding);
+    const tools = toolList(this.thread.open(), binding);
     const [before, now] = [this.#listed, JSON.stringify(tools)];
     this.#listed = now;
     if (before && before !== now) this.emit("tools");

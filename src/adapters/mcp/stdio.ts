@@ -1,15 +1,15 @@
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import type { Config } from "../../config/config.js";
-import { Toolbox } from "../../tools/sources/skill-code.js";
+import { createRuntime, type Runtime } from "../../runtime.js";
 import { createConnectedServer } from "./create-server.js";
 import { Session } from "./session.js";
 import { watchSkills } from "./watch.js";
 
 /** Serves the one client that started this process, until it closes our input. */
 export function serveOverStdio(config: Config): { ended: Promise<void>; close(): Promise<void> } {
-  const toolbox = new Toolbox(config);
-  const session = new Session(toolbox);
-  const stopWatching = watchSkills(toolbox, () => [session]);
+  const runtime = createRuntime(config);
+  const session = new Session(runtime);
+  const stopWatching = watchSkills(runtime, () => [session]);
   const transport = new StdioServerTransport();
   const onerror = ({ message }: Error): void => console.error(`skillgate: ${message}`);
   const connection = serveStdio(() => createConnectedServer(session), { transport, onerror });
@@ -21,7 +21,7 @@ export function serveOverStdio(config: Config): { ended: Promise<void>; close():
     async close() {
       stopWatching();
       await connection.close();
-      await toolbox.close();
+      await runtime.close();
       process.stdin.destroy();
     },
   };

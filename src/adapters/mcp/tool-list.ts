@@ -1,24 +1,23 @@
 import type { Tool as ListedTool } from "@modelcontextprotocol/server";
-import { listingOf } from "../../catalog/listing.js";
 import type { Skill } from "../../catalog/skill.js";
-import type { Step } from "../../context/step.js";
-import type { Binding } from "../../thread/binding.js";
+import type { ThreadSkills } from "../../thread/thread-skills.js";
+import type { Binding } from "../../tools/tool.js";
 import type { Tool } from "../../tools/tool.js";
 
 export type { ListedTool };
 
 /** The skills on offer, or for a large catalog the way to find them. */
-export function catalogText(step: Step): string {
-  const { prompt, isPartial } = listingOf(step);
+export function catalogText(thread: ThreadSkills): string {
+  const { prompt, isPartial } = thread.listing;
   return isPartial
     ? "There are more skills than can be listed. When one may fit the request, find it with search_skills, then call load_skill with its name."
     : prompt;
 }
 
-export function toolList(step: Step, { tools }: Binding): ListedTool[] {
+export function toolList(thread: ThreadSkills, { tools }: Binding): ListedTool[] {
   return [...tools].map(([name, tool]) => ({
     // Many clients never show a server's instructions to their model, but all show its tools.
-    ...definitionOf(name, tool, tool.id === "load_skill" ? `\n\n${catalogText(step)}` : ""),
+    ...definitionOf(name, tool, tool.id === "load_skill" ? `\n\n${catalogText(thread)}` : ""),
     annotations: { readOnlyHint: Boolean(tool.readOnly), ...(tool.idempotent && { idempotentHint: true }) },
   }));
 }
@@ -30,8 +29,8 @@ export function describeUnlocked(before: Binding, after: Binding, skills: Skill[
   const ids = idsOf(skills);
   // A load that ran beside this call names its own tools. Here they would pass for these skills'.
   const theirs = idsOf(after.skills.filter(({ name }) => !before.skills.some((skill) => skill.name === name)));
-  const comesWithSkills = ({ origin, id }: Tool): boolean =>
-    skills.length > 0 && origin === "skillgate" && !["load_skill", "search_skills", "call_tool"].includes(id);
+  const comesWithSkills = ({ isBuiltIn, id }: Tool): boolean =>
+    skills.length > 0 && isBuiltIn === true && !["load_skill", "search_skills", "call_tool"].includes(id);
   const lines = [...after.tools]
     .filter(
       ([name, tool]) => ids.has(tool.id) || comesWithSkills(tool) || !(before.tools.has(name) || theirs.has(tool.id)),

@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { ModelSource } from "../../models/model-source.js";
 import { ContextTooLong } from "../../models/retry.js";
 import type { Emit } from "../../telemetry/events.js";
-import type { Toolbox } from "../../tools/sources/skill-code.js";
+import type { Runtime } from "../../runtime.js";
 import { SkillgateError } from "../../util/errors.js";
 import { jsonOrText } from "../../util/json.js";
 import { headOf } from "../../util/tokens.js";
@@ -34,7 +34,7 @@ const wordingSchema = z.object({ name: part, description: part, instructions: pa
 export type Wording = z.infer<typeof wordingSchema>;
 
 interface Asking {
-  toolbox: Toolbox;
+  runtime: Runtime;
   models: ModelSource;
   secrets: ThreadSecrets;
   emit: Emit;
@@ -44,14 +44,14 @@ interface Asking {
 /** The model writes only the words. It gets one more try after a reply that cannot be read. */
 export async function askForWording(
   turns: Turn[],
-  { toolbox, models, secrets, emit, signal }: Asking,
+  { runtime, models, secrets, emit, signal }: Asking,
 ): Promise<Wording> {
   let tokens = Math.min(MAX_TRANSCRIPT_TOKENS, models.windowOf(await models.get()) / 2);
   const ask = async (complaint: string): Promise<string> => {
     const question = `<conversation>\n${transcriptOf(turns, tokens)}\n</conversation>\n\n${complaint}${request}`;
     const messages = [new SystemMessage(system), new HumanMessage(question.toWellFormed())];
     try {
-      return await models.ask(messages, { secrets: toolbox.secrets, emit, signal });
+      return await models.ask(messages, { secrets: runtime.secrets, emit, signal });
     } catch (error) {
       tokens /= 2;
       if (!(error instanceof ContextTooLong) || tokens < MIN_TRANSCRIPT_TOKENS) throw error;

@@ -8,7 +8,7 @@ import type { Config } from "../../config/config.js";
 import { ModelSource } from "../../models/model-source.js";
 import type { Emit } from "../../telemetry/events.js";
 import { redacted } from "../../telemetry/secret-shapes.js";
-import { Toolbox } from "../../tools/sources/skill-code.js";
+import { createRuntime, type Runtime } from "../../runtime.js";
 import { SkillgateError, UsageError } from "../../util/errors.js";
 import { isInside } from "../../util/paths.js";
 import { askForWording } from "./ask-model.js";
@@ -35,25 +35,25 @@ interface DraftOptions {
 
 /** Turns threads into skill folders, in a place where no catalog looks. */
 export class Drafter {
-  readonly #toolbox: Toolbox;
+  readonly #runtime: Runtime;
   readonly #models: ModelSource;
   readonly #folder: string;
 
   constructor(private readonly config: Config) {
-    this.#toolbox = new Toolbox(config);
+    this.#runtime = createRuntime(config);
     this.#models = new ModelSource(config);
     this.#folder = join(config.home, "drafts");
   }
 
   async draft({ thread, name: given, emit, signal }: DraftOptions): Promise<Draft> {
-    const [toolbox, models] = [this.#toolbox, this.#models];
+    const [runtime, models] = [this.#runtime, this.#models];
     if (given !== undefined) this.#checkName(given);
-    const messages = await readFinishedThread(toolbox, models, thread);
+    const messages = await readFinishedThread(runtime, models, thread);
     // First, since starting a server is what makes its keys known.
-    const used = await usedTools(toolbox, messages);
-    const secrets = new ThreadSecrets(toolbox.secrets);
-    const turns = turnsOf(messages, used, toolbox.catalog.view, secrets);
-    const wording = await askForWording(turns, { toolbox, models, secrets, emit, signal });
+    const used = await usedTools(runtime, messages);
+    const secrets = new ThreadSecrets(runtime.secrets);
+    const turns = turnsOf(messages, used, runtime.catalog.view, secrets);
+    const wording = await askForWording(turns, { runtime, models, secrets, emit, signal });
 
     const warnings = [...used.warnings, ...caseWarnings(turns)];
     const name = given?.trim().normalize("NFKC") ?? this.#freeName(wording.name, warnings);
@@ -72,7 +72,7 @@ export class Drafter {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#toolbox.close(), this.#models.close()]);
+    await Promise.all([this.#runtime.close(), this.#models.close()]);
   }
 
   #checkName(name: string): void {
@@ -84,7 +84,7 @@ export class Drafter {
 
   #holderOf(name: string): string | undefined {
     const draft = join(this.#folder, name);
-    return this.#toolbox.catalog.view.find(name)?.folder ?? (existsSync(draft) ? draft : undefined);
+    return this.#runtime.catalog.view.find(name)?.folder ?? (existsSync(draft) ? draft : undefined);
   }
 
   /** Only letters and digits are taken from the model, so the name is no path. */
@@ -104,7 +104,7 @@ export class Drafter {
 
   #review(file: string): string[] {
     const { skills, diagnostics } = validateSkills([file], []);
-    const overlapping = overlaps([...this.#toolbox.catalog.skills, ...skills]).filter(([{ path }]) => path === file);
+    const overlapping = overlaps([...this.#runtime.catalog.skills, ...skills]).filter(([{ path }]) => path === file);
     const watched = this.config.namedFolders?.paths.filter((folder) => isInside(folder, file)) ?? [];
     return [
       ...diagnostics.map(({ message }) => message),

@@ -2,19 +2,19 @@ import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import { buildGraph } from "../../adapters/graph/build-graph.js";
 import type { ModelSource } from "../../models/model-source.js";
 import { ThreadStore } from "../../store/thread-store.js";
-import { AgentStateInOwnStore } from "../../thread/state.js";
-import type { Toolbox } from "../../tools/sources/skill-code.js";
+import { AgentStateInOwnStore } from "../../adapters/graph/state.js";
+import type { Runtime } from "../../runtime.js";
 import { SkillgateError } from "../../util/errors.js";
 
 /** The messages of a thread whose last turn ended with an answer. */
 export async function readFinishedThread(
-  toolbox: Toolbox,
+  runtime: Runtime,
   models: ModelSource,
   thread: string,
 ): Promise<BaseMessage[]> {
-  const store = new ThreadStore(toolbox.config.home);
+  const store = new ThreadStore(runtime.config.home);
   // Only the graph can put the messages together from their stored changes.
-  const { createdAt, values, tasks } = await buildGraph(toolbox, [], models, AgentStateInOwnStore)
+  const { createdAt, values, tasks } = await buildGraph(runtime, [], models, AgentStateInOwnStore)
     .compile({ checkpointer: store })
     .getState({ configurable: { thread_id: thread } })
     .finally(() => store.close());

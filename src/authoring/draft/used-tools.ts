@@ -1,13 +1,12 @@
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
-import { marksOf } from "../../context/message-metadata.js";
-import type { Toolbox } from "../../tools/sources/skill-code.js";
+import { metadataOf } from "../../context/message-metadata.js";
+import type { Runtime } from "../../runtime.js";
 import type { Tool, ToolArguments } from "../../tools/tool.js";
-import { boundState, builtInNames, nameTools } from "../../tools/tool-names.js";
+import { boundState, nameTools } from "../../tools/tool-names.js";
+import { builtInNamed } from "../../tools/builtin/index.js";
 import { messageOf } from "../../util/errors.js";
-
-export const loadingTools = ["load_skill", "unload_skill", "search_skills"];
 
 export interface UsedTools {
   /** For each call that succeeded, by its result: the name that its tool will have under the draft. */
@@ -27,16 +26,16 @@ interface Call {
 }
 
 /** History records tools by name alone. To learn whose they are, this starts the thread's skills as a load would. */
-export async function usedTools(toolbox: Toolbox, messages: BaseMessage[]): Promise<UsedTools> {
-  const { catalog } = toolbox;
+export async function usedTools(runtime: Runtime, messages: BaseMessage[]): Promise<UsedTools> {
+  const { catalog } = runtime;
   const warnings = new Set<string>();
   const toolsBySkill = new Map<Skill, Tool[] | undefined>();
-  for (const name of new Set(messages.flatMap((message) => marksOf(message).loaded ?? []))) {
+  for (const name of new Set(messages.flatMap((message) => metadataOf(message).loaded ?? []))) {
     const skill = catalog.view.find(name);
     if (!skill)
       warnings.add(`The thread loaded "${name}", which is not among the skills here. Name its folder with --skills.`);
     else {
-      const tools = await listTools(toolbox, skill).catch((error) => {
+      const tools = await listTools(runtime, skill).catch((error) => {
         warnings.add(
           `The tools of "${name}" could not be listed, so the draft may depend on it needlessly. ${messageOf(error)}`,
         );
@@ -56,7 +55,7 @@ export async function usedTools(toolbox: Toolbox, messages: BaseMessage[]): Prom
       const owner = loaded.find((skill) => toolsBySkill.get(skill)?.includes(tool)) as Skill;
       if (isOwn(tool, owner)) dependencies.add(owner);
       else includeTools.add(tool.origin);
-    } else if (builtInNames.includes(name)) {
+    } else if (builtInNamed(name)) {
       if (name !== "read_file") includeTools.add(name);
       // A skill's files and scripts are in reach only while it is loaded.
       const folders = [...String(args.path ?? args.command).matchAll(/skills[\\/]([^\\/\s"']+)/g)];
@@ -87,9 +86,9 @@ export async function usedTools(toolbox: Toolbox, messages: BaseMessage[]): Prom
   };
 }
 
-async function listTools(toolbox: Toolbox, skill: Skill): Promise<Tool[]> {
-  if (toolbox.catalog.awaitsTrust(skill)) throw new Error("Its code is not trusted.");
-  return toolbox.toolsOf(skill);
+async function listTools(runtime: Runtime, skill: Skill): Promise<Tool[]> {
+  if (runtime.catalog.awaitsTrust(skill)) throw new Error("Its code is not trusted.");
+  return runtime.skillCode.toolsOf(skill);
 }
 
 /** Otherwise it comes from one of the host's shared servers. */
@@ -113,10 +112,10 @@ function successfulCalls(messages: BaseMessage[], toolsBySkill: Map<Skill, Tool[
     } else if (ToolMessage.isInstance(message) && message.status !== "error") {
       const { name = "", args = {} } = asked.reply?.tool_calls?.find(({ id }) => id === message.tool_call_id) ?? {};
       if (name === "unload_skill") loaded = loaded.filter((skill) => skillKey(skill.name) !== skillKey(args.name));
-      if (name && !loadingTools.includes(name))
+      if (name && !builtInNamed(name)?.managesSkills)
         calls.push({ result: message, args, loaded: asked.loaded, tool: bound.get(name) });
     }
-    const added = (marksOf(message).loaded ?? []).map(skillKey);
+    const added = (metadataOf(message).loaded ?? []).map(skillKey);
     loaded = [...loaded, ...[...toolsBySkill.keys()].filter((skill) => added.includes(skillKey(skill.name)))];
   }
   return calls;

@@ -3,7 +3,7 @@ import { buffer } from "node:stream/consumers";
 import { HumanMessage, SystemMessage } from "@langchain/core/messages";
 import { z } from "zod";
 import type { ModelSource } from "../../models/model-source.js";
-import type { Toolbox } from "../../tools/sources/skill-code.js";
+import type { Runtime } from "../../runtime.js";
 import { SkillgateError } from "../../util/errors.js";
 import { jsonOrText } from "../../util/json.js";
 import type { Checks, EvalCase } from "./cases/schema.js";
@@ -33,9 +33,9 @@ export function proseOf(test: EvalCase): string[] {
 export async function judge(
   test: EvalCase,
   played: Played,
-  { toolbox, models, signal }: { toolbox: Toolbox; models: ModelSource; signal?: AbortSignal },
+  { runtime, models, signal }: { runtime: Runtime; models: ModelSource; signal?: AbortSignal },
 ): Promise<Check[]> {
-  const { secrets } = toolbox;
+  const { secrets } = runtime;
   const assertions = proseOf(test).map((text, index) => ({ id: index + 1, text }));
   const question = { assertions, expected_output: test.expected_output, ...(await evidenceOf(played)) };
   const messages = [new SystemMessage(instructions), new HumanMessage(JSON.stringify(secrets.redactData(question)))];

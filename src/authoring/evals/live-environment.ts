@@ -1,25 +1,25 @@
 import type { Skill } from "../../catalog/skill.js";
 import { OutcomeUnknown } from "../../tools/pipeline/call-errors.js";
-import type { Toolbox } from "../../tools/sources/skill-code.js";
-import type { Tool, ToolOutput } from "../../tools/tool.js";
-import { builtInNames, toValidName } from "../../tools/tool-names.js";
+import type { Runtime } from "../../runtime.js";
+import type { Tool, ToolOutput, ToolRequest } from "../../tools/tool.js";
+import { toValidName } from "../../tools/tool-names.js";
 import { SkillgateError } from "../../util/errors.js";
 import type { EvalCase, Injection, StandIn } from "./cases/schema.js";
-import { callKey, type World } from "./environment.js";
+import { callKey, type EvalEnvironment } from "./environment.js";
 import type { StandIns } from "./stand-ins.js";
 
 /** The real tools, but for stand-ins and what the case injects. */
-export class LiveWorld implements World {
+export class LiveEnvironment implements EvalEnvironment {
   readonly #injections: Map<string, EvalCase["inject"][string]>;
   readonly #attempts = new Map<string, number>();
 
   readonly #stoodIn = new Set<string>();
   /** Calls that were approved only because they were not going to run. */
-  readonly #makeBelieve = new Set<string>();
+  readonly #approvedAsStubs = new Set<string>();
   readonly #notes = new Set<string>();
 
   constructor(
-    private readonly toolbox: Toolbox,
+    private readonly runtime: Runtime,
     { inject }: EvalCase,
     private readonly standIns: StandIns | undefined,
     private readonly yes: boolean,
@@ -27,15 +27,15 @@ export class LiveWorld implements World {
     this.#injections = new Map(Object.entries(inject).map(([name, given]) => [toValidName(name), given]));
   }
 
-  async toolsOf(skill: Skill, isLoading: boolean): Promise<Tool[]> {
+  async toolsOf(skill: Skill, request: ToolRequest): Promise<Tool[]> {
     const standIns = this.standIns?.of(skill) ?? [];
-    const isTrusted = this.toolbox.catalog.isTrusted(skill);
+    const isTrusted = this.runtime.catalog.isTrusted(skill);
     if (!isTrusted) this.#notes.add(`The code of ${skill.name} is off until you run: skillgate trust ${skill.name}`);
     if (standIns.length === 0)
-      return (await this.toolbox.toolsOf(skill, { isLoading })).map((tool) => this.#wrap(tool));
+      return (await this.runtime.skillCode.toolsOf(skill, request)).map((tool) => this.#wrap(tool));
     // Trust was given to the skill with its servers, so this copy would not have it.
     const local = { ...skill, servers: {}, includeTools: [], requires: { ...skill.requires, mcp: [] } };
-    const own = isTrusted ? await this.toolbox.toolsOf({ ...local, isFromTrustedPlace: true }, { isLoading }) : [];
+    const own = isTrusted ? await this.runtime.skillCode.toolsOf({ ...local, isFromTrustedPlace: true }, request) : [];
     this.#notes.add(`Ran on stand-ins for the servers of ${skill.name}.`);
     for (const { name } of standIns) this.#stoodIn.add(toValidName(name));
     return [...own, ...standIns.map((standIn) => standInTool(standIn, skill))].map((tool) => this.#wrap(tool));
@@ -45,10 +45,10 @@ export class LiveWorld implements World {
     return this.#wrap(tool);
   }
 
-  approves({ name, args, kind }: Parameters<World["approves"]>[0]): boolean {
+  approves({ name, args, kind }: Parameters<EvalEnvironment["approves"]>[0]): boolean {
     if (this.yes && kind === "approval") return true;
     if (kind !== "input" && (this.#next(name) || this.#stoodIn.has(name))) {
-      this.#makeBelieve.add(callKey(name, args));
+      this.#approvedAsStubs.add(callKey(name, args));
       return true;
     }
     const remedy =
@@ -68,21 +68,21 @@ export class LiveWorld implements World {
   }
 
   #wrap(tool: Tool): Tool {
-    const world = this;
+    const environment = this;
     return {
       ...tool,
       // Not an arrow: `this` has the operator's settings for the tool.
       async run(args, context) {
-        const name = world.#injections.has(context.toolName) ? context.toolName : toValidName(tool.name);
-        const injection = world.#next(name);
-        world.#attempts.set(name, (world.#attempts.get(name) ?? 0) + 1);
-        if (injection) return play(injection, this.timeoutSeconds ?? world.toolbox.config.settings.toolTimeoutSeconds);
+        const name = environment.#injections.has(context.toolName) ? context.toolName : toValidName(tool.name);
+        const injection = environment.#next(name);
+        environment.#attempts.set(name, (environment.#attempts.get(name) ?? 0) + 1);
+        if (injection) return play(injection, this.timeoutSeconds ?? environment.runtime.config.settings.toolTimeoutSeconds);
         const isStandIn = tool.id.startsWith(standInPrefix);
         // A retry, or a call beside it, can outlast a list of injections.
-        if (!isStandIn && world.#makeBelieve.has(callKey(context.toolName, args)))
+        if (!isStandIn && environment.#approvedAsStubs.has(callKey(context.toolName, args)))
           throw new SkillgateError("This call needs approval, so it did not run.");
-        if (!isStandIn && !this.readOnly && !world.yes && !builtInNames.includes(tool.id))
-          world.#notes.add(`${name} really ran, since allowed-tools or an approval rule allows it.`);
+        if (!isStandIn && !this.readOnly && !environment.yes && !tool.isBuiltIn)
+          environment.#notes.add(`${name} really ran, since allowed-tools or an approval rule allows it.`);
         return tool.run.call(this, args, context);
       },
     };

@@ -5,15 +5,15 @@ import { runTurn, type TurnOptions } from "../../adapters/graph/turn.js";
 import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
 import { withFileNames } from "../../context/attached-files.js";
-import { marksOf } from "../../context/message-metadata.js";
+import { metadataOf } from "../../context/message-metadata.js";
 import type { ModelSource } from "../../models/model-source.js";
 import type { AgentEvent } from "../../telemetry/events.js";
-import type { Toolbox } from "../../tools/sources/skill-code.js";
+import type { Runtime } from "../../runtime.js";
 import { messageOf } from "../../util/errors.js";
 import type { Workspace } from "../../workspace/workspace.js";
 import { inputFiles } from "./cases/input-files.js";
 import type { EvalCase } from "./cases/schema.js";
-import type { World } from "./environment.js";
+import type { EvalEnvironment } from "./environment.js";
 import type { TranscriptEntry } from "./result.js";
 import { transcriptOf } from "./transcript.js";
 
@@ -38,9 +38,9 @@ export interface Played {
 }
 
 interface Stage {
-  toolbox: Toolbox;
+  runtime: Runtime;
   models: ModelSource;
-  world: World;
+  environment: EvalEnvironment;
   signal?: AbortSignal;
 }
 
@@ -50,16 +50,16 @@ const thread = "eval";
 export async function playCase(
   skill: Skill,
   test: EvalCase,
-  { toolbox, models, world, signal }: Stage,
+  { runtime, models, environment, signal }: Stage,
 ): Promise<Played> {
-  const agent = assembleAgent(toolbox, models, { checkpointer: new MemorySaver() });
+  const agent = assembleAgent(runtime, models, { checkpointer: new MemorySaver() });
   const workspace = agent.workspace(thread);
   const played: Played = { turns: [], events: [], workspace };
   const inputs = inputFiles(skill.folder, test);
   for (const [path, content] of inputs) await workspace.write(path, content);
   const decide: TurnOptions["decide"] = async ({ actionRequests }) =>
-    actionRequests.map((question) => ({ type: world.approves(question) ? "approve" : "reject" }));
-  const { settings } = toolbox.config;
+    actionRequests.map((question) => ({ type: environment.approves(question) ? "approve" : "reject" }));
+  const { settings } = runtime.config;
   const perTurn = settings.maxModelCalls;
   let stepsLeft = test.max_steps ?? Number.POSITIVE_INFINITY;
   let seen = 0;
@@ -69,7 +69,7 @@ export async function playCase(
     settings.maxModelCalls = budget;
     const prompt = index
       ? turn.prompt
-      : opening(turn.prompt, [...inputs.keys()], toolbox.catalog.find(skill.name), test);
+      : opening(turn.prompt, [...inputs.keys()], runtime.catalog.find(skill.name), test);
     const events: AgentEvent[] = [];
     const before = workspace.snapshot();
     const result = await runTurn(agent, {
@@ -87,7 +87,7 @@ export async function playCase(
     seen = all.length;
     // The last message of a stopped turn is ours.
     const replies = messages.slice(0, result?.stopped ? -1 : undefined).filter(AIMessage.isInstance);
-    const steps = replies.length + replies.filter((reply) => marksOf(reply).wasRetried).length;
+    const steps = replies.length + replies.filter((reply) => metadataOf(reply).wasRetried).length;
     stepsLeft -= steps;
     played.events.push(...events);
     played.turns.push({

@@ -5,14 +5,13 @@ import type { Skill } from "../../catalog/skill.js";
 import type { Config } from "../../config/config.js";
 import { unsetVariables } from "../../mcp-client/resolve-server.js";
 import { ModelSource } from "../../models/model-source.js";
-import type { Toolbox } from "../../tools/sources/skill-code.js";
+import type { Runtime } from "../../runtime.js";
 import { messageOf } from "../../util/errors.js";
-import { CaseToolbox } from "./case-toolbox.js";
 import type { EvalCase } from "./cases/schema.js";
 import { chosenSkills, outcomeChecks, routeChecks, slipsInForbiddenTools } from "./checks.js";
-import type { World } from "./environment.js";
+import { type EvalEnvironment, runtimeIn } from "./environment.js";
 import { judge, proseOf } from "./judge.js";
-import { LiveWorld } from "./live-environment.js";
+import { LiveEnvironment } from "./live-environment.js";
 import { type Played, playCase } from "./play-case.js";
 import type { RecordedRun } from "./recording/format.js";
 import { Recorder, repliesOf } from "./recording/recorder.js";
@@ -27,14 +26,14 @@ export interface Bench {
   skill: Skill;
   /** The skill folder that holds the cases. */
   casesFolder: string;
-  toolbox: Toolbox;
+  runtime: Runtime;
   models: ModelSource;
   modelName: string;
   judges?: ModelSource;
   standIns?: StandIns;
   yes: boolean;
   isRecording: boolean;
-  /** The skill is not in the toolbox's catalog, so only the outcome is checked. */
+  /** The skill is not in the runtime's catalog, so only the outcome is checked. */
   isAbsent?: boolean;
   signal?: AbortSignal;
 }
@@ -49,9 +48,9 @@ export interface Attempt {
 
 /** One run of a case, with a real model. */
 export function runCase(test: EvalCase, bench: Bench): Promise<Attempt> {
-  const { skill, toolbox, models, judges, standIns, signal } = bench;
+  const { skill, runtime, models, judges, standIns, signal } = bench;
   return inOwnHome(bench, async (config) => {
-    const live = new LiveWorld(toolbox, test, standIns, bench.yes);
+    const live = new LiveEnvironment(runtime, test, standIns, bench.yes);
     const recorder = bench.isRecording ? new Recorder(live) : undefined;
     const startedAt = performance.now();
     const env = { ...standInVariables(bench), ...config.env };
@@ -60,7 +59,7 @@ export function runCase(test: EvalCase, bench: Bench): Promise<Attempt> {
     let error = played.error;
     let verdicts: Check[] | undefined;
     if (judges && !error && proseOf(test).length) {
-      verdicts = await judge(test, played, { toolbox, models: judges, signal }).catch((cause) => {
+      verdicts = await judge(test, played, { runtime, models: judges, signal }).catch((cause) => {
         error = `The judge failed. ${messageOf(cause)}`;
         return undefined;
       });
@@ -69,14 +68,14 @@ export function runCase(test: EvalCase, bench: Bench): Promise<Attempt> {
     if (!recorder || attempt.run.verdict === "errored") return attempt;
     const involved = Object.keys(recorder.heard.tools);
     const heard = { replies: played.turns.flatMap(repliesOf), ...recorder.heard, verdicts, notes: live.notes() };
-    const hashes = restsOn(skill, test, involved, toolbox.catalog.view);
+    const hashes = restsOn(skill, test, involved, runtime.catalog.view);
     return { ...attempt, recorded: { model: bench.modelName, restsOn: hashes, ...heard, cost } };
   });
 }
 
 /** One recorded run, through the agent and the checks as they are now. */
 export function replayCase(test: EvalCase, recorded: RecordedRun | undefined, bench: Bench): Promise<Attempt> {
-  const { skill, toolbox } = bench;
+  const { skill, runtime } = bench;
   const unusable = (reason: string): Attempt => {
     const text = `${reason} Run: skillgate eval ${skill.name} --record`;
     const checks: Check[] = [{ text: "Replay", passed: false, judgedBy: "code", reason: text }];
@@ -84,7 +83,7 @@ export function replayCase(test: EvalCase, recorded: RecordedRun | undefined, be
   };
   return inOwnHome(bench, async (config) => {
     if (!recorded) return unusable("The case has no recording.");
-    const changes = changesSince(recorded, skill, test, toolbox.catalog.view);
+    const changes = changesSince(recorded, skill, test, runtime.catalog.view);
     if (changes.length) return unusable(`The recording is stale: ${changes.join(", ")}.`);
     const replayer = new Replayer(recorded);
     // The recording has the replies that were stored, and none of the questions that led a small model to them.
@@ -104,36 +103,36 @@ export function erroredAttempt(error: string): Attempt {
 
 /** Workspaces and saved results go to a folder that lasts for one run. What comes out has no secret and no path. */
 async function inOwnHome(bench: Bench, work: (config: Config) => Promise<Attempt>): Promise<Attempt> {
-  const { skill, toolbox, signal } = bench;
+  const { skill, runtime, signal } = bench;
   const home = await realpath(await mkdtemp(join(tmpdir(), "skillgate-eval-")));
   try {
-    const attempt = await work({ ...toolbox.config, home, workspaceHome: home }).catch((error) => {
+    const attempt = await work({ ...runtime.config, home, workspaceHome: home }).catch((error) => {
       signal?.throwIfAborted();
       return erroredAttempt(messageOf(error));
     });
     const others = [...attempt.run.loadedSkills, ...Object.keys(attempt.recorded?.tools ?? {})];
-    const skills = [skill, ...others.flatMap((name) => toolbox.catalog.find(name) ?? [])];
+    const skills = [skill, ...others.flatMap((name) => runtime.catalog.find(name) ?? [])];
     const folders = skills.map(({ name, folder }): [string, string] => [name, folder]);
-    return withoutPaths(toolbox.secrets.redactData(attempt), [["run", home], ...folders]);
+    return withoutPaths(runtime.secrets.redactData(attempt), [["run", home], ...folders]);
   } finally {
     await rm(home, { recursive: true, force: true, maxRetries: 3 });
   }
 }
 
-function play(test: EvalCase, bench: Bench, config: Config, world: World, models: ModelSource): Promise<Played> {
-  const toolbox = new CaseToolbox(bench.toolbox, config, world);
+function play(test: EvalCase, bench: Bench, config: Config, environment: EvalEnvironment, models: ModelSource): Promise<Played> {
+  const runtime = runtimeIn(environment, bench.runtime, config);
   return playCase({ ...bench.skill, folder: bench.casesFolder }, test, {
-    toolbox,
+    runtime,
     models,
-    world,
+    environment,
     signal: bench.signal,
   });
 }
 
 /** Or else a load would tell the model that a server which is stood in for lacks its key. */
-function standInVariables({ toolbox, standIns }: Bench): Record<string, string> {
-  const names = toolbox.catalog.skills.flatMap((skill) => {
-    const unset = Object.values(skill.servers).flatMap((server) => unsetVariables(server, toolbox.config.env));
+function standInVariables({ runtime, standIns }: Bench): Record<string, string> {
+  const names = runtime.catalog.skills.flatMap((skill) => {
+    const unset = Object.values(skill.servers).flatMap((server) => unsetVariables(server, runtime.config.env));
     return unset.length && standIns?.has(skill) ? unset : [];
   });
   return Object.fromEntries(names.map((name) => [name, "unused"]));

@@ -7,7 +7,7 @@ import type { Skill } from "../../catalog/skill.js";
 import type { Config } from "../../config/config.js";
 import { endpointFrom } from "../../models/endpoint.js";
 import { ModelSource } from "../../models/model-source.js";
-import { Toolbox } from "../../tools/sources/skill-code.js";
+import { createRuntime, type Runtime } from "../../runtime.js";
 import type { Baseline } from "./baseline.js";
 import type { EvalCase } from "./cases/schema.js";
 import { hasOutcomeChecks } from "./checks.js";
@@ -54,28 +54,28 @@ export async function runEvals(given: Config, options: EvalOptions = {}): Promis
   const config = evalConfig(given, replay);
   // Every run listens, which is no leak.
   if (signal) setMaxListeners(0, signal);
-  const toolbox = new Toolbox(config);
+  const runtime = createRuntime(config);
   const models = new ModelSource(config, model);
   const judges = judge === false ? undefined : judge ? judgeSource(config, judge) : models;
-  const resources = [toolbox, models, ...(judges && judges !== models ? [judges] : [])];
+  const resources = [runtime, models, ...(judges && judges !== models ? [judges] : [])];
   try {
-    const suites = selectSuites(toolbox.catalog, options);
+    const suites = selectSuites(runtime.catalog, options);
     const recordings = new Map(
       suites.map(({ skill }) => [skill, replay || options.record ? readRecording(skill.folder) : new Map()]),
     );
     const modelName = replay ? recordedModels([...recordings.values()]) : nameOf(await models.get(), config);
     const jobs: Job[] = [];
     const trials = suites.flatMap(({ skill, folder, cases, problems }): Trial[] => {
-      const benchOn = (box: Toolbox): Bench => ({
-        ...{ skill, casesFolder: folder, toolbox: box, models, modelName, judges, signal },
-        standIns: options.live ? undefined : new StandIns({ ...skill, folder }, box.catalog.view),
+      const benchOn = (each: Runtime): Bench => ({
+        ...{ skill, casesFolder: folder, runtime: each, models, modelName, judges, signal },
+        standIns: options.live ? undefined : new StandIns({ ...skill, folder }, each.catalog.view),
         yes: options.yes === true,
-        isRecording: options.record === true && box === toolbox,
-        isAbsent: box !== toolbox,
+        isRecording: options.record === true && each === runtime,
+        isAbsent: each !== runtime,
       });
-      const bench = benchOn(toolbox);
-      const control = options.without ? benchOn(new Toolbox(withoutSkill(config, skill))) : undefined;
-      if (control) resources.push(control.toolbox);
+      const bench = benchOn(runtime);
+      const control = options.without ? benchOn(createRuntime(withoutSkill(config, skill))) : undefined;
+      if (control) resources.push(control.runtime);
       const plan = (test: EvalCase): Trial => {
         const trial: Trial = { skill: skill.name, id: test.id, test, attempts: [], controls: [] };
         const repeated = (on: Bench, results: Attempt[]): Job[] =>
@@ -108,7 +108,7 @@ export async function runEvals(given: Config, options: EvalOptions = {}): Promis
 
     if (options.record) for (const suite of suites) save(suite, trials, recordings.get(suite.skill) as Recording);
     const cases = trials.map((trial) => caseResult(trial, options.baseline));
-    for (const result of cases) result.prompt = withoutPaths(toolbox.secrets.redact(result.prompt), []);
+    for (const result of cases) result.prompt = withoutPaths(runtime.secrets.redact(result.prompt), []);
     const comparedWith = options.without ? "without the skill" : options.baseline?.name;
     return { version: 1, model: modelName, startedAt, isReplay: replay, ...totals(cases), comparedWith, cases };
   } finally {

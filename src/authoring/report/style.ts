@@ -10,7 +10,7 @@ export const style = `
     --first: #6c98f5; --second: #e8ab58; --good: #58c890; --bad: #ff8488; --warn: #e8b958;
   }
 }
-* { box-sizing: border-box; }
+* { each-sizing: border-each; }
 body {
   max-width: 72rem; margin: 0 auto; padding: 2rem clamp(.6rem, 3vw, 2rem);
   background: var(--page); color: var(--text); overflow-wrap: anywhere;

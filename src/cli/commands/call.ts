@@ -1,7 +1,7 @@
 import { callDirectly } from "../../adapters/direct-call.js";
 import { loadConfig } from "../../config/config.js";
 import type { Decision, Question } from "../../tools/pipeline/pending-call.js";
-import { Toolbox } from "../../tools/sources/skill-code.js";
+import { createRuntime, type Runtime } from "../../runtime.js";
 import { ApprovalNeeded, SkillgateError } from "../../util/errors.js";
 import { jsonOrText } from "../../util/json.js";
 import { parseArguments } from "../json-argument.js";
@@ -14,14 +14,15 @@ type CallOptions = GlobalOptions & { file?: string[]; yes?: boolean };
 export default async function call(options: CallOptions, skill: string, tool: string, json = "{}"): Promise<void> {
   const args = parseArguments(json);
   // Typing a call approves that call, but not those that it makes in turn.
-  const decide = (question: Question, isOwn: boolean): Decision => {
+  const decide = (question: Question): Decision => {
+    const isOwn = question.callers.length === 0 && question.kind !== "input";
     if (question.kind !== "approval") console.error(describeQuestion(question));
     if (isOwn || (options.yes && question.kind === "approval")) return { type: "approve" };
     const remedy = question.kind === "approval" ? "Add --yes" : "Use chat";
     throw new ApprovalNeeded(`${question.description} ${remedy} to allow it; the call then starts afresh.`);
   };
-  await withResource(new Toolbox({ ...loadConfig(settingsOf(options)), nextForAll: [] }), async (toolbox, signal) => {
-    const { ok, text, files } = await callDirectly(toolbox, {
+  await withResource(createRuntime({ ...loadConfig(settingsOf(options)), nextForAll: [] }), async (runtime, signal) => {
+    const { ok, text, files } = await callDirectly(runtime, {
       skill,
       tool,
       args,

@@ -1,7 +1,6 @@
 import type { BaseMessage, ToolCall } from "@langchain/core/messages";
 import { termsOf } from "../../search/terms.js";
 import type { Tool } from "../../tools/tool.js";
-import { builtInNames } from "../../tools/tool-names.js";
 import type { JsonSchema } from "../../util/json-schema.js";
 import { simpleSchema } from "../simple-schema.js";
 import type { AskModel } from "./ask.js";
@@ -28,7 +27,7 @@ export async function checkSources(
   tool: Tool,
   context: Context,
 ): Promise<{ call: ToolCall; invented: string[] }> {
-  if (builtInNames.includes(tool.id)) return { call, invented: [] };
+  if (tool.isBuiltIn) return { call, invented: [] };
   const { history, focus } = context;
   const { properties, required = [] } = simpleSchema(tool.parameters) as {
     properties: Record<string, JsonSchema>;

@@ -3,7 +3,7 @@ import { isRecord, jsonOrText } from "../../util/json.js";
 import type { JsonSchema } from "../../util/json-schema.js";
 import type { ModelAccess } from "../model-call.js";
 import { askAside } from "../request-reply.js";
-import type { Step } from "../step.js";
+import type { Step } from "../request.js";
 
 const MAX_REPLY_TOKENS = 80;
 

@@ -1,8 +1,7 @@
-import { entryOf, listingOf } from "../../catalog/listing.js";
+import { entryOf } from "../../catalog/listing.js";
 import type { Skill } from "../../catalog/skill.js";
 import type { JsonSchema } from "../../util/json-schema.js";
-import { reportedRank } from "../shortlist.js";
-import type { Step } from "../step.js";
+import type { ThreadSkills } from "../../thread/thread-skills.js";
 import type { AskModel } from "./ask.js";
 import { isGeneralQuestion } from "./general-question.js";
 import type { Turn } from "./turn.js";
@@ -27,10 +26,10 @@ interface Candidates {
  * Chooses the skill for a user's message. The model names the topic in English, and search looks for that topic. Unless
  * the two agree, the model then judges among the few candidates, which it does far better than among many.
  */
-export async function chooseSkill(step: Step, turn: Turn, ask: AskModel): Promise<Skill | undefined> {
-  const previous = turn.previous && step.catalog.find(turn.previous.skill);
-  const { found, sure, isDoubtful } = await (listingOf(step).isPartial ? searchLargeCatalog : readSmallCatalog)(
-    step,
+export async function chooseSkill(thread: ThreadSkills, turn: Turn, ask: AskModel): Promise<Skill | undefined> {
+  const previous = turn.previous && thread.catalog.find(turn.previous.skill);
+  const { found, sure, isDoubtful } = await (thread.listing.isPartial ? searchLargeCatalog : readSmallCatalog)(
+    thread,
     turn,
     ask,
   );
@@ -44,22 +43,22 @@ export async function chooseSkill(step: Step, turn: Turn, ask: AskModel): Promis
 }
 
 /** The model sees every description, which it reads only once, and makes a guess. */
-async function readSmallCatalog(step: Step, turn: Turn, ask: AskModel): Promise<Candidates> {
-  const { catalog, state } = step;
+async function readSmallCatalog(thread: ThreadSkills, turn: Turn, ask: AskModel): Promise<Candidates> {
+  const { catalog, state } = thread;
   const offered = catalog.skills.filter(
     ({ name, userOnly, always }) => !always && (!userOnly || state.loadedSkills.includes(name)),
   );
   if (offered.length === 0) return { found: [], isDoubtful: true };
   const { topic, guess } = await firstGuess(turn, offered, ask);
-  const matches = await matchesByWords(step, `${turn.request}\n${topic}`, offered);
+  const matches = await matchesByWords(thread, `${turn.request}\n${topic}`, offered);
   const isConfirmed = matches.some(({ skill, share }) => skill === guess && share >= SHARE_OF_BEST.confirms);
   const found = new Set([...matches.map(({ skill }) => skill), ...(guess ? [guess] : [])]);
   return { found: [...found], sure: isConfirmed ? guess : undefined, isDoubtful: !guess };
 }
 
-async function searchLargeCatalog(step: Step, turn: Turn, ask: AskModel): Promise<Candidates> {
+async function searchLargeCatalog(thread: ThreadSkills, turn: Turn, ask: AskModel): Promise<Candidates> {
   const { topic } = await firstGuess(turn, [], ask);
-  const found = await reportedRank(step, "shortlist", `${turn.request}\n${topic}`, RESULTS.largeCatalog);
+  const found = await thread.search(`${turn.request}\n${topic}`, RESULTS.largeCatalog, "shortlist");
   return { found, isDoubtful: false };
 }
 
@@ -83,12 +82,12 @@ async function firstGuess(
 
 /** Words are enough here, since the model has read every description, and so no embedding model is downloaded. */
 async function matchesByWords(
-  { toolbox }: Step,
+  { services }: ThreadSkills,
   query: string,
   offered: Skill[],
 ): Promise<{ skill: Skill; share: number }[]> {
   // The index is of all skills, and a role may hide any number of the best.
-  const ranked = await (await toolbox.search()).rankByWords(query, toolbox.catalog.skills.length);
+  const ranked = await (await services.search()).rankByWords(query, services.catalog.skills.length);
   const matches = ranked.flatMap(({ skill: { name }, score }) =>
     offered.filter((skill) => skill.name === name).map((skill) => ({ skill, score })),
   );

@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from "node:util";
 import { AIMessage, type BaseMessage, type ToolCall, ToolMessage } from "@langchain/core/messages";
 import pMap from "p-map";
 import type { Tool } from "../../tools/tool.js";
-import { builtInNames } from "../../tools/tool-names.js";
 import { headOf } from "../../util/tokens.js";
 import { copyMessage } from "../message-metadata.js";
 import type { ModelRequest } from "../request.js";
@@ -124,7 +123,7 @@ function wouldRunAgain(calls: ToolCall[], { turn, history }: Context): boolean {
 /** Whether the request calls for a tool that may change something. */
 async function isWanted(call: ToolCall, tool: Tool, { turn: { request, previous }, ask }: Context): Promise<boolean> {
   // What a command does is in its arguments, not in the tool's description.
-  const effect = builtInNames.includes(tool.id) ? headOf(JSON.stringify(call.args), ARGUMENT_TOKENS) : tool.description;
+  const effect = tool.isBuiltIn ? headOf(JSON.stringify(call.args), ARGUMENT_TOKENS) : tool.description;
   const { verdict } = await ask({
     instructions:
       'You check a tool call before it runs. Reply with JSON: {"verdict": "run"} if it only looks something up, or does what the user asked for. ' +

@@ -5,7 +5,7 @@ import { scriptsOf } from "../../catalog/wants-shell.js";
 import { termsOf } from "../../search/terms.js";
 import { modelPath, readablePath } from "../../tools/file-paths.js";
 import { decodeText } from "../../util/text.js";
-import type { Step } from "../step.js";
+import type { ThreadSkills } from "../../thread/thread-skills.js";
 
 /** Files past this total are left to `read_file`. */
 const MAX_BYTES = 1e6;
@@ -29,14 +29,14 @@ export function documentsOf(skill: Skill): string[] {
 }
 
 /** Reads those files under the same rules as `read_file`. */
-export function readDocuments({ workspace, toolbox }: Step, skill: Skill): Document[] {
+export function readDocuments({ workspace, services }: ThreadSkills, skill: Skill): Document[] {
   let bytes = 0;
   return documentsOf(skill).flatMap((name) => {
     const path = modelPath(skill, name);
     try {
       const file = readablePath(path, { skills: [skill], workspace });
       bytes += statSync(file).size;
-      return bytes > MAX_BYTES ? [] : [{ path, text: toolbox.secrets.redact(decodeText(readFileSync(file))) }];
+      return bytes > MAX_BYTES ? [] : [{ path, text: services.secrets.redact(decodeText(readFileSync(file))) }];
     } catch {
       // The file is not text, or may not be read. `read_file` tells the model why, if it asks.
       return [];

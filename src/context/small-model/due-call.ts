@@ -1,5 +1,5 @@
 import { headOf } from "../../util/tokens.js";
-import { marksOf } from "../message-metadata.js";
+import { metadataOf } from "../message-metadata.js";
 import type { AskModel } from "./ask.js";
 import type { Focus } from "./focus.js";
 import { type FinishedCall, hasFailed, type Turn } from "./turn.js";
@@ -17,7 +17,7 @@ export async function isCallDue(turn: Turn, focus: Focus, ask: AskModel): Promis
   const calls = turn.calls.filter(({ name }) => focus.tools.has(name));
   const last = calls.at(-1);
   if (!last) return true;
-  if (calls.length >= MAX_CALLS || calls.some(({ result }) => marksOf(result).isFinal)) return false;
+  if (calls.length >= MAX_CALLS || calls.some(({ result }) => metadataOf(result).isFinal)) return false;
   if (hasFailed(last)) return calls.filter(hasFailed).length < MAX_FAILURES;
   if (focus.ownTools.length < 2) return false;
   return isLookUp(last, calls, focus) || !(await holdsAnswer(last, turn, focus, ask));

@@ -1,10 +1,9 @@
 import type { Skill } from "../../catalog/skill.js";
 import { scriptsOf, wantsShell } from "../../catalog/wants-shell.js";
-import type { Binding } from "../../thread/binding.js";
+import type { Binding } from "../../tools/tool.js";
 import type { Tool } from "../../tools/tool.js";
-import { builtInNames } from "../../tools/tool-names.js";
 import { estimateTokens } from "../../util/tokens.js";
-import type { Step } from "../step.js";
+import type { ThreadSkills } from "../../thread/thread-skills.js";
 import { type Document, documentsOf, lineFinder, readDocuments } from "./documents.js";
 import type { Turn } from "./turn.js";
 
@@ -26,17 +25,17 @@ export interface Focus extends Binding {
 }
 
 /** Keeps the chosen skill in view, with what it needs. Every other tool would only be a wrong one to call. */
-export function focusOn(step: Step, binding: Binding, turn: Turn, chosen: Skill | undefined, window: number): Focus {
+export function focusOn(thread: ThreadSkills, binding: Binding, turn: Turn, chosen: Skill | undefined, window: number): Focus {
   const toolsOf = (skill: Skill): Tool[] => binding.toolsBySkill.get(skill) ?? [];
   const hasTools = (skill: Skill): boolean => toolsOf(skill).length > 0;
   // A skill with tools of its own reaches its dependencies' tools through them.
   const needed = chosen
-    ? step.catalog.loadOrder(chosen).filter((skill) => skill === chosen || !(hasTools(chosen) && hasTools(skill)))
+    ? thread.catalog.loadOrder(chosen).filter((skill) => skill === chosen || !(hasTools(chosen) && hasTools(skill)))
     : [];
   const skills = binding.skills.filter((skill) => skill.always || needed.includes(skill));
 
   // Beside tools, a file is usually a fallback or a manual, and the model would answer from it instead of calling them.
-  const documents = skills.filter((skill) => !hasTools(skill)).flatMap((skill) => readDocuments(step, skill));
+  const documents = skills.filter((skill) => !hasTools(skill)).flatMap((skill) => readDocuments(thread, skill));
   const tokens = estimateTokens(documents.map(({ text }) => text).join("\n"));
   const inlined = tokens <= Math.min(MAX_INLINED_TOKENS, window * MAX_INLINED_SHARE) ? documents : [];
   const hasUnread = skills.flatMap(documentsOf).length > inlined.length;
@@ -48,13 +47,13 @@ export function focusOn(step: Step, binding: Binding, turn: Turn, chosen: Skill 
   const wasCut = turn.calls.some(({ result }) => result.text.includes("read_file"));
   const usesShell = skills.some((skill) => scriptsOf(skill).length > 0 || (wantsShell(skill) && !hasTools(skill)));
   const builtInsInView: Record<string, boolean> = {
-    read_file: hasUnread || wasCut || (step.workspace.hasFiles() && !toolTakesFiles),
+    read_file: hasUnread || wasCut || (thread.workspace.hasFiles() && !toolTakesFiles),
     write_file: usesShell,
     run_command: usesShell,
   };
   // What is neither built in nor unlocked by a skill is a tool of the host's that is always bound.
-  const isInView = ({ id }: Tool): boolean =>
-    builtInNames.includes(id) ? builtInsInView[id] === true : inView.has(id) || !unlocked.has(id);
+  const isInView = ({ id, isBuiltIn }: Tool): boolean =>
+    isBuiltIn ? builtInsInView[id] === true : inView.has(id) || !unlocked.has(id);
   const tools = new Map([...binding.tools].filter(([, tool]) => isInView(tool)));
 
   const isCallable = (skill: Skill): boolean =>

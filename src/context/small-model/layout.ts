@@ -3,9 +3,9 @@ import escapeStringRegexp from "escape-string-regexp";
 import type { Skill } from "../../catalog/skill.js";
 import { scriptsOf } from "../../catalog/wants-shell.js";
 import { modelPath } from "../../tools/file-paths.js";
-import { copyMessage, marksOf, withAppendedText, withMarks } from "../message-metadata.js";
+import { copyMessage, metadataOf, withAppendedText, withMetadata } from "../message-metadata.js";
 import { type RequestLayout, withNotes } from "../request.js";
-import type { Step } from "../step.js";
+import type { Step } from "../request.js";
 import { documentsOf } from "./documents.js";
 import type { Focus } from "./focus.js";
 
@@ -19,7 +19,7 @@ const MAY_NOT_KNOW = "(If a fact that this needs is not in the text above, say t
 const NAMED_SKILLS = 30;
 
 /** Puts the skills in focus into the system prompt as plain text, and shows only the calls of the tools in view. */
-export function focusedLayout({ catalog }: Step, focus: Focus): RequestLayout {
+export function focusedLayout({ thread: { catalog } }: Step, focus: Focus): RequestLayout {
   return {
     select: (conversation) => withoutOtherCalls(conversation, focus),
     arrange: (conversation, { skills }) => ({
@@ -102,11 +102,11 @@ function withoutOtherCalls(conversation: BaseMessage[], { tools }: Focus): BaseM
       // What the model was told here still holds, above all that its skill could not be loaded.
       const notes = [
         ...(message.status === "error" || message.name === "unload_skill" ? [message.text] : []),
-        ...(marksOf(message).notes ?? []),
+        ...(metadataOf(message).notes ?? []),
       ];
       const last = kept.at(-1);
       if (last && notes.length)
-        kept[kept.length - 1] = withMarks(last, { notes: [...(marksOf(last).notes ?? []), ...notes] });
+        kept[kept.length - 1] = withMetadata(last, { notes: [...(metadataOf(last).notes ?? []), ...notes] });
     }
   }
   return kept;

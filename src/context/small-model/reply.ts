@@ -4,13 +4,13 @@ import { randomUUID } from "node:crypto";
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import type { Skill } from "../../catalog/skill.js";
 import { newCallId } from "../../models/call-id.js";
-import type { Binding } from "../../thread/binding.js";
+import type { Binding } from "../../tools/tool.js";
 import { slashName } from "../../thread/slash-command.js";
-import { type Marks, marksOf, withAppendedText, withMarks } from "../message-metadata.js";
+import { type MessageMetadata, metadataOf, withAppendedText, withMetadata } from "../message-metadata.js";
 import type { ModelAccess, SendRequest } from "../model-call.js";
 import { historyOf, RequestAssembly } from "../request.js";
 import { requestReply } from "../request-reply.js";
-import type { Step } from "../step.js";
+import type { Step } from "../request.js";
 import { type AskModel, questioner } from "./ask.js";
 import { chooseSkill } from "./choose-skill.js";
 import { demandCall, freeReply, type RequestReply } from "./demanded-call.js";
@@ -36,27 +36,27 @@ export async function smallModelReply(step: Step, binding: Binding, access: Mode
   const isFirstReply = turn.chosen === undefined;
   const { skill, command }: Choice = isFirstReply
     ? await choose(step, turn, ask)
-    : { skill: step.catalog.find(turn.chosen ?? "") };
+    : { skill: step.thread.catalog.find(turn.chosen ?? "") };
   const withChoice = (reply: AIMessage): AIMessage =>
-    isFirstReply ? withMarks(reply, { chosen: skill?.name ?? null }) : reply;
+    isFirstReply ? withMetadata(reply, { chosen: skill?.name ?? null }) : reply;
   const loaded = binding.skills.find(({ name }) => name === skill?.name);
   if (command && !loaded) return withChoice(callOf(command));
 
-  const focus = focusOn(step, binding, turn, loaded, access.models.windowOf(access.model));
+  const focus = focusOn(step.thread, binding, turn, loaded, access.models.windowOf(access.model));
   const context = { turn, history, focus, ask, request: requester(step, access, history, focus) };
   // A bare `/name` may be a whole request, but "load the skill" is not, and with tools at hand the model would invent one.
-  if (loaded && skillCommandIn(turn.request, step.catalog)) {
+  if (loaded && skillCommandIn(turn.request, step.thread.catalog)) {
     return withChoice(
       await context.request((plain) => ({ ...plain, tools: [], messages: withLastNote(plain.messages, ONLY_LOADED) })),
     );
   }
-  const isDue = isTask(turn.request, step.catalog) && (await isCallDue(turn, focus, ask));
+  const isDue = isTask(turn.request, step.thread.catalog) && (await isCallDue(turn, focus, ask));
   return withChoice(await (isDue ? demandCall(context) : freeReply(context)));
 }
 
 /** The model chooses unless the user has. A message such as "thanks" or "go on" stays with the skill in use. */
 async function choose(step: Step, turn: Turn, ask: AskModel): Promise<Choice> {
-  const { catalog } = step;
+  const { catalog } = step.thread;
   const { request, previous } = turn;
   // The `skills` node has already loaded this skill, or said why it could not.
   const typed = catalog.find(slashName(request, catalog) ?? "");
@@ -64,7 +64,7 @@ async function choose(step: Step, turn: Turn, ask: AskModel): Promise<Choice> {
   const command = skillCommandIn(request, catalog);
   if (command) return { command, skill: command.tool === "load_skill" ? catalog.find(command.name) : undefined };
   if (!isTask(request, catalog)) return { skill: previous?.isLatest ? catalog.find(previous.skill) : undefined };
-  const skill = await chooseSkill(step, turn, ask);
+  const skill = await chooseSkill(step.thread, turn, ask);
   return { skill, command: skill && { tool: "load_skill", name: skill.name } };
 }
 
@@ -83,11 +83,11 @@ function callOf({ tool, name }: SkillCommand): AIMessage {
 /** A step may ask for several replies and keep only the last. What made an earlier one fit the window holds for that one too. */
 function requester(step: Step, access: ModelAccess, history: BaseMessage[], focus: Focus): RequestReply {
   const assembly = new RequestAssembly(step, history, focus, focusedLayout(step, focus));
-  let fitting: Marks = {};
+  let fitting: MessageMetadata = {};
   return async (adjust) => {
     const send: SendRequest = (model, request) => access.send(model, adjust(request));
     const reply = await requestReply(step, { ...access, send }, assembly, fitting);
-    const { summary, dropped } = marksOf(reply);
+    const { summary, dropped } = metadataOf(reply);
     fitting = { ...(summary && { summary }), ...(dropped && { dropped }) };
     return reply;
   };

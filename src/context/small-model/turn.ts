@@ -2,7 +2,7 @@ import { AIMessage, type BaseMessage, type ToolCall, ToolMessage } from "@langch
 import type { Skill } from "../../catalog/skill.js";
 import { headOf } from "../../util/tokens.js";
 import { splitFileNames } from "../attached-files.js";
-import { marksOf } from "../message-metadata.js";
+import { metadataOf } from "../message-metadata.js";
 
 const REQUEST_TOKENS = 300;
 const TAIL_CHARACTERS = 300;
@@ -39,7 +39,7 @@ export function currentTurn(history: BaseMessage[], loaded: Skill[]): Turn {
   );
   return {
     request: shortened(history[start]),
-    chosen: messages.map((message) => marksOf(message).chosen).find((name) => name !== undefined),
+    chosen: messages.map((message) => metadataOf(message).chosen).find((name) => name !== undefined),
     previous: previousOf(history.slice(0, Math.max(0, start)), loaded),
     hasAttachments: splitFileNames(history[start]?.text ?? "").files !== undefined,
     calls,
@@ -48,7 +48,7 @@ export function currentTurn(history: BaseMessage[], loaded: Skill[]): Turn {
 
 function previousOf(earlier: BaseMessage[], loaded: Skill[]): Turn["previous"] {
   const choices = earlier.flatMap((reply, index) => {
-    const { chosen } = marksOf(reply);
+    const { chosen } = metadataOf(reply);
     return chosen === undefined ? [] : [{ skill: chosen, request: earlier[index - 1] }];
   });
   // A thread that another model began, or whose client wrote `loadedSkills`, has loaded skills but no choices.

@@ -1,12 +1,12 @@
 import { messagesDeltaReducer } from "@langchain/langgraph";
 import { HTTPException } from "hono/http-exception";
 import { z } from "zod";
-import { AgentState } from "../../thread/state.js";
+import { AgentState } from "../../adapters/graph/state.js";
 import { messageOf } from "../../util/errors.js";
 
-const objects = z.record(z.string(), z.object({}));
-const progress = z.object({ questions: z.array(z.object({})), decisions: objects, steps: objects });
-const waiting = z.record(z.string(), progress.nullable());
+const records = z.array(z.looseObject({ callers: z.array(z.string()) }));
+const pendingCall = z.object({ version: z.literal(2), questions: records, answers: records, steps: records, failures: records });
+const waiting = z.record(z.string(), pendingCall.nullable());
 
 /** LangGraph stores some updates before it applies them. A bad one would then fail every later read or run. */
 export async function checkUpdate(update: unknown): Promise<void> {

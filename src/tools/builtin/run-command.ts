@@ -8,28 +8,32 @@ import type { Command, CommandResult } from "../../workspace/sandbox/command.js"
 import { runCommand, sandboxStatus } from "../../workspace/sandbox/sandbox.js";
 import { shellName } from "../../workspace/sandbox/shell-line.js";
 import { MAX_OUTPUT_MEGABYTES } from "../../workspace/sandbox/supervise.js";
-import { builtInTool, type Tool } from "../tool.js";
+import { type BuiltInTool, builtInTool } from "./built-in-tool.js";
+import { z } from "zod";
+import { wantsShell } from "../../catalog/wants-shell.js";
 
 const LISTED_FILES = 50;
 // The command's own deadline reports its output, so the call's comes later, with time to wait for the workspace.
 const WAITING_SECONDS = 600;
 
-export function runCommandTool(config: Config): Tool {
-  const limits = config.settings.sandbox;
-  const tool = builtInTool(
-    {
-      name: "run_command",
-      description:
-        `Run a ${shellName()} command in the workspace, the only folder whose files last. ` +
-        "A loaded skill is at skills/<name>/, read-only: run its scripts by that path. No network unless granted.",
-      readOnly: false,
-      timeoutSeconds: limits.timeoutSeconds + WAITING_SECONDS,
-      run: ({ command }, { skills, signal, workspace, measures }) =>
+export const runCommandTool: BuiltInTool = builtInTool({
+  name: "run_command",
+  aliases: ["Bash", "Shell"],
+  description:
+    `Run a ${shellName()} command in the workspace, the only folder whose files last. ` +
+    "A loaded skill is at skills/<name>/, read-only: run its scripts by that path. No network unless granted.",
+  parameters: z.object({ command: z.string() }),
+  readOnly: false,
+  isBound: ({ loadedSkills }) => loadedSkills.some(wantsShell),
+  timeoutSeconds: ({ settings }) => settings.sandbox.timeoutSeconds + WAITING_SECONDS,
+  alwaysAsk: warnIfUnconfined,
+  run: ({ command }, { skills, signal, workspace, measures }, config) =>
         workspace.exclusive(async () => {
+          const limits = config.settings.sandbox;
           const folder = workspace.create();
           const before = workspace.snapshot();
           const result = await runCommand({
-            text: command as string,
+            text: command,
             workspace: folder,
             skills: skills.map(({ name, folder }) => ({ name: skillKey(name), folder })),
             privatePaths: [config.home, ".env", settingsFileName].filter(existsSync).map((path) => realpathSync(path)),
@@ -45,11 +49,7 @@ export function runCommandTool(config: Config): Tool {
           if (failure) throw new SkillgateError(text);
           return { text: text || "Done, with no output." };
         }, signal),
-    },
-    ["command"],
-  );
-  return { ...tool, alwaysAsk: warnIfUnconfined };
-}
+});
 
 async function warnIfUnconfined(): Promise<string | undefined> {
   const { ok, detail } = await sandboxStatus();

@@ -1,17 +1,11 @@
 import picomatch from "picomatch";
 import { fingerprintOf } from "../../util/fingerprint.js";
-import type { Toolbox } from "../sources/skill-code.js";
+import type { CallServices } from "./call-tool.js";
+import { ask, identify } from "./pending-call.js";
 import type { CallScope, Tool, ToolArguments, ToolCall } from "../tool.js";
 import { Refused } from "./call-errors.js";
 import { checkArguments } from "./check-arguments.js";
 
-/** What other agents call our built-in tools, in `allowed-tools`. */
-const aliases: Record<string, string> = {
-  Bash: "run_command",
-  Shell: "run_command",
-  Write: "write_file",
-  Read: "read_file",
-};
 // With any of these, a command is more than the one program that a rule has allowed.
 const shellSyntax = /[;&|<>`\n\r]|\$\(/;
 
@@ -19,8 +13,8 @@ const shellSyntax = /[;&|<>`\n\r]|\$\(/;
 function matches(rule: string, tool: Tool, call: ToolCall, isPermission: boolean): boolean {
   const [, head = rule, command] = /^(\w+)\((.*)\)$/s.exec(rule) ?? [];
   const names = [call.name, tool.name, `${tool.origin}:${tool.name}`, `mcp__${tool.origin}__${tool.name}`];
-  const pattern = Object.hasOwn(aliases, head) ? (aliases[head] as string) : head;
-  if (!pattern || !names.some((name) => picomatch.isMatch(name, pattern, { bash: true, nonegate: true }))) return false;
+  const isNamed = (name: string): boolean => picomatch.isMatch(name, head, { bash: true, nonegate: true });
+  if (!head || !(tool.aliases?.includes(head) || names.some(isNamed))) return false;
   if (command === undefined || command === "*") return true;
   const line = String(call.args.command ?? "").trim();
   const parts = line.split(shellSyntax).map((part) => part.trim());
@@ -36,34 +30,33 @@ function isCommand(line: string, pattern: string): boolean {
   return new RegExp(`^${source}$`).test(line);
 }
 
-export function checkPermission({ config }: Toolbox, tool: Tool, call: ToolCall): void {
+export function checkPermission({ config }: CallServices, tool: Tool, call: ToolCall): void {
   if (config.settings.approval.deny.some((rule) => matches(rule, tool, call, false))) {
     throw new Refused("denied", `The operator does not allow "${call.name}", so it did not run.`);
   }
 }
 
 /** Gives the arguments to run with, which a person may have edited. Pauses until they decide, if they must. */
-export async function approve(toolbox: Toolbox, tool: Tool, call: ToolCall, scope: CallScope): Promise<ToolArguments> {
-  const { allow, ask } = toolbox.config.settings.approval;
+export async function approve(services: CallServices, tool: Tool, call: ToolCall, scope: CallScope): Promise<ToolArguments> {
+  const { approval } = services.config.settings;
   const isGranted = (rules: string[]): boolean => rules.some((rule) => matches(rule, tool, call, true));
   const isAllowed = (): boolean =>
     tool.readOnly ||
     tool.isFromHost ||
-    isGranted(allow) ||
-    scope.skills.some((skill) => isGranted(skill.allowedTools) && toolbox.catalog.isTrusted(skill));
+    isGranted(approval.allow) ||
+    scope.skills.some((skill) => isGranted(skill.allowedTools) && services.catalog.isTrusted(skill));
   const warning = await tool.alwaysAsk?.();
   if (warning && scope.caller)
     throw new Refused("denied", "This server has no sandbox, so it runs no commands. Tell its operator.");
-  if (!warning && !ask.some((rule) => matches(rule, tool, call, false)) && isAllowed()) return call.args;
+  if (!warning && !approval.ask.some((rule) => matches(rule, tool, call, false)) && isAllowed()) return call.args;
 
   const caller = scope.callers.at(-1)?.name;
-  const decision = scope.journal.ask({
-    // An approval that was given for the sandbox does not hold without one.
-    key: warning ? `${call.id}!unconfined` : call.id,
-    name: call.name,
+  const decision = ask(scope.pending, {
+    ...identify(call, scope),
     args: call.args,
     description: warning ?? `Run ${call.name}${caller ? `, for ${caller}` : ""}?`,
     argsSchema: tool.parameters,
+    // An approval that was given for the sandbox does not hold without one.
     kind: warning ? "unconfined" : "approval",
     subject: subjectOf(tool, call, scope),
   });
@@ -73,7 +66,7 @@ export async function approve(toolbox: Toolbox, tool: Tool, call: ToolCall, scop
   if (decision.type === "approve") return call.args;
   const { args } = decision.editedAction;
   checkArguments(tool, args);
-  checkPermission(toolbox, tool, { ...call, args });
+  checkPermission(services, tool, { ...call, args });
   return args;
 }
 

@@ -11,7 +11,7 @@ export class OutcomeUnknown extends SkillgateError {}
 
 /** A pause, an interrupt or a cancel is no failure of the tool, and goes up to the graph. */
 export function endsCall(error: unknown, scope?: CallScope): boolean {
-  return error instanceof Paused || isGraphBubbleUp(error) || scope?.config.signal?.aborted === true;
+  return error instanceof Paused || isGraphBubbleUp(error) || scope?.signal?.aborted === true;
 }
 
 /** The operator's rules deny the call, a person has rejected it, or it was cut off earlier and must not run again. */

@@ -9,7 +9,7 @@ import type { CallScope, Measures, ToolArguments, ToolCall } from "../tool.js";
 export class CallEvent {
   readonly measures: Measures = { retries: 0 };
   #isOver = false;
-  /** Its own, since Node warns of more than ten listeners on the turn's. */
+  /** The call has a signal of its own, because Node warns of more than ten listeners on the turn's. */
   #signal: AbortSignal | undefined;
   #started: { at: number; args: ToolArguments } | undefined;
 
@@ -25,7 +25,7 @@ export class CallEvent {
   start(args: ToolArguments): { at: number; args: ToolArguments } {
     this.scope.emit({ type: "tool_started", ...this.#identity, args });
     this.#started = { at: performance.now(), args };
-    const { signal } = this.scope.config;
+    const { signal } = this.scope;
     this.#signal = signal && AbortSignal.any([signal]);
     this.#signal?.addEventListener("abort", this.#cancel);
     return this.#started;
@@ -37,7 +37,7 @@ export class CallEvent {
     this.#signal?.removeEventListener("abort", this.#cancel);
   }
 
-  // At once, since Ctrl-C exits before the call has unwound.
+  // A cancel is reported at once, because Ctrl-C exits before the call has unwound.
   readonly #cancel = (): void => this.finish("cancelled", "");
 
   finish(outcome: ToolOutcome, result: string): void {
@@ -64,12 +64,12 @@ export class CallEvent {
   }
 }
 
-/** A built-in tool works for the skill whose folder it names; a shell also for the latest skill that asked for one. */
+/** A built-in tool works for the skill whose folder it names, or else for the latest skill that asked for a shell. */
 function skillOf({ name, args }: ToolCall, { tools, toolsBySkill, skills }: CallScope): Skill | undefined {
-  const id = tools.get(name)?.id;
-  if (id !== "read_file" && id !== "write_file" && id !== "run_command")
-    return skills.findLast((skill) => toolsBySkill.get(skill)?.some((tool) => tool.id === id));
+  const called = tools.get(name);
+  if (!called?.isBuiltIn || called.managesSkills)
+    return skills.findLast((skill) => toolsBySkill.get(skill)?.some((tool) => tool.id === called?.id));
   const target = String(args.command ?? args.path).replaceAll("\\", "/");
   const named = skills.find((skill) => target.includes(`skills/${skillKey(skill.name)}/`));
-  return named ?? (id === "read_file" ? undefined : skills.findLast(wantsShell));
+  return named ?? (called.readOnly ? undefined : skills.findLast(wantsShell));
 }

@@ -1,53 +1,68 @@
+import type { Catalog } from "../../catalog/catalog.js";
+import type { Config } from "../../config/config.js";
+import type { Secrets } from "../../telemetry/secrets.js";
 import { messageOf, SkillgateError } from "../../util/errors.js";
-import type { Toolbox } from "../sources/skill-code.js";
 import type { CallScope, Measures, Tool, ToolCall, ToolOutput, ToolResult } from "../tool.js";
 import { approve, checkPermission } from "./approval.js";
 import { endsCall, interruptedCall, OutcomeUnknown, Refused } from "./call-errors.js";
 import { CallEvent } from "./call-event.js";
-import type { Place } from "./call-queue.js";
 import { capOutput, saveAttachments } from "./cap-output.js";
 import { checkArguments } from "./check-arguments.js";
 import { withDeadline } from "./deadline.js";
 import { explainLocked } from "./explain-locked.js";
 import { InnerCalls } from "./inner-calls.js";
-import { Paused } from "./pending-call.js";
-import { withPlanB } from "./retry-policy.js";
+import { editNotes, Paused, succeededSteps } from "./pending-call.js";
+import { withRetryPolicy } from "./retry-policy.js";
+import type { Place } from "./started-calls.js";
+
+/** The shared services that a call needs. */
+export interface CallServices {
+  config: Config;
+  catalog: Catalog;
+  secrets: Secrets;
+}
 
 /**
- * The one path of every call: gate, permission, arguments, order, approval, deadline, plan B, redaction, cap, log.
- * A tool's failure is a result; only a pause, an interrupt or a cancel is thrown.
+ * The one path of every call:
+ * 1. The tool must be bound, the operator must not have denied it, and its arguments must fit its schema.
+ * 2. A person approves it, unless it is read-only or a rule allows it.
+ * 3. A call that changes things is refused if it may have run before, and waits for the calls before it.
+ * 4. It runs within its deadline, under its retry policy.
+ * 5. Its result is redacted, capped and reported.
+ *
+ * A tool's failure is a result. Only a pause, an interrupt or a cancel is thrown.
  */
 export async function callTool(
-  toolbox: Toolbox,
+  services: CallServices,
   call: ToolCall,
   scope: CallScope,
   { isCapped = true, place }: { isCapped?: boolean; place?: Place } = {},
 ): Promise<ToolResult> {
   const event = new CallEvent(call, scope);
   const finish = async (raw: ToolResult): Promise<ToolResult> => {
-    const text = [...(scope.callers.length ? [] : scope.journal.editNotes), raw.text].join("\n");
-    const result = await saveAttachments({ ...raw, text: toolbox.secrets.redact(text) }, scope);
+    const text = [...(scope.callers.length ? [] : editNotes(scope.pending)), raw.text].join("\n");
+    const result = await saveAttachments({ ...raw, text: services.secrets.redact(text) }, scope);
     return isCapped ? capOutput(result, scope) : result;
   };
   try {
-    const tool = admit(toolbox, call, scope);
+    const tool = admit(services, call, scope);
     const isOrdered = !tool.readOnly && !tool.isScheduledByHost;
     if (!isOrdered) place?.leave(false);
-    const args = await approve(toolbox, tool, call, scope);
+    const args = await approve(services, tool, call, scope);
     if (scope.isReplay && !tool.readOnly && !tool.isFromHost) throw new Refused("cancelled", interruptedCall);
     if (isOrdered && (await place?.isBehindPause)) {
-      scope.journal.progress.isQueued = true;
+      scope.pending.isQueued = true;
       throw new Paused();
     }
     event.start(args);
-    const output = await execute(toolbox, tool, { ...call, args }, scope, event.measures);
+    const output = await execute(services, tool, { ...call, args }, scope, event.measures);
     const result = await finish({ ...output, ok: true });
     // A saved result answers the model, but the tool has failed.
     event.finish(output.isStale ? "stale" : "ok", result.text);
     return result;
   } catch (error) {
     if (endsCall(error, scope)) {
-      if (scope.config.signal?.aborted) event.finish("cancelled", "");
+      if (scope.signal?.aborted) event.finish("cancelled", "");
       event.close();
       throw error;
     }
@@ -64,11 +79,12 @@ export async function callTool(
 }
 
 /** Gives the tool, with the operator's settings for it, if this call may run at all. */
-function admit(toolbox: Toolbox, call: ToolCall, scope: CallScope): Tool {
+function admit(services: CallServices, call: ToolCall, scope: CallScope): Tool {
   const bound = scope.tools.get(call.name);
-  if (!bound) throw new SkillgateError(explainLocked(toolbox, call.name, scope));
-  const tool = toolbox.prepare(bound, call.name);
-  checkPermission(toolbox, tool, call);
+  if (!bound) throw new SkillgateError(explainLocked(call.name, scope));
+  const { toolSettings } = services.config.settings;
+  const tool = { ...bound, ...(toolSettings[call.name] ?? toolSettings[bound.name]) };
+  checkPermission(services, tool, call);
   if (call.unreadable !== undefined) {
     throw new SkillgateError(
       `The arguments were cut off or are not a valid JSON object, so it did not run. Call it again. You wrote: ${call.unreadable}`,
@@ -77,7 +93,7 @@ function admit(toolbox: Toolbox, call: ToolCall, scope: CallScope): Tool {
   checkArguments(tool, call.args);
   const missing = (tool.after ?? [])
     .map((name) => boundName(name, tool, scope))
-    .filter((name) => !scope.hasSucceeded(name) && !scope.journal.succeeded.includes(name));
+    .filter((name) => !scope.threadSkills.hasSucceeded(name) && !succeededSteps(scope.pending).includes(name));
   if (missing.length) {
     throw new SkillgateError(`${call.name} runs only after ${missing.join(" and ")} has succeeded. Do that first.`);
   }
@@ -85,20 +101,20 @@ function admit(toolbox: Toolbox, call: ToolCall, scope: CallScope): Tool {
 }
 
 function execute(
-  toolbox: Toolbox,
+  services: CallServices,
   tool: Tool,
   call: ToolCall,
   scope: CallScope,
   measures: Measures,
 ): Promise<ToolOutput> {
-  const seconds = tool.timeoutSeconds ?? toolbox.config.settings.toolTimeoutSeconds;
-  // Code gets whole results; only what goes to the model is capped.
+  const seconds = tool.timeoutSeconds ?? services.config.settings.toolTimeoutSeconds;
+  // Code gets whole results. Only what goes to the model is capped.
   const innerCalls = (): InnerCalls =>
-    new InnerCalls(call, scope, (inner, innerScope) => callTool(toolbox, inner, innerScope, { isCapped: false }));
+    new InnerCalls(call, scope, (inner, innerScope) => callTool(services, inner, innerScope, { isCapped: false }));
   let attempts = 0;
-  return withPlanB(toolbox, tool, call, scope, {
+  return withRetryPolicy(services, tool, call, scope, {
     run: () =>
-      withDeadline(seconds, scope.config.signal, (signal) => {
+      withDeadline(seconds, scope.signal, (signal) => {
         measures.retries = attempts++;
         const inner = innerCalls();
         const running = tool.run(call.args, {
@@ -111,7 +127,7 @@ function execute(
         });
         return Promise.race([running, inner.paused]);
       }),
-    callFallback: (name) => innerCalls().run(boundName(name, tool, scope), call.args, scope.config.signal),
+    callFallback: (name) => innerCalls().run(boundName(name, tool, scope), call.args, scope.signal),
   });
 }
 

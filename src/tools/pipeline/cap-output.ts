@@ -1,11 +1,11 @@
 import { fingerprintOf } from "../../util/fingerprint.js";
 import type { CallScope, ToolResult } from "../tool.js";
 
-/** Above a page of read_file, so that reading the rest is not capped in turn. */
+/** This is more than a page of read_file, so that reading the rest is not capped in turn. */
 const MAX_RESULT_LENGTH = 20_000;
 
-/** Tracebacks and totals come last. */
-const KEPT_END = 2000;
+/** The end is kept too, because tracebacks and totals come last. */
+const KEPT_END_LENGTH = 2000;
 
 const stem = (content: string): string => `results/${fingerprintOf(content).slice(0, 12)}`;
 
@@ -32,7 +32,7 @@ export async function capOutput(result: ToolResult, { workspace }: CallScope): P
   const path = `${stem(text)}.txt`;
   await workspace.write(path, text.replaceAll("\0", "\uFFFD"));
   const kept = text.slice(0, MAX_RESULT_LENGTH / 2).replace(/[\uD800-\uDBFF]$/, "");
-  const end = text.slice(-KEPT_END).replace(/^[\uDC00-\uDFFF]/, "");
+  const end = text.slice(-KEPT_END_LENGTH).replace(/^[\uDC00-\uDFFF]/, "");
   const notice = `[Capped at ${kept.length} of ${text.length} characters; the last ${end.length} follow. Read the rest with read_file: path "${path}", offset ${kept.length}]`;
   return { ...result, text: `${kept}\n${notice}\n${end}` };
 }

@@ -2,14 +2,13 @@ import picomatch from "picomatch";
 import { hasOwnTools } from "../../catalog/code.js";
 import { nearestNames } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
-import type { Toolbox } from "../sources/skill-code.js";
 import type { CallScope } from "../tool.js";
 
 /** Says why a tool did not run, and which skill would unlock it. No server is started to find out. */
-export function explainLocked(toolbox: Toolbox, name: string, scope: CallScope): string {
+export function explainLocked(name: string, scope: CallScope): string {
   const refusal = `The tool "${name}" is not available, so it did not run.`;
   const skill = scope.catalog.find(name);
-  const owners = ownersOf(toolbox, name, scope);
+  const owners = ownersOf(name, scope);
   if (owners.length === 0 && skill) owners.push(skill);
   const isLoaded = (owner: Skill): boolean => scope.skills.some((loaded) => loaded.name === owner.name);
   const locked = owners.filter((owner) => !isLoaded(owner) && !owner.userOnly).slice(0, 3);
@@ -27,7 +26,7 @@ export function explainLocked(toolbox: Toolbox, name: string, scope: CallScope):
     (skill) =>
       !isLoaded(skill) &&
       !skill.userOnly &&
-      !toolbox.knownToolNames(skill).length &&
+      !scope.threadSkills.knownToolNames(skill).length &&
       Object.values(skill.servers).some((server) => !server.includeTools),
   );
   const guess = unexplored
@@ -43,10 +42,10 @@ export function explainLocked(toolbox: Toolbox, name: string, scope: CallScope):
     .join(" ");
 }
 
-function ownersOf(toolbox: Toolbox, name: string, scope: CallScope): Skill[] {
+function ownersOf(name: string, scope: CallScope): Skill[] {
   const word = new RegExp(`(?<![\\w-])${name.replace(/[^\w-]/g, ".")}(?![\\w-])`);
   const clues: ((skill: Skill) => boolean)[] = [
-    (skill) => toolbox.knownToolNames(skill).includes(name) || skill.includeTools.includes(name),
+    (skill) => scope.threadSkills.knownToolNames(skill).includes(name) || skill.includeTools.includes(name),
     (skill) => Object.values(skill.servers).some((server) => picomatch.isMatch(name, server.includeTools ?? [])),
     (skill) => hasOwnTools(skill) && skill.allowedTools.includes(name),
     (skill) => word.test(skill.toolsModule?.source ?? ""),

@@ -3,7 +3,7 @@ import { SkillgateError } from "../../util/errors.js";
 import { fingerprintOf } from "../../util/fingerprint.js";
 import type { CallScope, ToolArguments, ToolCall, ToolResult } from "../tool.js";
 import { endsCall, interruptedCall } from "./call-errors.js";
-import { Paused } from "./pending-call.js";
+import { type CallIdentity, type CallStep, identify, Paused } from "./pending-call.js";
 
 type CallTool = (call: ToolCall, scope: CallScope) => Promise<ToolResult>;
 
@@ -12,7 +12,7 @@ const MAX_CALLS = 1000;
 // Calls that a tool starts together arrive as separate messages; this lets a pause gather them all.
 const GATHER_MILLISECONDS = 30;
 
-/** The calls that one tool makes. Each finished one is journalled, so that a resume repeats none. */
+/** The calls that one tool makes. Each finished one is recorded, so that a resume repeats none. */
 export class InnerCalls {
   /** Rejects once a call has paused and those beside it have finished. */
   readonly paused: Promise<never>;
@@ -20,16 +20,19 @@ export class InnerCalls {
   #isStopped = false;
   readonly #running = new Set<Promise<unknown>>();
   readonly #used = new Set<string>();
-  readonly #journalled: string[];
+  /** The calls that this tool made before a pause, and that it must therefore make again. */
+  readonly #earlier: CallIdentity[];
 
   constructor(
     private readonly parent: ToolCall,
     private readonly scope: CallScope,
     private readonly callTool: CallTool,
   ) {
-    const { steps, decisions } = scope.journal.progress;
-    const finished = Object.keys(steps).filter((id) => !steps[id]?.isRepeatable);
-    this.#journalled = [...finished, ...Object.keys(decisions).map((key) => key.replace(/!unconfined$/, ""))];
+    const { steps, answers } = scope.pending;
+    this.#earlier = [
+      ...steps.filter(({ isRepeatable }) => !isRepeatable),
+      ...answers.filter(({ kind }) => kind !== "input"),
+    ].filter(({ callers }) => callers.at(-1) === parent.id);
     this.paused = new Promise((_resolve, reject) => {
       this.#stop = reject;
     });
@@ -52,40 +55,41 @@ export class InnerCalls {
 
   /** Like `call`, but a pause is thrown. */
   async run(name: string, args: ToolArguments, signal: AbortSignal | undefined): Promise<ToolResult> {
-    const { callers, journal, config } = this.scope;
+    const { callers, pending } = this.scope;
     if (callers.length >= MAX_DEPTH) throw new SkillgateError(`Tools may call each other only ${MAX_DEPTH} deep.`);
     if (this.#used.size >= MAX_CALLS) throw new SkillgateError(`A tool may make only ${MAX_CALLS} calls.`);
     if (name === "load_skill" || name === "unload_skill") throw new SkillgateError(`Only the model can call ${name}.`);
-    const prefix = `${this.parent.id}/${name}#`;
-    const stem = prefix + fingerprintOf(JSON.stringify(args)).slice(0, 12);
+    // The id follows from the arguments, so the same call has the same id after a pause or a restart.
+    const stem = `${this.parent.id}/${name}#${fingerprintOf(JSON.stringify(args)).slice(0, 12)}`;
     let id = stem;
     for (let repeat = 2; this.#used.has(id); repeat++) id = `${stem}-${repeat}`;
     this.#used.add(id);
-    const finished = journal.progress.steps[id];
+    const finished = pending.steps.find(({ callId }) => callId === id);
     if (finished) return finished;
-    await this.#refuseChangedStep(prefix, name);
+    await this.#refuseChangedStep(name);
 
-    const scope = { ...this.scope, callers: [...callers, this.parent], config: { ...config, signal } };
-    const { steps } = journal.progress;
+    const scope = { ...this.scope, callers: [...callers, this.parent], signal };
     const { readOnly, idempotent } = this.scope.tools.get(name) ?? {};
     const isRepeatable = readOnly || idempotent;
-    // This stands if the caller's deadline passes first.
-    if (!isRepeatable) steps[id] = { name, ok: false, text: `Error: ${interruptedCall}`, isUnknown: true };
+    const record = (step?: Omit<CallStep, keyof CallIdentity>): void => {
+      const others = pending.steps.filter(({ callId }) => callId !== id);
+      pending.steps = step ? [...others, { ...identify({ id, name }, scope), ...step }] : others;
+    };
+    // This record stands if the caller's deadline passes first.
+    if (!isRepeatable) record({ ok: false, text: `Error: ${interruptedCall}`, isUnknown: true });
     const result = await this.callTool({ id, name, args }, scope).catch((error) => {
-      if (error instanceof Paused) delete steps[id];
+      if (error instanceof Paused) record(undefined);
       throw error;
     });
     const { ok, text, isStale, isUnknown } = result;
-    steps[id] = { name, ok, text, isRepeatable, isStale, isUnknown: isUnknown && !isRepeatable };
+    record({ ok, text, isRepeatable, isStale, isUnknown: isUnknown && !isRepeatable });
     return result;
   }
 
   // Steps are known by their arguments, so one with a time or a random id in them would run twice, or ask for ever.
-  async #refuseChangedStep(prefix: string, name: string): Promise<void> {
+  async #refuseChangedStep(name: string): Promise<void> {
     const isSkipped = (): boolean =>
-      this.#journalled.some(
-        (id) => id.startsWith(prefix) && !/[/!?]/.test(id.slice(prefix.length)) && !this.#used.has(id),
-      );
+      this.#earlier.some((call) => call.name === name && !this.#used.has(call.callId));
     if (!isSkipped()) return;
     await setTimeout(GATHER_MILLISECONDS * 10);
     if (isSkipped())

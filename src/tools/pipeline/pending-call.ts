@@ -1,17 +1,42 @@
 import type { JsonSchema } from "../../util/json-schema.js";
-import type { ToolArguments } from "../tool.js";
+import type { CallScope, ToolArguments, ToolCall } from "../tool.js";
+
+/**
+ * How far one call of the model has come, with the calls that it has made in turn. While it waits for a person it is
+ * kept in the thread's state, so it survives a restart. The call then runs again from its start, and whatever is
+ * recorded here is answered from here.
+ */
+export interface PendingCall {
+  version: 2;
+  /** What a person must still decide, in the order in which they are asked. */
+  questions: Question[];
+  answers: Answer[];
+  /** The inner calls that have started, each with its result. */
+  steps: CallStep[];
+  /** The calls whose own attempts have failed, and whose fallback tool has been called. */
+  failures: CallStep[];
+  /** The call has not started, because an earlier call of its reply is waiting for a person. */
+  isQueued?: boolean;
+}
+
+/** Names the model's call, or one beneath it. */
+export interface CallIdentity {
+  callId: string;
+  /** The tool's name, as the model knows it. */
+  name: string;
+  /** The ids of the calls that this one was made from, outermost first. */
+  callers: string[];
+}
 
 /** Something that a person must decide before a call can go on. */
-export interface Question {
-  key: string;
-  name: string;
+export interface Question extends CallIdentity {
+  /** `approval` may be given ahead, as with --yes. The others need a person who has seen the question. */
+  kind: "approval" | "unconfined" | "input";
+  /** A hash of exactly what is asked. The decision holds for nothing else. Approvals of format 1 have none. */
+  subject?: string;
   args: ToolArguments;
   description: string;
   argsSchema: JsonSchema;
-  /** `approval` may be given ahead, as with --yes; the others need a person who has seen the question. */
-  kind: "approval" | "unconfined" | "input";
-  /** A hash of the tool and the arguments that the person is asked about. Their decision holds for nothing else. */
-  subject?: string;
 }
 
 /** As in LangChain's human-in-the-loop format. */
@@ -20,8 +45,11 @@ export type Decision =
   | { type: "edit"; editedAction: { name: string; args: ToolArguments } }
   | { type: "reject"; message?: string };
 
-interface JournalStep {
-  name: string;
+export interface Answer extends Pick<Question, keyof CallIdentity | "kind" | "subject"> {
+  decision: Decision;
+}
+
+export interface CallStep extends CallIdentity {
   ok: boolean;
   text: string;
   /** Running it twice does no harm. */
@@ -31,67 +59,72 @@ interface JournalStep {
   isStale?: boolean;
 }
 
-/** How far a paused call had come. It is kept in the thread's state, so it survives a restart. */
-export interface Progress {
-  questions: Question[];
-  decisions: Record<string, Decision>;
-  /** The subject of each question that has been asked, by key. */
-  subjects?: Record<string, string>;
-  /** The call has not started, because an earlier call of its reply is waiting for a person. */
-  isQueued?: boolean;
-  /** The steps that have finished, by key. */
-  steps: Record<string, JournalStep>;
-}
-
-/** Unwinds a call that waits for a person. The call runs again from its start once they have decided. */
+/** Unwinds a call that must wait for a person. */
 export class Paused extends Error {}
 
-/** The record of one model-made call and of the calls that it makes in turn. */
-export class Journal {
-  readonly progress: Progress;
+/** The record for one run of a call. It is a copy, because the run changes it and stored state must not change. */
+export function continueFrom(earlier?: PendingCall): PendingCall {
+  const { answers = [], steps = [], failures = [] } = earlier ?? {};
+  return { version: 2, questions: [], answers: [...answers], steps: [...steps], failures: [...failures] };
+}
 
-  constructor(earlier?: Progress) {
-    const { decisions, steps, subjects } = earlier ?? {};
-    this.progress = { questions: [], decisions: { ...decisions }, steps: { ...steps }, subjects };
-  }
+export function identify({ id, name }: Omit<ToolCall, "args">, { callers }: Pick<CallScope, "callers">): CallIdentity {
+  return { callId: id, name, callers: callers.map((caller) => caller.id) };
+}
 
-  /** The person's decision. Until there is one, this notes the question and pauses. */
-  ask(question: Question): Decision {
-    const { key, subject } = question;
-    const { progress } = this;
-    const decision = progress.decisions[key];
-    // Clients can write state, so the name of a paused call may have come to mean another tool or other arguments.
-    if (decision && (progress.subjects?.[key] ?? subject) === subject) return decision;
-    delete progress.decisions[key];
-    if (subject) progress.subjects = { ...progress.subjects, [key]: subject };
-    progress.questions.push(question);
-    throw new Paused();
-  }
+export function decisionOn({ answers }: PendingCall, { callId, kind, subject }: Question): Decision | undefined {
+  return answers.find(
+    (answer) => answer.callId === callId && answer.kind === kind && (answer.subject ?? subject) === subject,
+  )?.decision;
+}
 
-  /** Whether something beneath the call may have taken effect unseen. */
-  hasUnknownStep(callId: string): boolean {
-    return Object.entries(this.progress.steps).some(([key, step]) => key.startsWith(`${callId}/`) && step.isUnknown);
-  }
+/** Gives the person's decision. Until there is one, this notes the question and pauses the call. */
+export function ask(pending: PendingCall, question: Question): Decision {
+  const decision = decisionOn(pending, question);
+  if (decision) return decision;
+  // Clients can write state, so a paused call may have come to mean another tool. The earlier approval is then void.
+  pending.answers = pending.answers.filter(
+    ({ callId, kind }) => kind === "input" || callId !== question.callId || kind !== question.kind,
+  );
+  pending.questions.push(question);
+  throw new Paused();
+}
 
-  /** Before a retry: failed steps that are safe to repeat run again, and the rest are answered from here. */
-  forgetFailures(callId: string): void {
-    for (const [key, step] of Object.entries(this.progress.steps)) {
-      if (key.startsWith(`${callId}/`) && !step.ok && step.isRepeatable) delete this.progress.steps[key];
-    }
-  }
+/** The call with its open questions decided. One that gets no decision is asked again when the call next runs. */
+export function withDecisions(
+  pending: PendingCall,
+  decide: (question: Question, index: number) => Decision | undefined,
+): PendingCall {
+  const answers = pending.questions.flatMap((question, index): Answer[] => {
+    const { callId, name, callers, kind, subject } = question;
+    const decision = decide(question, index);
+    return decision ? [{ callId, name, callers, kind, subject, decision }] : [];
+  });
+  return continueFrom({ ...pending, answers: [...pending.answers, ...answers] });
+}
 
-  /** What the model must know of a person's edits, which its own call and the result do not show. */
-  get editNotes(): string[] {
-    return Object.entries(this.progress.decisions).flatMap(([key, decision]) => {
-      if (decision.type !== "edit" || key.includes("?")) return [];
-      return `[The user changed the arguments of ${decision.editedAction.name} to ${JSON.stringify(decision.editedAction.args)}]`;
-    });
-  }
+/** Whether something beneath the call may have taken effect unseen. */
+export function hasUnknownStep({ steps }: PendingCall, callId: string): boolean {
+  return steps.some(({ callers, isUnknown }) => isUnknown && callers.includes(callId));
+}
 
-  /** The names of the inner calls that have succeeded. */
-  get succeeded(): string[] {
-    return [
-      ...new Set(Object.values(this.progress.steps).flatMap(({ name, ok, isStale }) => (ok && !isStale ? [name] : []))),
-    ];
-  }
+/** Lets a retry of the call run again those failed steps that are safe to repeat. */
+export function forgetFailedSteps(pending: PendingCall, callId: string): void {
+  const stays = ({ callers, ok, isRepeatable }: CallStep): boolean => ok || !isRepeatable || !callers.includes(callId);
+  pending.steps = pending.steps.filter(stays);
+  pending.failures = pending.failures.filter(stays);
+}
+
+/** What the model must know of a person's edits, which its own call and the result do not show. */
+export function editNotes({ answers }: PendingCall): string[] {
+  return answers.flatMap(({ kind, decision }) => {
+    if (decision.type !== "edit" || kind === "input") return [];
+    const { name, args } = decision.editedAction;
+    return `[The user changed the arguments of ${name} to ${JSON.stringify(args)}]`;
+  });
+}
+
+/** The names of the inner calls that have succeeded. */
+export function succeededSteps({ steps }: PendingCall): string[] {
+  return [...new Set(steps.flatMap(({ name, ok, isStale }) => (ok && !isStale ? [name] : [])))];
 }

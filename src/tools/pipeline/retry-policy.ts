@@ -1,7 +1,8 @@
 import { CachedResult } from "../../store/result-cache.js";
 import { messageOf, SkillgateError } from "../../util/errors.js";
 import { jsonOrText } from "../../util/json.js";
-import type { Toolbox } from "../sources/skill-code.js";
+import type { CallServices } from "./call-tool.js";
+import { forgetFailedSteps, hasUnknownStep, identify } from "./pending-call.js";
 import type { CallScope, Tool, ToolCall, ToolOutput, ToolResult } from "../tool.js";
 import { endsCall, OutcomeUnknown } from "./call-errors.js";
 
@@ -13,8 +14,8 @@ interface Attempts {
 }
 
 /** Retries where that is safe, then the fallback tool, then the last good result. A failure says all that was tried. */
-export async function withPlanB(
-  toolbox: Toolbox,
+export async function withRetryPolicy(
+  { config, secrets }: CallServices,
   tool: Tool,
   call: ToolCall,
   scope: CallScope,
@@ -22,31 +23,30 @@ export async function withPlanB(
 ): Promise<ToolOutput> {
   const key = JSON.stringify([tool.id, call.args]);
   const cache =
-    tool.readOnly && tool.lastGoodSeconds ? new CachedResult(toolbox.config.home, scope.user, key) : undefined;
+    tool.readOnly && tool.lastGoodSeconds ? new CachedResult(config.home, scope.user, key) : undefined;
   const isRepeatable = tool.readOnly || tool.idempotent === true;
-  const { steps } = scope.journal.progress;
+  const { pending } = scope;
   // The fallback may pause for approval, and the tool must not run again when it resumes.
-  const failureKey = `${call.id}!`;
-  let failure = steps[failureKey]?.text;
+  let failure = pending.failures.find(({ callId }) => callId === call.id)?.text;
   if (failure === undefined) {
     const times = 1 + (isRepeatable ? (tool.retries ?? 0) : 0);
     try {
       const output = await retrying(times, attempts.run, call, scope);
       // A full disk must not turn a good result into a failure.
       await cache
-        ?.save(toolbox.secrets.redact(output.text))
+        ?.save(secrets.redact(output.text))
         .catch((error) => process.emitWarning(`skillgate could not save a tool's result: ${messageOf(error)}`));
       return output;
     } catch (error) {
       if (endsCall(error, scope)) throw error;
-      if (scope.journal.hasUnknownStep(call.id))
+      if (hasUnknownStep(pending, call.id))
         throw new OutcomeUnknown(`${messageOf(error)} One of its steps may have taken effect.`);
       if (error instanceof OutcomeUnknown && !isRepeatable) {
         throw new OutcomeUnknown(`${error.message} Its outcome is unknown: check before you repeat it.`);
       }
       if (times === 1 && !tool.fallback && !cache) throw error;
-      failure = toolbox.secrets.redact(`${call.name} failed${times > 1 ? ` ${times} times` : ""}: ${messageOf(error)}`);
-      steps[failureKey] = { name: call.name, ok: false, text: failure, isRepeatable };
+      failure = secrets.redact(`${call.name} failed${times > 1 ? ` ${times} times` : ""}: ${messageOf(error)}`);
+      pending.failures.push({ ...identify(call, scope), ok: false, text: failure, isRepeatable });
     }
   }
 
@@ -67,7 +67,7 @@ async function retrying<T>(
   times: number,
   run: () => Promise<T>,
   call: ToolCall,
-  { config, journal }: CallScope,
+  { signal, pending }: CallScope,
 ): Promise<T> {
   if (times === 1) return run();
   const { default: pRetry } = await import("p-retry");
@@ -75,9 +75,9 @@ async function retrying<T>(
     retries: times - 1,
     minTimeout: FIRST_BACK_OFF_MILLISECONDS,
     randomize: true,
-    signal: config.signal,
-    shouldRetry: ({ error }) => !endsCall(error) && !journal.hasUnknownStep(call.id),
-    onFailedAttempt: ({ error }) => (endsCall(error) ? undefined : journal.forgetFailures(call.id)),
+    signal,
+    shouldRetry: ({ error }) => !endsCall(error) && !hasUnknownStep(pending, call.id),
+    onFailedAttempt: ({ error }) => (endsCall(error) ? undefined : forgetFailedSteps(pending, call.id)),
   });
 }
 

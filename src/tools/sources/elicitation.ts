@@ -1,6 +1,6 @@
 import type { Elicit } from "../../mcp-client/call.js";
 import { fingerprintOf } from "../../util/fingerprint.js";
-import type { Decision } from "../pipeline/pending-call.js";
+import { ask, type Decision, decisionOn, identify, type Question } from "../pipeline/pending-call.js";
 import type { CallContext, ToolOutput } from "../tool.js";
 
 type Request = Parameters<Elicit>[0];
@@ -34,7 +34,7 @@ class ServerCall {
 /** Runs a server's call, and puts its requests for input to the user as approvals are put. */
 export async function withElicitation(
   server: string,
-  { thread, callId, toolName, journal, signal }: CallContext,
+  { thread, callId, toolName, callers, pending, signal }: CallContext,
   start: ConstructorParameters<typeof ServerCall>[0],
 ): Promise<ToolOutput> {
   const key = JSON.stringify([thread, callId]);
@@ -56,12 +56,16 @@ export async function withElicitation(
       const args = Object.fromEntries(
         fields.flatMap(([name, field]) => ("default" in field ? [[name, field.default]] : [])),
       );
-      const question = {
-        key: `${callId}?${call.answered}${fingerprintOf(request.message).slice(0, 8)}`,
+      const question: Question = {
+        ...identify({ id: callId, name: toolName }, { callers }),
+        kind: "input",
+        args,
+        argsSchema,
+        subject: `${call.answered}${fingerprintOf(request.message).slice(0, 8)}`,
         description: `The MCP server "${server}" asks: ${request.message}${"url" in request ? ` ${request.url}` : ""}`,
       };
-      if (!journal.progress.decisions[question.key]) park(key, call);
-      answer(toAnswer(journal.ask({ ...question, name: toolName, args, argsSchema, kind: "input" }), args));
+      if (!decisionOn(pending, question)) park(key, call);
+      answer(toAnswer(ask(pending, question), args));
       call.open.shift();
       call.answered += 1;
     }

@@ -25,7 +25,7 @@ interface Running {
 }
 
 /** Starts skills' servers and tools modules on first use, and gives their tools. It does not check trust. */
-export class SkillTools {
+export class RunningCode {
   readonly #pool = new ServerPool();
   /** By the skill's path, then by the version of its code. */
   readonly #skills = new Map<string, Map<string, Running>>();
@@ -54,11 +54,11 @@ export class SkillTools {
     return (await Promise.all(shared.map(([name, server]) => this.#server(name, server, this.#host, caller)))).flat();
   }
 
-  /** Ends the workers and servers of every version of the skill but this one. */
-  async retireOthers({ path, code }: Skill): Promise<void> {
+  /** Ends the workers and servers of the skill at this path, except those of the version with that stamp. */
+  async stop(path: string, { except }: { except?: string } = {}): Promise<void> {
     const versions = this.#skills.get(path) ?? new Map<string, Running>();
     for (const [stamp, { id, module }] of versions) {
-      if (stamp === code.stamp || !versions.delete(stamp)) continue;
+      if (stamp === except || !versions.delete(stamp)) continue;
       this.#pool.release(id);
       await module?.close();
     }

@@ -1,22 +1,22 @@
 import { raceWithSignal } from "@langchain/core/runnables";
 import type { Skill } from "../../../catalog/skill.js";
-import { marksOf } from "../../../context/message-metadata.js";
+import { metadataOf } from "../../../context/message-metadata.js";
 import { endsCall, OutcomeUnknown } from "../../../tools/pipeline/call-errors.js";
-import type { CallContext, Tool } from "../../../tools/tool.js";
+import type { CallContext, Tool, ToolRequest } from "../../../tools/tool.js";
 import { messageOf } from "../../../util/errors.js";
 import { fingerprintOf } from "../../../util/fingerprint.js";
-import type { World } from "../environment.js";
+import type { EvalEnvironment } from "../environment.js";
 import type { PlayedTurn } from "../play-case.js";
 import { type RecordedResult, type RecordedRun, toolEntry } from "./format.js";
 
-/** Notes all that another world does. */
-export class Recorder implements World {
+/** Notes all that another environment does. */
+export class Recorder implements EvalEnvironment {
   readonly heard: Pick<RecordedRun, "tools" | "results" | "rejected"> = { tools: {}, results: [], rejected: [] };
 
-  constructor(private readonly world: World) {}
+  constructor(private readonly environment: EvalEnvironment) {}
 
-  async toolsOf(skill: Skill, isLoading: boolean): Promise<Tool[]> {
-    const tools = await this.world.toolsOf(skill, isLoading).catch((error) => {
+  async toolsOf(skill: Skill, request: ToolRequest): Promise<Tool[]> {
+    const tools = await this.environment.toolsOf(skill, request).catch((error) => {
       this.heard.tools[skill.name] ??= messageOf(error);
       throw error;
     });
@@ -27,17 +27,17 @@ export class Recorder implements World {
   }
 
   builtIn(tool: Tool): Tool {
-    return this.#wrap(this.world.builtIn(tool));
+    return this.#wrap(this.environment.builtIn(tool));
   }
 
-  approves(question: Parameters<World["approves"]>[0]): boolean {
-    const isApproved = this.world.approves(question);
+  approves(question: Parameters<EvalEnvironment["approves"]>[0]): boolean {
+    const isApproved = this.environment.approves(question);
     if (!isApproved) this.heard.rejected.push({ name: question.name, args: question.args });
     return isApproved;
   }
 
   notes(): string[] {
-    return this.world.notes();
+    return this.environment.notes();
   }
 
   #wrap(tool: Tool): Tool {
@@ -73,7 +73,7 @@ export class Recorder implements World {
 export function repliesOf({ replies, stopped }: PlayedTurn): RecordedRun["replies"] {
   const silence = { text: "", calls: [], marks: {} };
   const given = replies.map((reply) => {
-    const { unreadable, dropped, wasRetried } = marksOf(reply);
+    const { unreadable, dropped, wasRetried } = metadataOf(reply);
     const calls = (reply.tool_calls ?? []).map(({ id = "", name, args }) => ({ id, name, args }));
     return { text: reply.text, calls, marks: { unreadable, dropped, wasRetried } };
   });

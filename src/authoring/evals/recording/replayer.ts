@@ -4,11 +4,11 @@ import { type ScriptedModel, scriptedModel } from "../../../models/scripted-mode
 import { OutcomeUnknown } from "../../../tools/pipeline/call-errors.js";
 import type { Tool } from "../../../tools/tool.js";
 import { SkillgateError } from "../../../util/errors.js";
-import { callKey, type World } from "../environment.js";
+import { callKey, type EvalEnvironment } from "../environment.js";
 import type { RecordedResult, RecordedRun } from "./format.js";
 
 /** Plays a recorded run's model and tools to the real agent. No code of a skill runs. */
-export class Replayer implements World {
+export class Replayer implements EvalEnvironment {
   readonly model: ScriptedModel;
   readonly #unused: Set<RecordedResult>;
   #surprise: string | undefined;
@@ -43,7 +43,7 @@ export class Replayer implements World {
     return { ...tool, alwaysAsk: undefined, run: this.#play };
   }
 
-  approves({ name, args }: Parameters<World["approves"]>[0]): boolean {
+  approves({ name, args }: Parameters<EvalEnvironment["approves"]>[0]): boolean {
     return !this.run.rejected.some((call) => callKey(call.name, call.args) === callKey(name, args));
   }
 
@@ -57,7 +57,7 @@ export class Replayer implements World {
     const result = [...this.#unused].find((recorded) => callKey(recorded.name, recorded.args) === key);
     if (!result) {
       // What was rejected for want of a sandbox may need no approval here.
-      if (this.approves({ name, args, description: "", kind: "approval" })) this.#surprise ??= key;
+      if (this.approves({ name, args, kind: "approval" })) this.#surprise ??= key;
       throw new SkillgateError("It did not run when this was recorded.");
     }
     // These may pause for approval, and then this runs again.

@@ -1,0 +1,77 @@
+// The one place that builds and closes the services which all threads share.
+import { Catalog } from "./catalog/catalog.js";
+import type { Config } from "./config/config.js";
+import type { SkillSearch } from "./search/skill-search.js";
+import { EventHub } from "./telemetry/event-hub.js";
+import type { OnEvent } from "./telemetry/events.js";
+import { Secrets } from "./telemetry/secrets.js";
+import type { ThreadServices } from "./thread/thread-skills.js";
+import { builtInSource } from "./tools/builtin/built-in-tool.js";
+import { BUILT_IN_TOOLS } from "./tools/builtin/index.js";
+import { CallQueues, StartedCalls } from "./tools/pipeline/started-calls.js";
+import { SkillCode } from "./tools/sources/skill-code.js";
+import { TrustGate } from "./tools/sources/trust-gate.js";
+import type { ToolSource } from "./tools/tool.js";
+
+const MAX_PROBLEMS_AT_ONCE = 5;
+
+export interface Runtime extends ThreadServices {
+  /** The two members of `toolSources`, for callers that list or wrap their tools outside a thread. */
+  builtInTools: Required<Pick<ToolSource, "commonTools">>;
+  skillCode: SkillCode;
+  trustGate: TrustGate;
+  /** Ends MCP servers, tool workers and the embedding model, and writes out the log. */
+  close(): Promise<void>;
+}
+
+/** Reads the catalog. No server, worker or model starts until a thread needs it. */
+export function createRuntime(config: Config, onEvent?: OnEvent): Runtime {
+  const catalog = new Catalog(config);
+  const secrets = new Secrets();
+  secrets.addNamed(config.env);
+  const events = new EventHub(config, onEvent);
+  const trustGate = new TrustGate(catalog);
+  const builtInTools = builtInSource(BUILT_IN_TOOLS, config);
+  const skillCode = new SkillCode(config, catalog, secrets, trustGate);
+  let search: Promise<SkillSearch> | undefined;
+  let reported = new Set<string>();
+
+  return {
+    config,
+    catalog,
+    secrets,
+    events,
+    trustGate,
+    builtInTools,
+    skillCode,
+    toolSources: [builtInTools, skillCode],
+    startedCalls: new StartedCalls(),
+    callQueues: new CallQueues(),
+
+    // Search is imported on first use, because a small catalog needs none.
+    search: () =>
+      (search ??= import("./search/skill-search.js").then(
+        ({ SkillSearch }) => new SkillSearch(catalog, config, (skill) => skillCode.knownToolNames(skill)),
+      )),
+
+    async refresh() {
+      catalog.refresh();
+      await skillCode.stopRemovedSkills();
+    },
+
+    takeNewProblems() {
+      const current = [...catalog.diagnostics, ...skillCode.diagnostics]
+        .filter(({ path, severity }) => severity === "error" || path === config.withheld?.path)
+        .map(({ path, message }) => `${path}: ${message}`);
+      const fresh = current.filter((problem) => !reported.has(problem));
+      reported = new Set(current);
+      const rest = fresh.splice(MAX_PROBLEMS_AT_ONCE).length;
+      return rest ? [...fresh, `${rest} more skills have errors: run skillgate list.`] : fresh;
+    },
+
+    async close() {
+      await Promise.all([skillCode.close(), search?.then((opened) => opened.close())]);
+      await events.log.flush();
+    },
+  };
+}

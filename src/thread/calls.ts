@@ -1,0 +1,88 @@
+import { CallEvent } from "../tools/pipeline/call-event.js";
+import { callTool } from "../tools/pipeline/call-tool.js";
+import {
+  continueFrom,
+  type Decision,
+  Paused,
+  type PendingCall,
+  type Question,
+  succeededSteps,
+  withDecisions,
+} from "../tools/pipeline/pending-call.js";
+import type { Binding, CallScope, ToolCall, ToolResult } from "../tools/tool.js";
+import type { ThreadSkills } from "./thread-skills.js";
+
+export interface CallOptions {
+  /** Answers each question on the spot, for a shell that cannot keep a call waiting. */
+  decide?: (question: Question) => Decision;
+  /** `false` gives a long result whole, because no model will read it. */
+  isCapped?: boolean;
+}
+
+export interface FinishedCall {
+  result: ToolResult;
+  /** The tools that it called in turn, with success. */
+  innerTools: string[];
+}
+
+/** A call ends with a result, or waits for a person. The shell then keeps `pending` in the state's `waiting`. */
+export type CallOutcome = FinishedCall | { pending: PendingCall };
+
+export async function runCall(
+  thread: ThreadSkills,
+  call: ToolCall,
+  { decide, isCapped }: CallOptions = {},
+): Promise<CallOutcome> {
+  const { services, branch, state, options } = thread;
+  // These come before any await, because createAgent starts the calls of one reply separately, in their order.
+  const place = services.callQueues.join(branch);
+  const isReplay = !services.startedCalls.start(branch, call.id) && !options.isCleanStart;
+  try {
+    const binding = await thread.tools();
+    let pending = continueFrom(state.waiting[call.id]);
+    while (true) {
+      try {
+        const scope = { ...scopeOf(thread, binding), pending, isReplay };
+        const result = await callTool(services, call, scope, { isCapped, place });
+        return { result, innerTools: succeededSteps(pending) };
+      } catch (error) {
+        if (!(error instanceof Paused)) throw error;
+        if (!decide || pending.isQueued) break;
+        pending = withDecisions(pending, decide);
+      }
+    }
+    place.leave(true);
+    return { pending };
+  } finally {
+    place.leave(false);
+  }
+}
+
+/**
+ * A new message in place of a decision means no. This reports each such call as rejected, and gives the error for it by
+ * id. A call that was already decided gets none, and so counts as interrupted.
+ */
+export async function abandonCalls(thread: ThreadSkills, calls: readonly ToolCall[]): Promise<Map<string, string>> {
+  const { waiting } = thread.state;
+  for (const call of calls.filter(({ id }) => waiting[id]?.questions.length)) {
+    const scope = { ...scopeOf(thread, await thread.tools()), pending: continueFrom(), isReplay: false };
+    // A client would take a start for a call of the new turn.
+    scope.emit = (event) => event.type !== "tool_started" && thread.emit(event);
+    new CallEvent(call, scope).finish("rejected", "The user sent a new message instead of approving.");
+  }
+  const undecided = Object.entries(waiting).filter(([, { questions, isQueued }]) => questions.length > 0 || isQueued);
+  return new Map(
+    undecided.map(([id, { steps }]) => {
+      const finished = steps.flatMap(({ name, ok }) => (ok ? [name] : []));
+      const extent = finished.length ? `it stopped after ${finished.join(", ")}` : "it was not carried out";
+      return [id, `Error: The user did not approve, so ${extent}.`];
+    }),
+  );
+}
+
+function scopeOf(thread: ThreadSkills, binding: Binding): Omit<CallScope, "pending" | "isReplay"> {
+  const { catalog, workspace, emit } = thread;
+  const { id, userId, caller, signal } = thread.options;
+  const user = userId ? `user:${userId}` : `thread:${id}`;
+  return { ...binding, catalog, caller, thread: id, user, workspace, threadSkills: thread, callers: [], emit, signal };
+}

@@ -1,0 +1,18 @@
+// skillgate's own tools. To add one, declare it in a file of its own with `builtInTool`, and list it here.
+import type { BuiltInTool } from "./built-in-tool.js";
+import { readFileTool, writeFileTool } from "./file-tools.js";
+import { runCommandTool } from "./run-command.js";
+import { loadSkillTool, searchSkillsTool, unloadSkillTool } from "./skill-tools.js";
+
+export const BUILT_IN_TOOLS: readonly BuiltInTool[] = [
+  loadSkillTool,
+  searchSkillsTool,
+  unloadSkillTool,
+  readFileTool,
+  writeFileTool,
+  runCommandTool,
+];
+
+export function builtInNamed(name: string): BuiltInTool | undefined {
+  return BUILT_IN_TOOLS.find((tool) => tool.name === name);
+}
