@@ -1,6 +1,6 @@
-import type { CatalogView } from "./view.js";
 import { countPieces } from "../util/tokens.js";
 import type { Skill } from "./skill.js";
+import type { CatalogView } from "./view.js";
 
 export interface Listing {
   /** The skills' part of the system prompt. It changes only when the catalog does. */

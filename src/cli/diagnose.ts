@@ -1,8 +1,8 @@
 import type { Skill } from "../catalog/skill.js";
 import { ModelSource } from "../models/model-source.js";
+import type { Runtime } from "../runtime.js";
 import { untrustedWarning } from "../thread/binding.js";
 import { Requirements } from "../tools/requirements.js";
-import type { Runtime } from "../runtime.js";
 import { messageOf } from "../util/errors.js";
 import { sandboxStatus } from "../workspace/sandbox/sandbox.js";
 

@@ -1,11 +1,11 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { type BaseMessage, SystemMessage } from "@langchain/core/messages";
 import type { Skill } from "../catalog/skill.js";
-import type { Binding } from "../tools/tool.js";
 import { commonTools } from "../thread/binding.js";
+import type { ThreadSkills } from "../thread/thread-skills.js";
+import type { Binding } from "../tools/tool.js";
 import { loadPlaces } from "./message-metadata.js";
 import type { ModelRequest } from "./request.js";
-import type { ThreadSkills } from "../thread/thread-skills.js";
 
 /** OpenAI's Responses API, from GPT-5.4 on, takes new tools in the middle of a conversation. */
 export function takesAddedTools(model: BaseChatModel): boolean {

@@ -1,15 +1,14 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { type AIMessage, mergeMessageRuns } from "@langchain/core/messages";
+import { isGraphBubbleUp } from "@langchain/langgraph";
+import { versionOf } from "../catalog/version.js";
 import { watchCompletions } from "../models/chat-completions.js";
 import type { ModelSource } from "../models/model-source.js";
 import { messageOf } from "../util/errors.js";
 import { withImages } from "./images.js";
 import { wellFormed } from "./message-metadata.js";
-import { isGraphBubbleUp } from "@langchain/langgraph";
-import { versionOf } from "../catalog/version.js";
 import { repairReply } from "./reply.js";
-import type { ModelRequest } from "./request.js";
-import type { Step } from "./request.js";
+import type { ModelRequest, Step } from "./request.js";
 
 /** How an adapter reaches a model. */
 export type SendRequest = (model: BaseChatModel, request: ModelRequest) => Promise<AIMessage>;

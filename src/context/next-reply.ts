@@ -5,11 +5,11 @@ import { takesAddedTools, withAddedTools } from "./added-tools.js";
 import { latestSummary, withSummary } from "./compaction.js";
 import { metadataOf, withMetadata } from "./message-metadata.js";
 import type { ModelAccess, SendRequest } from "./model-call.js";
+import type { Step } from "./request.js";
 import { historyOf, RequestAssembly } from "./request.js";
 import { giveUp, requestReply } from "./request-reply.js";
 import { chooseShortlist } from "./shortlist.js";
 import { standardLayout } from "./standard-layout.js";
-import type { Step } from "./request.js";
 
 /** Gives the model's next reply, with the binding's instructions and tools in the request. */
 export async function nextReply(step: Step, binding: Binding, access: ModelAccess): Promise<AIMessage> {

@@ -5,15 +5,13 @@ import { type Ask, latestSummary, summarise } from "./compaction.js";
 import { type MessageMetadata, withMetadata } from "./message-metadata.js";
 import { callModel, type ModelAccess, type SendRequest } from "./model-call.js";
 import { isEmptyReply } from "./reply.js";
-import type { ModelRequest, RequestAssembly } from "./request.js";
-import type { Step } from "./request.js";
+import type { ModelRequest, RequestAssembly, Step } from "./request.js";
 
 /** The rest of the window is for the reply. */
 const USABLE_SHARE = 0.8;
 /** When instructions and tools alone take this much, no summary can help. */
 const HOPELESS_SHARE = 0.9;
 const MAX_OVERFLOWS = 6;
-
 
 /**
  * Gets the model's reply to a request, which is first made to fit the window, by our count or by the provider's word.

@@ -1,14 +1,13 @@
 import type { ToolDefinition } from "@langchain/core/language_models/base";
 import type { BaseMessage } from "@langchain/core/messages";
 import type { Skill } from "../catalog/skill.js";
-import type { Binding } from "../tools/tool.js";
-import type { Tool } from "../tools/tool.js";
+import type { ThreadSkills } from "../thread/thread-skills.js";
+import type { Binding, Tool } from "../tools/tool.js";
 import { estimateTokens } from "../util/tokens.js";
 import { shortenResults, totalTokens, withSummary } from "./compaction.js";
 import { repairHistory } from "./history.js";
 import { metadataOf, type Summary, withAppendedText, withMetadata } from "./message-metadata.js";
 import { simpleSchema } from "./simple-schema.js";
-import type { ThreadSkills } from "../thread/thread-skills.js";
 
 /** A thread and its conversation, as one step of the agent finds them. */
 export interface Step {

@@ -18,7 +18,10 @@ const shortEntry = (skill: Skill, place: number): string =>
   entryOf(skill, place < BEST_ENTRIES ? ENTRY_CHARACTERS.best : ENTRY_CHARACTERS.rest);
 
 /** The skills to offer with a user's message that the model has not answered yet. `visible` is what the model sees. */
-export async function chooseShortlist({ thread, messages }: Step, visible: readonly BaseMessage[]): Promise<Shortlist | undefined> {
+export async function chooseShortlist(
+  { thread, messages }: Step,
+  visible: readonly BaseMessage[],
+): Promise<Shortlist | undefined> {
   const { catalog, state } = thread;
   if (!thread.listing.isPartial) return undefined;
   const last = visible.findLast(({ type }) => type !== "tool");
@@ -41,8 +44,7 @@ export async function chooseShortlist({ thread, messages }: Step, visible: reado
   const context = before ? await thread.search(`${before.text}\n${last.text}`, MAX_CANDIDATES) : [];
   const merged = [...ranked, ...context].flatMap((_skill, place) => [ranked[place] ?? [], context[place] ?? []].flat());
   // A small catalog has room for skills with no match, which may only be in another language.
-  const others =
-    catalog.skills.length <= 2 * MAX_CANDIDATES ? catalog.skills.filter(({ userOnly }) => !userOnly) : [];
+  const others = catalog.skills.length <= 2 * MAX_CANDIDATES ? catalog.skills.filter(({ userOnly }) => !userOnly) : [];
   return fill(
     [...new Set([...merged, ...others])].filter((skill) => !isLoaded(skill)),
     thread.settings.catalogTokens,
@@ -89,4 +91,3 @@ export function shortlistText({ described, named }: Shortlist, catalog: CatalogV
     "</likely_skills>",
   ].join("\n");
 }
-

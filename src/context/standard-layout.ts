@@ -1,12 +1,12 @@
 import type { BaseMessage } from "@langchain/core/messages";
 import type { Skill } from "../catalog/skill.js";
 import type { CatalogView } from "../catalog/view.js";
-import type { Binding } from "../tools/tool.js";
 import { modelPath } from "../tools/file-paths.js";
+import type { Binding } from "../tools/tool.js";
 import { loadPlaces, metadataOf, type Shortlist, withAppendedText } from "./message-metadata.js";
+import type { Step } from "./request.js";
 import { type RequestLayout, withNotes } from "./request.js";
 import { shortlistText } from "./shortlist.js";
-import type { Step } from "./request.js";
 
 const LISTED_FILES = 50;
 

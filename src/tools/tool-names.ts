@@ -20,8 +20,7 @@ export interface BoundState {
 export function nameTools(tools: readonly Tool[], { boundTools, toolOwners }: BoundState): Map<string, Tool> {
   const distinct = new Map(tools.map((tool) => [ownerOf(tool), tool]));
   const named = new Map<string, Tool>();
-  const mayHave = (tool: Tool, name: string): boolean =>
-    !named.has(name) && (tool.id === name || !builtInNamed(name));
+  const mayHave = (tool: Tool, name: string): boolean => !named.has(name) && (tool.id === name || !builtInNamed(name));
   for (const [index, name] of boundTools.entries()) {
     const owner = toolOwners[index] ?? "";
     const tool = distinct.get(owner);

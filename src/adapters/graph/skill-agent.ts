@@ -93,7 +93,11 @@ export function assembleAgent(
     hostTools = [],
     checkpointer,
     store,
-  }: { hostTools?: readonly StructuredToolInterface[]; checkpointer?: BaseCheckpointSaver | false; store?: ThreadStore },
+  }: {
+    hostTools?: readonly StructuredToolInterface[];
+    checkpointer?: BaseCheckpointSaver | false;
+    store?: ThreadStore;
+  },
 ): SkillAgent {
   const locks = new ThreadLocks(store && ((thread) => store.tryLock(thread)));
   const graph = buildGraph(runtime, hostTools, models, store ? AgentStateInOwnStore : AgentState).compile({

@@ -9,7 +9,7 @@ import type { Config } from "../../config/config.js";
 import type { Authenticate } from "../../http/authenticate.js";
 import { admitUsers, guardedApp, listen } from "../../http/guard.js";
 import { log } from "../../http/log.js";
-import { createRuntime, type Runtime } from "../../runtime.js";
+import { createRuntime } from "../../runtime.js";
 import { HttpSessions, type SessionLimits } from "./http-sessions.js";
 import { watchSkills } from "./watch.js";
 

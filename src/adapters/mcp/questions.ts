@@ -9,9 +9,8 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import type { Secrets } from "../../telemetry/secrets.js";
-import type { Binding } from "../../tools/tool.js";
 import { type Decision, type PendingCall, type Question, withDecisions } from "../../tools/pipeline/pending-call.js";
-import type { ToolArguments, ToolCall } from "../../tools/tool.js";
+import type { Binding, ToolArguments, ToolCall } from "../../tools/tool.js";
 import type { WorkspaceSnapshot } from "../../workspace/workspace.js";
 
 export const ANSWER_WITHIN_MILLISECONDS = 30 * 60_000;

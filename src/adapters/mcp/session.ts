@@ -5,13 +5,13 @@ import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
 import { instructions } from "../../context/standard-layout.js";
 import type { User } from "../../http/authenticate.js";
-import type { Binding } from "../../tools/tool.js";
 import type { Runtime } from "../../runtime.js";
-import { SkillgateError } from "../../util/errors.js";
-import { unwrap } from "./own-tools.js";
-import { Questions, explainUnasked } from "./questions.js";
-import { ClientThread } from "./client-thread.js";
 import type { Decision, Question } from "../../tools/pipeline/pending-call.js";
+import type { Binding } from "../../tools/tool.js";
+import { SkillgateError } from "../../util/errors.js";
+import { ClientThread } from "./client-thread.js";
+import { unwrap } from "./own-tools.js";
+import { explainUnasked, Questions } from "./questions.js";
 import { describeUnlocked, type ListedTool, toolList } from "./tool-list.js";
 import { fileBlocks } from "./workspace-files.js";
 
@@ -90,8 +90,13 @@ export class Session extends EventEmitter<{ tools: []; skills: [] }> {
       refusals.add(explainUnasked(question));
       return { type: "reject" };
     };
-    const outcome = await thread.call(call, { signal, pending: resumed?.pending, decide: client.canAsk ? undefined : reject });
-    if ("pending" in outcome) return this.#questions.ask({ call, pending: outcome.pending, files, tools: before.tools });
+    const outcome = await thread.call(call, {
+      signal,
+      pending: resumed?.pending,
+      decide: client.canAsk ? undefined : reject,
+    });
+    if ("pending" in outcome)
+      return this.#questions.ask({ call, pending: outcome.pending, files, tools: before.tools });
     const { result } = outcome;
 
     const after = await thread.prepare();

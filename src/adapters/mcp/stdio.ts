@@ -1,6 +1,6 @@
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import type { Config } from "../../config/config.js";
-import { createRuntime, type Runtime } from "../../runtime.js";
+import { createRuntime } from "../../runtime.js";
 import { createConnectedServer } from "./create-server.js";
 import { Session } from "./session.js";
 import { watchSkills } from "./watch.js";

@@ -1,8 +1,7 @@
 import type { Tool as ListedTool } from "@modelcontextprotocol/server";
 import type { Skill } from "../../catalog/skill.js";
 import type { ThreadSkills } from "../../thread/thread-skills.js";
-import type { Binding } from "../../tools/tool.js";
-import type { Tool } from "../../tools/tool.js";
+import type { Binding, Tool } from "../../tools/tool.js";
 
 export type { ListedTool };
 

@@ -2,9 +2,10 @@ import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messag
 import type { CatalogView } from "../../catalog/view.js";
 import { splitFileNames } from "../../context/attached-files.js";
 import { slashName } from "../../thread/slash-command.js";
+import { builtInNamed } from "../../tools/builtin/index.js";
 import { estimateTokens, headOf } from "../../util/tokens.js";
 import type { ThreadSecrets } from "./thread-secrets.js";
-import { loadingTools, type UsedTools } from "./used-tools.js";
+import type { UsedTools } from "./used-tools.js";
 
 /** One request and what came of it, with no secrets. */
 export interface Turn {
@@ -44,7 +45,7 @@ export function turnsOf(
       const text = secrets.redact(withoutSlashName(message.text, catalog));
       turns.push({ ...splitFileNames(text), calls: [], answer: "" });
     } else if (turn && message.type === "ai") turn.answer = secrets.redact(message.text);
-    else if (turn && ToolMessage.isInstance(message) && !loadingTools.includes(message.name ?? "")) {
+    else if (turn && ToolMessage.isInstance(message) && !builtInNamed(message.name ?? "")?.managesSkills) {
       const tool = names.get(message);
       const args = clean(JSON.stringify(argumentsOf.get(message.tool_call_id) ?? {}), ARGUMENT_TOKENS);
       const line = `Tool ${tool ?? message.name} ${args} ${tool ? "gave" : "failed"}: ${clean(message.text, RESULT_TOKENS)}`;

@@ -1,9 +1,9 @@
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import { buildGraph } from "../../adapters/graph/build-graph.js";
-import type { ModelSource } from "../../models/model-source.js";
-import { ThreadStore } from "../../store/thread-store.js";
 import { AgentStateInOwnStore } from "../../adapters/graph/state.js";
+import type { ModelSource } from "../../models/model-source.js";
 import type { Runtime } from "../../runtime.js";
+import { ThreadStore } from "../../store/thread-store.js";
 import { SkillgateError } from "../../util/errors.js";
 
 /** The messages of a thread whose last turn ended with an answer. */

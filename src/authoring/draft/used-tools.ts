@@ -3,9 +3,9 @@ import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
 import { metadataOf } from "../../context/message-metadata.js";
 import type { Runtime } from "../../runtime.js";
+import { builtInNamed } from "../../tools/builtin/index.js";
 import type { Tool, ToolArguments } from "../../tools/tool.js";
 import { boundState, nameTools } from "../../tools/tool-names.js";
-import { builtInNamed } from "../../tools/builtin/index.js";
 import { messageOf } from "../../util/errors.js";
 
 export interface UsedTools {

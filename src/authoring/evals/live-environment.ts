@@ -1,6 +1,6 @@
 import type { Skill } from "../../catalog/skill.js";
-import { OutcomeUnknown } from "../../tools/pipeline/call-errors.js";
 import type { Runtime } from "../../runtime.js";
+import { OutcomeUnknown } from "../../tools/pipeline/call-errors.js";
 import type { Tool, ToolOutput, ToolRequest } from "../../tools/tool.js";
 import { toValidName } from "../../tools/tool-names.js";
 import { SkillgateError } from "../../util/errors.js";
@@ -76,7 +76,8 @@ export class LiveEnvironment implements EvalEnvironment {
         const name = environment.#injections.has(context.toolName) ? context.toolName : toValidName(tool.name);
         const injection = environment.#next(name);
         environment.#attempts.set(name, (environment.#attempts.get(name) ?? 0) + 1);
-        if (injection) return play(injection, this.timeoutSeconds ?? environment.runtime.config.settings.toolTimeoutSeconds);
+        if (injection)
+          return play(injection, this.timeoutSeconds ?? environment.runtime.config.settings.toolTimeoutSeconds);
         const isStandIn = tool.id.startsWith(standInPrefix);
         // A retry, or a call beside it, can outlast a list of injections.
         if (!isStandIn && environment.#approvedAsStubs.has(callKey(context.toolName, args)))

@@ -119,7 +119,13 @@ async function inOwnHome(bench: Bench, work: (config: Config) => Promise<Attempt
   }
 }
 
-function play(test: EvalCase, bench: Bench, config: Config, environment: EvalEnvironment, models: ModelSource): Promise<Played> {
+function play(
+  test: EvalCase,
+  bench: Bench,
+  config: Config,
+  environment: EvalEnvironment,
+  models: ModelSource,
+): Promise<Played> {
   const runtime = runtimeIn(environment, bench.runtime, config);
   return playCase({ ...bench.skill, folder: bench.casesFolder }, test, {
     runtime,

@@ -1,7 +1,7 @@
 import { callDirectly } from "../../adapters/direct-call.js";
 import { loadConfig } from "../../config/config.js";
+import { createRuntime } from "../../runtime.js";
 import type { Decision, Question } from "../../tools/pipeline/pending-call.js";
-import { createRuntime, type Runtime } from "../../runtime.js";
 import { ApprovalNeeded, SkillgateError } from "../../util/errors.js";
 import { jsonOrText } from "../../util/json.js";
 import { parseArguments } from "../json-argument.js";

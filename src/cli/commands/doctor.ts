@@ -1,5 +1,5 @@
 import { loadConfig } from "../../config/config.js";
-import { createRuntime, type Runtime } from "../../runtime.js";
+import { createRuntime } from "../../runtime.js";
 import { diagnose } from "../diagnose.js";
 import { withResource } from "../lifetime.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";

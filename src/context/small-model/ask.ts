@@ -2,8 +2,8 @@ import { AIMessage, HumanMessage, SystemMessage } from "@langchain/core/messages
 import { isRecord, jsonOrText } from "../../util/json.js";
 import type { JsonSchema } from "../../util/json-schema.js";
 import type { ModelAccess } from "../model-call.js";
-import { askAside } from "../request-reply.js";
 import type { Step } from "../request.js";
+import { askAside } from "../request-reply.js";
 
 const MAX_REPLY_TOKENS = 80;
 

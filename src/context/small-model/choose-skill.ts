@@ -1,7 +1,7 @@
 import { entryOf } from "../../catalog/listing.js";
 import type { Skill } from "../../catalog/skill.js";
-import type { JsonSchema } from "../../util/json-schema.js";
 import type { ThreadSkills } from "../../thread/thread-skills.js";
+import type { JsonSchema } from "../../util/json-schema.js";
 import type { AskModel } from "./ask.js";
 import { isGeneralQuestion } from "./general-question.js";
 import type { Turn } from "./turn.js";

@@ -3,9 +3,9 @@ import { posix } from "node:path";
 import type { Skill } from "../../catalog/skill.js";
 import { scriptsOf } from "../../catalog/wants-shell.js";
 import { termsOf } from "../../search/terms.js";
+import type { ThreadSkills } from "../../thread/thread-skills.js";
 import { modelPath, readablePath } from "../../tools/file-paths.js";
 import { decodeText } from "../../util/text.js";
-import type { ThreadSkills } from "../../thread/thread-skills.js";
 
 /** Files past this total are left to `read_file`. */
 const MAX_BYTES = 1e6;

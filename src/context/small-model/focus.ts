@@ -1,9 +1,8 @@
 import type { Skill } from "../../catalog/skill.js";
 import { scriptsOf, wantsShell } from "../../catalog/wants-shell.js";
-import type { Binding } from "../../tools/tool.js";
-import type { Tool } from "../../tools/tool.js";
-import { estimateTokens } from "../../util/tokens.js";
 import type { ThreadSkills } from "../../thread/thread-skills.js";
+import type { Binding, Tool } from "../../tools/tool.js";
+import { estimateTokens } from "../../util/tokens.js";
 import { type Document, documentsOf, lineFinder, readDocuments } from "./documents.js";
 import type { Turn } from "./turn.js";
 
@@ -25,7 +24,13 @@ export interface Focus extends Binding {
 }
 
 /** Keeps the chosen skill in view, with what it needs. Every other tool would only be a wrong one to call. */
-export function focusOn(thread: ThreadSkills, binding: Binding, turn: Turn, chosen: Skill | undefined, window: number): Focus {
+export function focusOn(
+  thread: ThreadSkills,
+  binding: Binding,
+  turn: Turn,
+  chosen: Skill | undefined,
+  window: number,
+): Focus {
   const toolsOf = (skill: Skill): Tool[] => binding.toolsBySkill.get(skill) ?? [];
   const hasTools = (skill: Skill): boolean => toolsOf(skill).length > 0;
   // A skill with tools of its own reaches its dependencies' tools through them.

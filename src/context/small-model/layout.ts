@@ -4,8 +4,8 @@ import type { Skill } from "../../catalog/skill.js";
 import { scriptsOf } from "../../catalog/wants-shell.js";
 import { modelPath } from "../../tools/file-paths.js";
 import { copyMessage, metadataOf, withAppendedText, withMetadata } from "../message-metadata.js";
-import { type RequestLayout, withNotes } from "../request.js";
 import type { Step } from "../request.js";
+import { type RequestLayout, withNotes } from "../request.js";
 import { documentsOf } from "./documents.js";
 import type { Focus } from "./focus.js";
 

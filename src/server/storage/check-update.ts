@@ -5,7 +5,13 @@ import { AgentState } from "../../adapters/graph/state.js";
 import { messageOf } from "../../util/errors.js";
 
 const records = z.array(z.looseObject({ callers: z.array(z.string()) }));
-const pendingCall = z.object({ version: z.literal(2), questions: records, answers: records, steps: records, failures: records });
+const pendingCall = z.object({
+  version: z.literal(2),
+  questions: records,
+  answers: records,
+  steps: records,
+  failures: records,
+});
 const waiting = z.record(z.string(), pendingCall.nullable());
 
 /** LangGraph stores some updates before it applies them. A bad one would then fail every later read or run. */

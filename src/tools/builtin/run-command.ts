@@ -1,6 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
+import { z } from "zod";
 import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
+import { wantsShell } from "../../catalog/wants-shell.js";
 import type { Config } from "../../config/config.js";
 import { settingsFileName } from "../../config/settings-file.js";
 import { SkillgateError } from "../../util/errors.js";
@@ -9,8 +11,6 @@ import { runCommand, sandboxStatus } from "../../workspace/sandbox/sandbox.js";
 import { shellName } from "../../workspace/sandbox/shell-line.js";
 import { MAX_OUTPUT_MEGABYTES } from "../../workspace/sandbox/supervise.js";
 import { type BuiltInTool, builtInTool } from "./built-in-tool.js";
-import { z } from "zod";
-import { wantsShell } from "../../catalog/wants-shell.js";
 
 const LISTED_FILES = 50;
 // The command's own deadline reports its output, so the call's comes later, with time to wait for the workspace.
@@ -28,27 +28,27 @@ export const runCommandTool: BuiltInTool = builtInTool({
   timeoutSeconds: ({ settings }) => settings.sandbox.timeoutSeconds + WAITING_SECONDS,
   alwaysAsk: warnIfUnconfined,
   run: ({ command }, { skills, signal, workspace, measures }, config) =>
-        workspace.exclusive(async () => {
-          const limits = config.settings.sandbox;
-          const folder = workspace.create();
-          const before = workspace.snapshot();
-          const result = await runCommand({
-            text: command,
-            workspace: folder,
-            skills: skills.map(({ name, folder }) => ({ name: skillKey(name), folder })),
-            privatePaths: [config.home, ".env", settingsFileName].filter(existsSync).map((path) => realpathSync(path)),
-            ...grantsOf(skills, config),
-            ...limits,
-            signal,
-          });
-          measures.peakMegabytes = result.peakMegabytes;
-          const failure = failureOf(result, limits);
-          const files = filesLine(workspace.changedSince(before));
-          // The files come first, because a long result is cut.
-          const text = [failure, files, result.output.trimEnd()].filter(Boolean).join("\n");
-          if (failure) throw new SkillgateError(text);
-          return { text: text || "Done, with no output." };
-        }, signal),
+    workspace.exclusive(async () => {
+      const limits = config.settings.sandbox;
+      const folder = workspace.create();
+      const before = workspace.snapshot();
+      const result = await runCommand({
+        text: command,
+        workspace: folder,
+        skills: skills.map(({ name, folder }) => ({ name: skillKey(name), folder })),
+        privatePaths: [config.home, ".env", settingsFileName].filter(existsSync).map((path) => realpathSync(path)),
+        ...grantsOf(skills, config),
+        ...limits,
+        signal,
+      });
+      measures.peakMegabytes = result.peakMegabytes;
+      const failure = failureOf(result, limits);
+      const files = filesLine(workspace.changedSince(before));
+      // The files come first, because a long result is cut.
+      const text = [failure, files, result.output.trimEnd()].filter(Boolean).join("\n");
+      if (failure) throw new SkillgateError(text);
+      return { text: text || "Done, with no output." };
+    }, signal),
 });
 
 async function warnIfUnconfined(): Promise<string | undefined> {

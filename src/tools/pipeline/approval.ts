@@ -1,10 +1,10 @@
 import picomatch from "picomatch";
 import { fingerprintOf } from "../../util/fingerprint.js";
-import type { CallServices } from "./call-tool.js";
-import { ask, identify } from "./pending-call.js";
 import type { CallScope, Tool, ToolArguments, ToolCall } from "../tool.js";
 import { Refused } from "./call-errors.js";
+import type { CallServices } from "./call-tool.js";
 import { checkArguments } from "./check-arguments.js";
+import { ask, identify } from "./pending-call.js";
 
 // With any of these, a command is more than the one program that a rule has allowed.
 const shellSyntax = /[;&|<>`\n\r]|\$\(/;
@@ -37,7 +37,12 @@ export function checkPermission({ config }: CallServices, tool: Tool, call: Tool
 }
 
 /** Gives the arguments to run with, which a person may have edited. Pauses until they decide, if they must. */
-export async function approve(services: CallServices, tool: Tool, call: ToolCall, scope: CallScope): Promise<ToolArguments> {
+export async function approve(
+  services: CallServices,
+  tool: Tool,
+  call: ToolCall,
+  scope: CallScope,
+): Promise<ToolArguments> {
   const { approval } = services.config.settings;
   const isGranted = (rules: string[]): boolean => rules.some((rule) => matches(rule, tool, call, true));
   const isAllowed = (): boolean =>

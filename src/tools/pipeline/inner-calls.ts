@@ -88,8 +88,7 @@ export class InnerCalls {
 
   // Steps are known by their arguments, so one with a time or a random id in them would run twice, or ask for ever.
   async #refuseChangedStep(name: string): Promise<void> {
-    const isSkipped = (): boolean =>
-      this.#earlier.some((call) => call.name === name && !this.#used.has(call.callId));
+    const isSkipped = (): boolean => this.#earlier.some((call) => call.name === name && !this.#used.has(call.callId));
     if (!isSkipped()) return;
     await setTimeout(GATHER_MILLISECONDS * 10);
     if (isSkipped())

@@ -1,10 +1,10 @@
 import { CachedResult } from "../../store/result-cache.js";
 import { messageOf, SkillgateError } from "../../util/errors.js";
 import { jsonOrText } from "../../util/json.js";
-import type { CallServices } from "./call-tool.js";
-import { forgetFailedSteps, hasUnknownStep, identify } from "./pending-call.js";
 import type { CallScope, Tool, ToolCall, ToolOutput, ToolResult } from "../tool.js";
 import { endsCall, OutcomeUnknown } from "./call-errors.js";
+import type { CallServices } from "./call-tool.js";
+import { forgetFailedSteps, hasUnknownStep, identify } from "./pending-call.js";
 
 const FIRST_BACK_OFF_MILLISECONDS = 250;
 
@@ -22,8 +22,7 @@ export async function withRetryPolicy(
   attempts: Attempts,
 ): Promise<ToolOutput> {
   const key = JSON.stringify([tool.id, call.args]);
-  const cache =
-    tool.readOnly && tool.lastGoodSeconds ? new CachedResult(config.home, scope.user, key) : undefined;
+  const cache = tool.readOnly && tool.lastGoodSeconds ? new CachedResult(config.home, scope.user, key) : undefined;
   const isRepeatable = tool.readOnly || tool.idempotent === true;
   const { pending } = scope;
   // The fallback may pause for approval, and the tool must not run again when it resumes.
