@@ -1,3 +1,4 @@
+// The public API of the `skillgate` package. docs/architecture.md is the map of this folder.
 export type { ApprovalRequest } from "./adapters/graph/approvals.js";
 export { createSkillAgent, type SkillAgent, type SkillAgentOptions } from "./adapters/graph/skill-agent.js";
 export { openCatalog } from "./adapters/open-catalog.js";

@@ -50,8 +50,9 @@ export function createRuntime(config: Config, onEvent?: OnEvent): Runtime {
 
     // Search is imported on first use, because a small catalog needs none.
     search: () =>
-      (search ??= import("./search/skill-search.js").then(
-        ({ SkillSearch }) => new SkillSearch(catalog, config, (skill) => skillCode.knownToolNames(skill)),
+      (search ??= Promise.all([import("./search/skill-search.js"), import("./telemetry/stats/recent-quality.js")]).then(
+        ([{ SkillSearch }, { RecentQuality }]) =>
+          new SkillSearch(catalog, config, new RecentQuality(config), (skill) => skillCode.knownToolNames(skill)),
       )),
 
     async refresh() {

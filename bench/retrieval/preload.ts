@@ -2,6 +2,7 @@ import { Catalog } from "../../src/catalog/catalog.js";
 import type { Skill } from "../../src/catalog/skill.js";
 import { loadConfig } from "../../src/config/config.js";
 import { SkillSearch } from "../../src/search/skill-search.js";
+import { RecentQuality } from "../../src/telemetry/stats/recent-quality.js";
 import { percent, type Query } from "./sets.js";
 
 /** Asks each request twice: of a catalog that has its skill, and of one that does not. */
@@ -9,7 +10,7 @@ export async function measurePreload(set: string, folder: string, queries: Query
   const config = loadConfig({ skills: [folder] });
   const all = new Catalog(config).skills;
   const catalog = { skills: all };
-  const search = new SkillSearch(catalog, config);
+  const search = new SkillSearch(catalog, config, new RecentQuality(config));
   let seed = 1;
   const sample = (size: number, first: Skill[], others: Skill[]): Skill[] => {
     const chosen = new Set(first);

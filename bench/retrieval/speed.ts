@@ -1,6 +1,7 @@
 import { Catalog } from "../../src/catalog/catalog.js";
 import { loadConfig } from "../../src/config/config.js";
 import { SkillSearch } from "../../src/search/skill-search.js";
+import { RecentQuality } from "../../src/telemetry/stats/recent-quality.js";
 import type { Query } from "./sets.js";
 
 const SIZES = [100, 1000, 10_000, 100_000];
@@ -20,7 +21,8 @@ export async function measureSpeed(folder: string, queries: Query[]): Promise<ob
   for (const size of SIZES) {
     for (const ranking of ["words", "combined"]) {
       const catalog = { skills: Array.from({ length: size }, (_, at) => ({ ...real[at % real.length] })) };
-      const search = new SkillSearch(catalog, loadConfig(ranking === "words" ? { embeddings: false } : {}));
+      const searchConfig = loadConfig(ranking === "words" ? { embeddings: false } : {});
+      const search = new SkillSearch(catalog, searchConfig, new RecentQuality(searchConfig));
       const first = await milliseconds(() => search.search("first"));
       const times: number[] = [];
       for (const { query } of queries.slice(0, QUERIES))

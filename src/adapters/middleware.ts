@@ -1,11 +1,10 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { AIMessage, type BaseMessage, SystemMessage, type ToolMessage } from "@langchain/core/messages";
 import { isStructuredTool, type StructuredToolInterface } from "@langchain/core/tools";
-import { Command, getConfig, type LangGraphRunnableConfig, StateSchema } from "@langchain/langgraph";
+import { Command, type LangGraphRunnableConfig, StateSchema } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware } from "langchain";
 import { loadConfig } from "../config/config.js";
 import type { SettingsInput } from "../config/settings.js";
-import { copyMessage } from "../context/message-metadata.js";
 import type { SendRequest } from "../context/model-call.js";
 import { nextReply } from "../context/next-reply.js";
 import { ModelSource } from "../models/model-source.js";
@@ -18,6 +17,7 @@ import { boundState } from "../tools/tool-names.js";
 import { askPerson } from "./graph/approvals.js";
 import { openStep, replyUpdate, skillsNode, toolsNode } from "./graph/nodes.js";
 import { skillFields } from "./graph/state.js";
+import { replyWithUpdate } from "./reply-with-update.js";
 
 const stateSchema = new StateSchema(skillFields);
 
@@ -78,9 +78,9 @@ export function skillsMiddleware({
       const access = { models, model: request.model as BaseChatModel, send };
       const reply = await nextReply({ thread: thread.with(bound), messages }, binding, access);
       if (!AIMessage.isInstance(response)) return (response as AIMessage | undefined) ?? reply;
-      const update = { ...bound, ...replyUpdate(reply) };
-      if (!update.loadedSkills && bound.toolOwners.join() === thread.state.toolOwners.join()) return reply;
-      return new Command({ update: { ...update, messages: replacing(response, reply, request.state.messages) } });
+      const { loadedSkills } = replyUpdate(reply);
+      if (!loadedSkills && bound.toolOwners.join() === thread.state.toolOwners.join()) return reply;
+      return replyWithUpdate(response, reply, { ...bound, ...(loadedSkills && { loadedSkills }) });
     },
 
     async wrapToolCall(request, handler) {
@@ -103,14 +103,4 @@ export function skillsMiddleware({
     },
   });
   return Object.assign(middleware, { close: () => runtime.close() });
-}
-
-/**
- * Beside a returned Command, createAgent stores the provider's own response. These messages put our reply in its place,
- * by id. If the provider reused an id, they also bring back the older message that its response displaced.
- */
-function replacing(response: AIMessage, reply: AIMessage, history: BaseMessage[]): BaseMessage[] {
-  const displaced = history.filter(({ id }) => id === response.id);
-  const name = getConfig()?.metadata?.lc_agent_name;
-  return [...displaced, copyMessage(reply, { name, id: displaced.length ? reply.id : response.id })];
 }

@@ -2,6 +2,7 @@ import { Catalog } from "../catalog/catalog.js";
 import { type Config, loadConfig } from "../config/config.js";
 import type { SettingsInput } from "../config/settings.js";
 import type { SearchOptions, SkillSearch } from "../search/skill-search.js";
+import { RecentQuality } from "../telemetry/stats/recent-quality.js";
 
 export interface SearchResult {
   name: string;
@@ -17,7 +18,7 @@ class SearchableCatalog extends Catalog {
 
   constructor(config: Config, Search: typeof SkillSearch) {
     super(config);
-    this.#search = new Search(this, config);
+    this.#search = new Search(this, config, new RecentQuality(config));
   }
 
   /** The best skills for a request, best first. The first search waits for the embedding model and the vectors. */
@@ -35,7 +36,7 @@ class SearchableCatalog extends Catalog {
 
 /** Reads the skills, with no chat model, server or thread store. */
 export async function openCatalog(options: SettingsInput = {}): Promise<SearchableCatalog> {
-  // Here, so that a host that only makes an agent loads no embedding code.
+  // Search is imported here, so that a host that only makes an agent loads no embedding code.
   const { SkillSearch } = await import("../search/skill-search.js");
   return new SearchableCatalog(loadConfig(options), SkillSearch);
 }

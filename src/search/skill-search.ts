@@ -1,9 +1,8 @@
+// This folder ranks skills for a request, by words and by meaning. It matters once a catalog is too large to list.
 import type { Catalog } from "../catalog/catalog.js";
 import type { Skill } from "../catalog/skill.js";
 import type { Config } from "../config/config.js";
 import type { Progress } from "../models/embeddings/embedder.js";
-import { RecentQuality } from "../telemetry/stats/recent-quality.js";
-import { QUALITY_WITH_NO_HISTORY } from "../telemetry/stats/tally.js";
 import { UsageError } from "../util/errors.js";
 import { sureSkill } from "./confidence.js";
 import { wordScores } from "./cross-language.js";
@@ -25,20 +24,24 @@ export interface SearchOptions {
   onProgress?: (progress: Progress) => void;
 }
 
+/** How well each skill has worked of late, by name. It only breaks ties. */
+export interface SkillQuality {
+  scores(): Promise<(skill: string) => number>;
+}
+
 /** Ranks the skills that the model may see, by words and by meaning. Nothing is built until it is asked. */
 export class SkillSearch {
   readonly #lexical: LexicalIndex;
   readonly #semantic: SemanticSearch;
-  readonly #quality: RecentQuality;
   #indexed?: { all: readonly Skill[]; visible: Skill[] };
 
   constructor(
     private readonly catalog: Pick<Catalog, "skills">,
     config: Config,
+    private readonly quality: SkillQuality,
     knownToolNames?: ToolNames,
   ) {
     this.#lexical = new LexicalIndex(knownToolNames);
-    this.#quality = new RecentQuality(config);
     this.#semantic = new SemanticSearch(config);
   }
 
@@ -85,8 +88,8 @@ export class SkillSearch {
       skill: skills[at] as Skill,
       score: scores[at] as number,
     }));
-    const quality = await this.#quality.scores();
-    return breakTies(matches, ({ skill }) => quality.get(skill.name) ?? QUALITY_WITH_NO_HISTORY).slice(0, limit);
+    const scoreOf = await this.quality.scores();
+    return breakTies(matches, ({ skill }) => scoreOf(skill.name)).slice(0, limit);
   }
 
   #currentSkills(): Skill[] {

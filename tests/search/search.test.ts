@@ -8,6 +8,7 @@ import { loadConfig } from "../../src/config/config.js";
 import { englishModel, modelId } from "../../src/models/hub/pinned-models.js";
 import { bestPlaces } from "../../src/search/ranking.js";
 import { SkillSearch } from "../../src/search/skill-search.js";
+import { RecentQuality } from "../../src/telemetry/stats/recent-quality.js";
 import { repository, tempFolder, writeFiles } from "../support/files.js";
 import { lacks } from "../support/programs.js";
 import { runCommand } from "../support/run-command.js";
@@ -33,7 +34,7 @@ async function open(options) {
 
 function searchOver(options, knownToolNames = undefined) {
   const config = loadConfig(options);
-  const search = new SkillSearch(new Catalog(config), config, knownToolNames);
+  const search = new SkillSearch(new Catalog(config), config, new RecentQuality(config), knownToolNames);
   onTestFinished(() => search.close());
   return search;
 }

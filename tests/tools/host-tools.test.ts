@@ -1,4 +1,4 @@
-import { ToolMessage } from "@langchain/core/messages";
+import { AIMessage, ToolMessage } from "@langchain/core/messages";
 import { tool } from "@langchain/core/tools";
 import { Command, interrupt, MemorySaver } from "@langchain/langgraph";
 import { createAgent, toolStrategy } from "langchain";
@@ -21,6 +21,14 @@ describe.each(adapters)("$name", ({ start, create }) => {
     const tools = [loader, hostTool("last", () => "the end", { returnDirect: true })];
     const turn = await (await start({ skills, tools })).say("hi", call("loader"), call("last"));
     expect(turn).toMatchObject({ loadedSkills: ["a"], answer: "the end", toolCalls: [{ result: "saw 2" }, {}] });
+  });
+
+  test("the first reply is stored once, repaired", async () => {
+    const twins = [1, 2].map(() => ({ id: "same", name: "ping", args: {} }));
+    const chat = await start({ skills, tools: [hostTool("ping", () => "pong")] });
+    const { messages } = await chat.say("hi", new AIMessage({ content: "", tool_calls: twins }), "ok");
+    expect(messages.map(({ type }) => type)).toEqual(["human", "ai", "tool", "tool", "ai"]);
+    expect(new Set(messages[1].tool_calls.map(({ id }) => id)).size).toBe(2);
   });
 
   test("a host's tool with one of our names runs under another", async () => {

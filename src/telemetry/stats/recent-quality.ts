@@ -1,7 +1,7 @@
 import type { Config } from "../../config/config.js";
 import type { AgentEvent } from "../events.js";
 import { readLogFiles } from "./file-events.js";
-import { Tally } from "./tally.js";
+import { QUALITY_WITH_NO_HISTORY, Tally } from "./tally.js";
 
 // A few thousand events are quick to read, and a skill that has been fixed soon recovers its score.
 const filter = { omitTexts: true, latest: { bytes: 2 ** 21, rows: 4000 } };
@@ -14,7 +14,7 @@ export class RecentQuality {
 
   constructor(private readonly config: Config) {}
 
-  scores(): Promise<Map<string, number>> {
+  async scores(): Promise<(skill: string) => number> {
     if (!this.#scores || Date.now() - this.#readAt > CACHE_MILLISECONDS) {
       this.#readAt = Date.now();
       // A log that cannot be read must not fail a search; `stats` names the cause.
@@ -24,7 +24,8 @@ export class RecentQuality {
         this.#scores = reading;
       });
     }
-    return this.#scores;
+    const scores = await this.#scores;
+    return (skill) => scores.get(skill) ?? QUALITY_WITH_NO_HISTORY;
   }
 
   async #read(): Promise<Map<string, number>> {
