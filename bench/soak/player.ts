@@ -1,7 +1,7 @@
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
-import { runTurn, type TurnResult } from "../../dist/agent/turn.js";
-import { messageOf } from "../../dist/errors.js";
+import { runTurn, type TurnResult } from "../../dist/adapters/graph/turn.js";
 import type { SkillAgent } from "../../dist/index.js";
+import { messageOf } from "../../dist/util/errors.js";
 import { answerTo, type Plan, type Step } from "./plan.js";
 
 interface Request {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
-import { messageOf } from "../../dist/errors.js";
+import { messageOf } from "../../dist/util/errors.js";
 import { judge, type Verdict } from "./check.js";
 import type { Contender } from "./contenders/contender.js";
 import { Meter, type Usage } from "./meter.js";

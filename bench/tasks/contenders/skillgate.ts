@@ -1,4 +1,4 @@
-import { runTurn } from "../../../dist/agent/turn.js";
+import { runTurn } from "../../../dist/adapters/graph/turn.js";
 import { type ApprovalRequest, createSkillAgent, type Decision } from "../../../dist/index.js";
 import { skillsFolder } from "../task.js";
 import { commandRefusal, isAllowedCommand } from "./command-rule.js";
