@@ -12,6 +12,7 @@ import {
 import type { Secrets } from "../telemetry/secrets.js";
 import { causesOf, messageOf, SkillgateError } from "../util/errors.js";
 import { version } from "../util/package-info.js";
+import { proxiedFetch } from "../util/proxied-fetch.js";
 import { type CallResult, ConnectionLost, type Elicit, type Requester } from "./call.js";
 import { HttpTransport, STREAM_BROKE } from "./http-transport.js";
 import type { ListedTool } from "./list-tools.js";
@@ -133,7 +134,7 @@ export class Session {
     if (this.address.kind === "stdio") return new StdioTransport(this.address);
     // A gateway may answer a wrong key with its own JSON, which says more than the client's parse error.
     const recordNonMcpReply: typeof fetch = async (url, init) => {
-      const response = await fetch(url, init);
+      const response = await proxiedFetch()(url, init);
       if (!this.isUsable && init?.method === "POST" && response.headers.get("content-type")?.includes("json")) {
         const body = this.secrets.redact(await response.clone().text());
         this.#nonMcpReply = body.includes('"jsonrpc"')

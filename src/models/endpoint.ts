@@ -2,6 +2,7 @@ import type { BaseChatModel } from "@langchain/core/language_models/chat_models"
 import type { Environment } from "../config/config.js";
 import type { RemoteModel } from "../config/settings.js";
 import { causesOf, SkillgateError } from "../util/errors.js";
+import { proxiedFetch } from "../util/proxied-fetch.js";
 
 export interface Endpoint {
   baseUrl: string;
@@ -39,14 +40,14 @@ function baseOf(url: string): string {
 export async function endpointModel({ baseUrl, apiKey = "none", model }: Endpoint): Promise<BaseChatModel> {
   const { ChatOpenAI } = await import("@langchain/openai");
   model ??= await onlyModel(baseUrl, apiKey);
-  return new ChatOpenAI({ model, apiKey, configuration: { baseURL: baseUrl } });
+  return new ChatOpenAI({ model, apiKey, configuration: { baseURL: baseUrl, fetch: proxiedFetch() } });
 }
 
 async function onlyModel(baseUrl: string, apiKey: string): Promise<string> {
   let models: string[];
   try {
     const headers = { authorization: `Bearer ${apiKey}` };
-    const response = await fetch(`${baseUrl}/models`, { headers, signal: AbortSignal.timeout(10_000) });
+    const response = await proxiedFetch()(`${baseUrl}/models`, { headers, signal: AbortSignal.timeout(10_000) });
     if (!response.ok) throw new Error(`HTTP ${response.status}`);
     models = ((await response.json()) as { data: { id: string }[] }).data.map(({ id }) => id);
   } catch (error) {

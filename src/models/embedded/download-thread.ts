@@ -4,7 +4,10 @@ import { Worker } from "node:worker_threads";
 
 // The program is a string, because a worker cannot start from a .ts file, and Studio and vitest run the sources.
 const PROGRAM = `
-  import("node:worker_threads").then(async ({ parentPort, workerData: { library, source, directory, hub } }) => {
+  import("node:worker_threads").then(async ({ parentPort, workerData }) => {
+    const { jitiUrl, base, library, source, directory, hub } = workerData;
+    const jiti = (await import(jitiUrl)).default.createJiti(base, { fsCache: false });
+    globalThis.fetch = (await jiti.import("../../util/proxied-fetch.js")).proxiedFetch();
     const { resolveModelFile } = await import(library);
     const onProgress = ({ downloadedSize, totalSize }) => parentPort.postMessage([downloadedSize, totalSize]);
     const options = { directory, endpoints: { huggingFace: hub }, cli: false, onProgress };
@@ -21,8 +24,9 @@ export async function downloadInThread(
   onProgress: (done: number, total: number) => void,
 ): Promise<string> {
   signal.throwIfAborted();
-  const library = pathToFileURL(createRequire(import.meta.url).resolve("node-llama-cpp")).href;
-  const worker = new Worker(PROGRAM, { eval: true, stdout: true, workerData: { library, ...download } });
+  const urlOf = (name: string): string => pathToFileURL(createRequire(import.meta.url).resolve(name)).href;
+  const workerData = { jitiUrl: urlOf("jiti"), base: import.meta.url, library: urlOf("node-llama-cpp"), ...download };
+  const worker = new Worker(PROGRAM, { eval: true, stdout: true, workerData });
   worker.stdout.on("data", (text: Buffer) => process.stderr.write(text));
   try {
     return await new Promise<string>((resolve, reject) => {

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Config } from "../../config/config.js";
 import type { RemoteModel } from "../../config/settings.js";
 import { causesOf, SkillgateError } from "../../util/errors.js";
+import { proxiedFetch } from "../../util/proxied-fetch.js";
 import { endpointOf } from "../endpoint.js";
 import type { Embedder } from "./embedder.js";
 
@@ -47,7 +48,7 @@ export class EndpointEmbedder implements Embedder {
     );
     this.#requests.add(request);
     try {
-      const response = await fetch(this.#url, {
+      const response = await proxiedFetch()(this.#url, {
         method: "POST",
         headers: {
           "content-type": "application/json",

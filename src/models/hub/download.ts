@@ -5,6 +5,7 @@ import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SkillgateError } from "../../util/errors.js";
 import { type Release, tryLockFile } from "../../util/file-lock.js";
+import { proxiedFetch } from "../../util/proxied-fetch.js";
 import type { PinnedFile } from "./pinned-models.js";
 
 const HASH_CHUNK_BYTES = 2 ** 20;
@@ -85,6 +86,7 @@ export function hubAddress(mirror?: string): string {
 /** Gives the hub's answer, whatever its status. A refused request is repeated with `HF_TOKEN`, if that is set. */
 export async function askHub(url: URL, request: RequestInit & { headers?: Record<string, string> }): Promise<Response> {
   const { HF_TOKEN } = process.env;
+  const fetch = proxiedFetch();
   try {
     const response = await fetch(url, request);
     if (!HF_TOKEN || !isRefusal(response.status)) return response;

@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import type { MessagePort } from "node:worker_threads";
+import { proxiedFetch } from "../../../util/proxied-fetch.js";
 import type { FromWorker, Job, LocalTool, LocalToolSummary, Outcome, Services, ToWorker } from "./definition.js";
 
 interface StandardSchema {
@@ -9,6 +10,8 @@ interface StandardSchema {
 
 /** Runs in a worker thread: answers one request at a time for one skill's tools module. */
 export function serve(port: MessagePort, path: string, importModule: () => Promise<unknown>): void {
+  // The thread has its own globals, so the host's fetch stays as it is.
+  globalThis.fetch = proxiedFetch();
   let running = new AbortController();
   let tools: LocalTool[] | undefined;
   let lastId = 0;
