@@ -8,7 +8,7 @@ import { Secrets } from "./telemetry/secrets.js";
 import type { ThreadServices } from "./thread/thread-skills.js";
 import { builtInSource } from "./tools/builtin/built-in-tool.js";
 import { BUILT_IN_TOOLS } from "./tools/builtin/index.js";
-import { CallQueues, StartedCalls } from "./tools/pipeline/started-calls.js";
+import { CallQueues, CallStarts } from "./tools/pipeline/started-calls.js";
 import { SkillCode } from "./tools/sources/skill-code.js";
 import { TrustGate } from "./tools/sources/trust-gate.js";
 import type { ToolSource } from "./tools/tool.js";
@@ -45,7 +45,7 @@ export function createRuntime(config: Config, onEvent?: OnEvent): Runtime {
     builtInTools,
     skillCode,
     toolSources: [builtInTools, skillCode],
-    startedCalls: new StartedCalls(),
+    callStarts: new CallStarts(),
     callQueues: new CallQueues(),
 
     // Search is imported on first use, because a small catalog needs none.

@@ -13,7 +13,7 @@ import type { Binding, CallScope, ToolCall, ToolResult } from "../tools/tool.js"
 import type { ThreadSkills } from "./thread-skills.js";
 
 export interface CallOptions {
-  /** Answers each question on the spot, for a shell that cannot keep a call waiting. */
+  /** Answers each question on the spot, for an adapter that cannot keep a call waiting. */
   decide?: (question: Question) => Decision;
   /** `false` gives a long result whole, because no model will read it. */
   isCapped?: boolean;
@@ -25,7 +25,7 @@ export interface FinishedCall {
   innerTools: string[];
 }
 
-/** A call ends with a result, or waits for a person. The shell then keeps `pending` in the state's `waiting`. */
+/** A call ends with a result, or waits for a person. The adapter then keeps `pending` in the state's `waiting`. */
 export type CallOutcome = FinishedCall | { pending: PendingCall };
 
 export async function runCall(
@@ -36,7 +36,7 @@ export async function runCall(
   const { services, branch, state, options } = thread;
   // These come before any await, because createAgent starts the calls of one reply separately, in their order.
   const place = services.callQueues.join(branch);
-  const isReplay = !services.startedCalls.start(branch, call.id) && !options.isCleanStart;
+  const isReplay = !services.callStarts.start(branch, call.id) && !options.isCleanStart;
   try {
     const binding = await thread.tools();
     let pending = continueFrom(state.waiting[call.id]);

@@ -1,5 +1,5 @@
 // This folder owns a thread's skills: which are loaded, which tools they unlock, and which calls wait for a person. It
-// knows nothing of graphs or messages. Every way in is a shell that stores the state and calls `ThreadSkills`.
+// knows nothing of graphs or messages. Every way in is an adapter that stores the state and calls `ThreadSkills`.
 import { type Listing, listingOf } from "../catalog/listing.js";
 import type { Skill } from "../catalog/skill.js";
 import type { CatalogView } from "../catalog/view.js";
@@ -11,7 +11,7 @@ import type { EventBody, LoadCause, OnEvent } from "../telemetry/events.js";
 import { Secrets } from "../telemetry/secrets.js";
 import type { CallServices } from "../tools/pipeline/call-tool.js";
 import { type Decision, type Question, withDecisions } from "../tools/pipeline/pending-call.js";
-import type { CallQueues, StartedCalls } from "../tools/pipeline/started-calls.js";
+import type { CallQueues, CallStarts } from "../tools/pipeline/started-calls.js";
 import type { Binding, SkillActions, ToolCall, ToolSource } from "../tools/tool.js";
 import { fingerprintOf } from "../util/fingerprint.js";
 import { Workspace } from "../workspace/workspace.js";
@@ -27,7 +27,7 @@ const LOGGED_SEARCH_RESULTS = 8;
 export interface ThreadServices extends CallServices {
   events: EventHub;
   toolSources: readonly ToolSource[];
-  startedCalls: StartedCalls;
+  callStarts: CallStarts;
   callQueues: CallQueues;
   search(): Promise<SkillSearch>;
   /** Takes in what has changed on disk. */
@@ -52,13 +52,13 @@ export interface ThreadOptions {
   toolSource?: ToolSource;
   /** No earlier run of this thread can have been cut short, so no call is a replay. */
   isCleanStart?: boolean;
-  /** The loads already reported in this step, for a shell that opens the thread once for each of its parallel calls. */
+  /** The loads already reported in this step, for an adapter that opens the thread once for each of its parallel calls. */
   reportedLoads?: Set<string>;
   signal?: AbortSignal;
   onEvent?: OnEvent;
 }
 
-/** One thread at one step. It never changes its own state: its methods give updates, which the shell stores. */
+/** One thread at one step. It never changes its own state: its methods give updates, which the adapter stores. */
 export class ThreadSkills implements SkillActions {
   readonly state: SkillsState;
   readonly workspace: Workspace;
@@ -138,7 +138,7 @@ export class ThreadSkills implements SkillActions {
 
   /** Notes that the model has just asked for these calls, so that their first run is not taken for a replay. */
   announceCalls(callIds: string[]): void {
-    this.services.startedCalls.announce(this.branch, callIds);
+    this.services.callStarts.announce(this.branch, callIds);
   }
 
   /** Runs a call, or goes on with one that was waiting. */

@@ -7,7 +7,9 @@ import type { CallIdentity, CallStep, Decision, PendingCall, Question } from "..
 interface Format1 {
   questions: (Omit<Question, "callId" | "callers"> & { key: string })[];
   decisions: Record<string, Decision>;
+  subjects?: Record<string, string>;
   steps: Record<string, Omit<CallStep, "callId" | "callers">>;
+  isQueued?: boolean;
 }
 
 /** Reads a paused call of any format. */
@@ -20,10 +22,11 @@ export function upgradePendingCall(id: string, stored: PendingCall | Format1): P
   const asked = (key: string): CallIdentity & Pick<Question, "kind" | "subject"> => {
     const { identity, suffix } = parseKey(id, key);
     if (suffix.startsWith("?")) return { ...identity, kind: "input", subject: suffix.slice(1) };
-    return { ...identity, kind: suffix ? "unconfined" : "approval" };
+    return { ...identity, kind: suffix ? "unconfined" : "approval", subject: stored.subjects?.[key] };
   };
   return {
     version: 2,
+    isQueued: stored.isQueued,
     questions: stored.questions.map(({ key, ...question }) => ({ ...asked(key), ...question })),
     answers: Object.entries(stored.decisions).map(([key, decision]) => ({ ...asked(key), decision })),
     steps: steps.flatMap(({ step, isFailure }) => (isFailure ? [] : [step])),

@@ -20,6 +20,22 @@ const publishTool = `{ name: "publish", run: () => (note("publish"), "published"
 const saveThenPublish = { calls: [{ name: "save" }, { name: "publish" }, { name: "look" }] };
 const [graph] = adapters;
 
+test("a rule against Write also refuses a skill's own write_file", async () => {
+  const { skills, runs } = demoSkill([`{ name: "write_file", run: () => note("written") }`]);
+  const chat = await graph.start({ skills, approval: { deny: ["Write"], allow: ["demo:*"] } });
+  const { toolCalls } = await chat.say("/demo", call("demo_write_file"), "ok");
+  expect([toolCalls[0].result, runs()]).toEqual([expect.stringContaining("does not allow"), []]);
+});
+
+test("when an inner call is rejected, the model learns which it was and what had run", async () => {
+  const order = `{ name: "order", run: async (_args, { call }) => [await call("save"), await call("publish")] }`;
+  const { skills } = demoSkill([order, saveTool, publishTool]);
+  const chat = await graph.start({ skills, approval: { allow: ["order", "save"] } });
+  await chat.say("/demo", call("order"));
+  const { toolCalls } = await chat.decide([{ type: "reject" }], "ok");
+  expect(toolCalls[0].result).toMatch(/rejected the call of publish.*already run: save/s);
+});
+
 describe.each(adapters)("$name", ({ create, start }) => {
   test("an approval does not pass to another skill's tool of the same name", async () => {
     const one = demoSkill([payTool]);

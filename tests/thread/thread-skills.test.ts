@@ -38,6 +38,8 @@ test("each kind of key in a paused call of format 1 is read", () => {
       "c/1": {
         questions: [{ key: `${pay}?0abcdef12`, name: "pay", kind: "input" }],
         decisions: { "c/1": { type: "approve" }, [`${pay}!unconfined`]: { type: "reject" } },
+        subjects: { "c/1": "5ub" },
+        isQueued: true,
         steps: { [book]: step, [`${book}!`]: step },
       },
     },
@@ -45,9 +47,10 @@ test("each kind of key in a paused call of format 1 is read", () => {
   const inner = { callId: pay, name: "pay", callers: ["c/1", book] };
   expect(waiting["c/1"]).toEqual({
     version: 2,
+    isQueued: true,
     questions: [{ ...inner, kind: "input", subject: "0abcdef12" }],
     answers: [
-      { callId: "c/1", name: "", callers: [], kind: "approval", decision: { type: "approve" } },
+      { callId: "c/1", name: "", callers: [], kind: "approval", subject: "5ub", decision: { type: "approve" } },
       { ...inner, kind: "unconfined", decision: { type: "reject" } },
     ],
     steps: [{ ...step, callId: book, callers: ["c/1"] }],

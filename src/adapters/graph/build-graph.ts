@@ -1,4 +1,4 @@
-// This folder is the LangGraph shell over `ThreadSkills`: START → skills → model → END, and model → tools → skills.
+// This folder is the LangGraph adapter over `ThreadSkills`: START → skills → model → END, and model → tools → skills.
 import { type BaseMessage, SystemMessage, ToolMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { StructuredToolInterface } from "@langchain/core/tools";

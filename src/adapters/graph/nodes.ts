@@ -42,7 +42,7 @@ function turnOf(messages: BaseMessage[]): string {
   return messages[asked]?.id ?? String(asked);
 }
 
-/** The middleware node: rebuilds the tool list from the loaded skills. */
+/** The `skills` node: rebuilds the tool list from the loaded skills. */
 export async function skillsNode(step: Step): Promise<ThreadUpdate> {
   const { thread, messages } = step;
   const abandoned = await abandonWaitingCalls(step);
@@ -87,7 +87,7 @@ export function unansweredCalls(messages: readonly BaseMessage[]): ToolCall[] {
   return calls.filter(({ id }) => !answered.includes(id));
 }
 
-/** The gate node: runs the calls, and stores a result or a pending call for each. */
+/** The `tools` node: runs the calls, and stores a result or a pending call for each. */
 export async function toolsNode(
   { thread, messages }: Step,
   calls: readonly ToolCall[],

@@ -1,4 +1,4 @@
-// This folder is `skillgate mcp`: a shell over `ThreadSkills` in which an MCP client takes the model's place.
+// This folder is `skillgate mcp`: an adapter over `ThreadSkills` in which an MCP client takes the model's place.
 import {
   CLIENT_CAPABILITIES_META_KEY,
   CLIENT_INFO_META_KEY,

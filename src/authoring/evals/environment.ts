@@ -1,7 +1,7 @@
 import type { Config } from "../../config/config.js";
 import type { Runtime } from "../../runtime.js";
 import type { Question } from "../../tools/pipeline/pending-call.js";
-import { CallQueues, StartedCalls } from "../../tools/pipeline/started-calls.js";
+import { CallQueues, CallStarts } from "../../tools/pipeline/started-calls.js";
 import type { Tool, ToolSource } from "../../tools/tool.js";
 
 /** All that lies outside the agent in one run of a case: live, being recorded, or replayed. */
@@ -29,7 +29,7 @@ export function runtimeIn(environment: EvalEnvironment, shared: Runtime, config:
     config: { ...config, settings: { ...config.settings } },
     toolSources: [source],
     // Runs go on side by side, and all use one thread id.
-    startedCalls: new StartedCalls(),
+    callStarts: new CallStarts(),
     callQueues: new CallQueues(),
   };
 }

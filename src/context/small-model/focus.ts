@@ -51,14 +51,12 @@ export function focusOn(
   const toolTakesFiles = needed.flatMap(toolsOf).some(takesFile);
   const wasCut = turn.calls.some(({ result }) => result.text.includes("read_file"));
   const usesShell = skills.some((skill) => scriptsOf(skill).length > 0 || (wantsShell(skill) && !hasTools(skill)));
-  const builtInsInView: Record<string, boolean> = {
-    read_file: hasUnread || wasCut || (thread.workspace.hasFiles() && !toolTakesFiles),
-    write_file: usesShell,
-    run_command: usesShell,
-  };
+  const readsFiles = hasUnread || wasCut || (thread.workspace.hasFiles() && !toolTakesFiles);
+  const isUseful = ({ managesSkills, readOnly }: Tool): boolean =>
+    !managesSkills && (readOnly ? readsFiles : usesShell);
   // What is neither built in nor unlocked by a skill is a tool of the host's that is always bound.
-  const isInView = ({ id, isBuiltIn }: Tool): boolean =>
-    isBuiltIn ? builtInsInView[id] === true : inView.has(id) || !unlocked.has(id);
+  const isInView = (tool: Tool): boolean =>
+    tool.isBuiltIn ? isUseful(tool) : inView.has(tool.id) || !unlocked.has(tool.id);
   const tools = new Map([...binding.tools].filter(([, tool]) => isInView(tool)));
 
   const isCallable = (skill: Skill): boolean =>

@@ -1,5 +1,6 @@
 import picomatch from "picomatch";
 import { fingerprintOf } from "../../util/fingerprint.js";
+import { builtInNamed } from "../builtin/index.js";
 import type { CallScope, Tool, ToolArguments, ToolCall } from "../tool.js";
 import { Refused } from "./call-errors.js";
 import type { CallServices } from "./call-tool.js";
@@ -14,7 +15,9 @@ function matches(rule: string, tool: Tool, call: ToolCall, isPermission: boolean
   const [, head = rule, command] = /^(\w+)\((.*)\)$/s.exec(rule) ?? [];
   const names = [call.name, tool.name, `${tool.origin}:${tool.name}`, `mcp__${tool.origin}__${tool.name}`];
   const isNamed = (name: string): boolean => picomatch.isMatch(name, head, { bash: true, nonegate: true });
-  if (!head || !(tool.aliases?.includes(head) || names.some(isNamed))) return false;
+  // A refusal of `Write` also reaches a server's own `write_file`, while a permission covers only ours.
+  const aliases = (isPermission ? tool : builtInNamed(tool.name))?.aliases;
+  if (!head || !(aliases?.includes(head) || names.some(isNamed))) return false;
   if (command === undefined || command === "*") return true;
   const line = String(call.args.command ?? "").trim();
   const parts = line.split(shellSyntax).map((part) => part.trim());
@@ -66,7 +69,8 @@ export async function approve(
     subject: subjectOf(tool, call, scope),
   });
   if (decision.type === "reject") {
-    throw new Refused("rejected", `The user rejected this call, so it did not run. ${decision.message ?? ""}`.trim());
+    const what = caller ? `the call of ${call.name}` : "this call";
+    throw new Refused("rejected", `The user rejected ${what}, so it did not run. ${decision.message ?? ""}`.trim());
   }
   if (decision.type === "approve") return call.args;
   const { args } = decision.editedAction;

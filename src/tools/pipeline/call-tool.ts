@@ -66,7 +66,10 @@ export async function callTool(
       event.close();
       throw error;
     }
-    const text = `Error: ${messageOf(error)}`;
+    // Otherwise the model would say that nothing happened, or do those steps a second time.
+    const done = scope.callers.length ? [] : scope.pending.steps.filter((step) => step.ok && !step.isRepeatable);
+    const extent = done.length ? `\n[These steps had already run: ${done.map(({ name }) => name).join(", ")}]` : "";
+    const text = `Error: ${messageOf(error)}${extent}`;
     const result = await finish({
       ok: false,
       text,

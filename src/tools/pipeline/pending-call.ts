@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { JsonSchema } from "../../util/json-schema.js";
 import type { CallScope, ToolArguments, ToolCall } from "../tool.js";
 
@@ -32,7 +33,7 @@ export interface CallIdentity {
 export interface Question extends CallIdentity {
   /** `approval` may be given ahead, as with --yes. The others need a person who has seen the question. */
   kind: "approval" | "unconfined" | "input";
-  /** A hash of exactly what is asked. The decision holds for nothing else. Approvals of format 1 have none. */
+  /** A hash of exactly what is asked. The decision holds for nothing else. An approval of format 1 may have none. */
   subject?: string;
   args: ToolArguments;
   description: string;
@@ -97,7 +98,10 @@ export function withDecisions(
 ): PendingCall {
   const answers = pending.questions.flatMap((question, index): Answer[] => {
     const { callId, name, callers, kind, subject } = question;
-    const decision = decide(question, index);
+    const given = decide(question, index);
+    const isUnchanged =
+      given?.type === "edit" && kind !== "input" && isDeepStrictEqual(given.editedAction.args, question.args);
+    const decision: Decision | undefined = isUnchanged ? { type: "approve" } : given;
     return decision ? [{ callId, name, callers, kind, subject, decision }] : [];
   });
   return continueFrom({ ...pending, answers: [...pending.answers, ...answers] });

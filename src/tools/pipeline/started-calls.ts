@@ -8,7 +8,7 @@ export const cleanStartKey = "__skillgate_clean_start";
  * Tells a call's first start from a replay. The step before a call announces it, and that step is stored before the
  * call runs. Announcements live in memory only, so a stored call that lacks one may have started before a crash.
  */
-export class StartedCalls {
+export class CallStarts {
   readonly #unstarted = new Map<string, Set<string>>();
 
   announce(branch: string, callIds: string[]): void {
