@@ -2,6 +2,7 @@
 import { Catalog } from "./catalog/catalog.js";
 import type { Config } from "./config/config.js";
 import type { SkillSearch } from "./search/skill-search.js";
+import { eraseTexts } from "./telemetry/erase-texts.js";
 import { EventHub } from "./telemetry/event-hub.js";
 import type { OnEvent } from "./telemetry/events.js";
 import { Secrets } from "./telemetry/secrets.js";
@@ -12,6 +13,7 @@ import { CallQueues, CallStarts } from "./tools/pipeline/started-calls.js";
 import { SkillCode } from "./tools/sources/skill-code.js";
 import { TrustGate } from "./tools/sources/trust-gate.js";
 import type { ToolSource } from "./tools/tool.js";
+import { Workspace } from "./workspace/workspace.js";
 
 const MAX_PROBLEMS_AT_ONCE = 5;
 
@@ -20,6 +22,8 @@ export interface Runtime extends ThreadServices {
   builtInTools: Required<Pick<ToolSource, "commonTools">>;
   skillCode: SkillCode;
   trustGate: TrustGate;
+  /** Removes what a thread has left beside its messages: its workspace, and its texts in the log. */
+  eraseThread(thread: string): Promise<void>;
   /** Ends MCP servers, tool workers and the embedding model, and writes out the log. */
   close(): Promise<void>;
 }
@@ -68,6 +72,12 @@ export function createRuntime(config: Config, onEvent?: OnEvent): Runtime {
       reported = new Set(current);
       const rest = fresh.splice(MAX_PROBLEMS_AT_ONCE).length;
       return rest ? [...fresh, `${rest} more skills have errors: run skillgate list.`] : fresh;
+    },
+
+    async eraseThread(thread) {
+      await new Workspace(config.workspaceHome, thread).delete();
+      await events.log.flush();
+      await eraseTexts(config.home, thread);
     },
 
     async close() {

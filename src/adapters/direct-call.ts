@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { FinishedCall } from "../thread/calls.js";
 import { type ThreadServices, ThreadSkills } from "../thread/thread-skills.js";
@@ -19,28 +20,46 @@ interface DirectCall {
 /** Loads one skill and calls one of its tools, with no model, in a workspace of its own. */
 export async function callDirectly(
   services: ThreadServices,
-  { signal, decide, ...request }: DirectCall,
+  request: DirectCall,
 ): Promise<ToolResult & { files: string[] }> {
-  const empty = new ThreadSkills(services, { id: `call-${randomUUID()}`, userId: "local", isCleanStart: true, signal });
+  const empty = new ThreadSkills(services, {
+    id: `call-${randomUUID()}`,
+    userId: "local",
+    isCleanStart: true,
+    signal: request.signal,
+  });
   const { workspace } = empty;
   const copies = new Map<unknown, string>();
-  for (const file of request.files) copies.set(file, await workspace.copyIn(file));
-  const before = workspace.snapshot();
+  let before = workspace.snapshot();
+  try {
+    for (const file of request.files) {
+      copies.set(file, await workspace.copyIn(file));
+      before = workspace.snapshot();
+    }
+    // People know a file by the path that they gave.
+    const args = Object.entries(request.args).map(([key, value]) => [key, copies.get(value) ?? value]);
+    const result = await loadAndCall(empty, { ...request, args: Object.fromEntries(args) });
+    return { ...result, files: workspace.changedSince(before).map((file) => join(workspace.folder, file)) };
+  } finally {
+    // Only what the call made is kept, since no later turn can use the copies.
+    const made = workspace.changedSince(before);
+    if (made.length === 0) await workspace.delete();
+    else
+      for (const copy of copies.values())
+        if (!made.includes(copy)) await rm(join(workspace.folder, copy), { force: true });
+  }
+}
 
+async function loadAndCall(empty: ThreadSkills, { args, decide, ...request }: DirectCall): Promise<ToolResult> {
   const skill = empty.catalog.get(request.skill);
   const thread = empty.with({ loadedSkills: (await empty.load(skill, "user")).load });
   const { update, binding } = await thread.prepare();
-  // People know a tool by its own name, and a file by the path that they gave.
+  // People know a tool by its own name.
   const name = [...binding.tools].findLast(([bound, tool]) => [bound, tool.name].includes(request.tool))?.[0];
   if (!name) {
     const known = `"${skill.name}" has no tool "${request.tool}". It has: ${[...binding.tools.keys()].join(", ")}.`;
     throw new SkillgateError(binding.outages.get(skill) ?? known);
   }
-  const args = Object.fromEntries(
-    Object.entries(request.args).map(([key, value]) => [key, copies.get(value) ?? value]),
-  );
-
   const outcome = await thread.with(update).call({ id: "call", name, args }, { decide, isCapped: false });
-  const files = workspace.changedSince(before).map((file) => join(workspace.folder, file));
-  return { ...(outcome as FinishedCall).result, files };
+  return (outcome as FinishedCall).result;
 }

@@ -5,6 +5,7 @@ import { Command, type LangGraphRunnableConfig, StateSchema } from "@langchain/l
 import { type AgentMiddleware, createMiddleware } from "langchain";
 import { loadConfig } from "../config/config.js";
 import type { SettingsInput } from "../config/settings.js";
+import { saveLongPastes } from "../context/long-pastes.js";
 import type { SendRequest } from "../context/model-call.js";
 import { nextReply } from "../context/next-reply.js";
 import { ModelSource } from "../models/model-source.js";
@@ -57,6 +58,7 @@ export function skillsMiddleware({
       const state = { ...request.state, messages: request.messages };
       const config = request.runtime as LangGraphRunnableConfig;
       const { thread, messages } = openStep(runtime, state, config, { toolSource: hostSource(hostTools, listOnly) });
+      await saveLongPastes({ thread, messages }, async () => models.windowOf(request.model as BaseChatModel));
       // The tools are bound again, because beforeModel knew only those of the host that had been seen by then.
       const binding = await deriveBinding(thread, thread.state.loadedSkills);
       const bound = boundState(binding.tools);

@@ -40,8 +40,13 @@ function percent(value: string): number {
 }
 
 // Each command's code is imported only when it runs, which keeps start-up short.
-function command(usage: string, description: string, load: () => Promise<{ default: Action }>): Command {
-  return program
+function command(
+  usage: string,
+  description: string,
+  load: () => Promise<{ default: Action }>,
+  parent: Command = program,
+): Command {
+  return parent
     .command(usage)
     .description(description)
     .action(async function (this: Command) {
@@ -105,7 +110,13 @@ command("remove <name>", "remove an installed skill", installer("remove")).optio
 command("install [lockfile]", "make the installed skills match a lock file", installer("install"))
   .option(...trustOption)
   .option(...forceOption);
-command("threads", "list the saved threads", () => import("./commands/threads.js"));
+const threads = command("threads", "list the saved threads", () => import("./commands/threads.js"));
+command(
+  "delete <id>",
+  "delete a thread, its files and its texts in the log",
+  () => import("./commands/threads-delete.js"),
+  threads,
+);
 command(
   "trace [id]",
   "show a turn as a timeline: by trace or thread, else the latest",

@@ -30,6 +30,8 @@ export interface Config {
   nextForAll?: string[];
   /** The database that holds the log, under `serve`. */
   eventDatabase?: string;
+  /** The largest workspace file that outlasts a turn, under `serve`. */
+  maxFileBytes?: number;
   cacheFolder: string;
   trust: TrustStore;
   /** Settings in the working folder that do not count until a person trusts their file. */

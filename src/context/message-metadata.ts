@@ -42,9 +42,11 @@ interface ResultMetadata {
 interface ReplyMetadata {
   summary?: Summary;
   shortlist?: Shortlist;
+  /** The date that the model was told, on the first reply of each day. */
+  date?: string;
   /** On the first reply of a turn: the skill that a small model chose for it, or `null` for none. */
   chosen?: string | null;
-  /** The skills that were left out, because they did not fit the window. */
+  /** The skills that were left out, to make the request fit the window. */
   dropped?: string[];
   /** The reply took a second model call, after an empty one. */
   wasRetried?: boolean;
@@ -66,6 +68,10 @@ export function loadPlaces(messages: readonly BaseMessage[]): Map<string, number
 export function withMetadata<Message extends BaseMessage>(message: Message, metadata: MessageMetadata): Message {
   const skillgate = { ...metadataOf(message), ...metadata };
   return copyMessage(message, { additional_kwargs: { ...message.additional_kwargs, skillgate } });
+}
+
+export function withNote<Message extends BaseMessage>(message: Message, note: string): Message {
+  return withMetadata(message, { notes: [...(metadataOf(message).notes ?? []), note] });
 }
 
 /** The message that answers a call. Metadata that is empty is left out, to keep stored threads small. */

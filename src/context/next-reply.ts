@@ -3,10 +3,14 @@ import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import type { Binding } from "../tools/tool.js";
 import { takesAddedTools, withAddedTools } from "./added-tools.js";
 import { latestSummary, withSummary } from "./compaction.js";
+import { dateIn, datesTold } from "./date.js";
+import { repairHistory } from "./history.js";
+import { withoutLongPastes } from "./long-pastes.js";
 import { metadataOf, withMetadata } from "./message-metadata.js";
 import type { ModelAccess, SendRequest } from "./model-call.js";
+import { checkRepeats } from "./repeated-calls.js";
 import type { Step } from "./request.js";
-import { historyOf, RequestAssembly } from "./request.js";
+import { RequestAssembly } from "./request.js";
 import { giveUp, requestReply } from "./request-reply.js";
 import { chooseShortlist } from "./shortlist.js";
 import { standardLayout } from "./standard-layout.js";
@@ -18,6 +22,15 @@ export async function nextReply(step: Step, binding: Binding, access: ModelAcces
   if (callsInTurn(messages) >= maxModelCalls)
     return giveUp(step, `Stopped after ${maxModelCalls} model calls in one turn. Send another message to go on.`);
 
+  const conversation = repairHistory(messages.filter(({ type }) => type !== "system"));
+  const window = access.models.windowOf(access.model);
+  const { history, isStuck } = checkRepeats(withoutLongPastes(conversation, thread.workspace, window));
+  if (isStuck)
+    return giveUp(
+      step,
+      "Stopped, because the model kept making the same calls with the same results. Send another message to go on.",
+    );
+
   // Catalog errors contain server paths, and skills that a role may hide, so only the operator sees them.
   for (const message of thread.services.takeNewProblems())
     thread.emit({ type: "notice", message }, { isPrivate: thread.options.caller !== undefined });
@@ -25,21 +38,29 @@ export async function nextReply(step: Step, binding: Binding, access: ModelAcces
   // Imported on first use, because it brings search's stemmer and word segmenter, which a hosted model may never need.
   const isSmall = access.models.isSmall(access.model);
   const getReply = isSmall ? (await import("./small-model/reply.js")).smallModelReply : standardReply;
-  const reply = await getReply(step, binding, access);
+  const reply = await getReply(step, history, binding, access);
   const callIds = reply.tool_calls?.map(({ id }) => id as string) ?? [];
   if (callIds.length === 0) reportAnswer(step, binding, reply);
   thread.announceCalls(callIds);
   return reply;
 }
 
-async function standardReply(step: Step, binding: Binding, access: ModelAccess): Promise<AIMessage> {
-  const history = historyOf(step);
-  const shortlist = await chooseShortlist(step, withSummary(history, latestSummary(step.messages)));
-  const assembly = new RequestAssembly(step, history, binding, standardLayout(step, shortlist));
+async function standardReply(
+  step: Step,
+  history: BaseMessage[],
+  binding: Binding,
+  access: ModelAccess,
+): Promise<AIMessage> {
+  const visible = withSummary(history, latestSummary(step.messages));
+  const shortlist = await chooseShortlist(step, visible);
+  const today = dateIn(step.thread.options.timeZone);
+  const lastTold = datesTold(visible).at(-1) ?? datesTold(step.messages)[0];
+  const news = { ...(shortlist && { shortlist }), ...(today !== lastTold && { date: today }) };
+  const assembly = new RequestAssembly(step, history, binding, standardLayout(step, today, news));
   const send: SendRequest = (chosen, request) =>
     access.send(chosen, takesAddedTools(chosen) ? withAddedTools(request, step.thread, binding) : request);
   const reply = await requestReply(step, { ...access, send }, assembly);
-  return shortlist ? withMetadata(reply, { shortlist }) : reply;
+  return Object.keys(news).length ? withMetadata(reply, news) : reply;
 }
 
 function callsInTurn(messages: BaseMessage[]): number {

@@ -5,8 +5,7 @@ import type { ThreadSkills } from "../thread/thread-skills.js";
 import type { Binding, Tool } from "../tools/tool.js";
 import { estimateTokens } from "../util/tokens.js";
 import { shortenResults, totalTokens, withSummary } from "./compaction.js";
-import { repairHistory } from "./history.js";
-import { metadataOf, type Summary, withAppendedText, withMetadata } from "./message-metadata.js";
+import { metadataOf, type Summary, withAppendedText, withNote } from "./message-metadata.js";
 import { simpleSchema } from "./simple-schema.js";
 
 /** A thread and its conversation, as one step of the agent finds them. */
@@ -31,11 +30,6 @@ export interface RequestLayout {
   arrange(conversation: BaseMessage[], binding: Binding): { prompt: string; messages: BaseMessage[] };
 }
 
-/** The whole conversation, repaired, without the system messages. */
-export function historyOf({ messages }: Step): BaseMessage[] {
-  return repairHistory(messages.filter(({ type }) => type !== "system"));
-}
-
 /** The one place where a request is put together. Stored history is never changed by it. */
 export class RequestAssembly {
   readonly #hostPrompts: (string | undefined)[];
@@ -43,7 +37,7 @@ export class RequestAssembly {
   constructor(
     { thread, messages }: Step,
     public history: BaseMessage[],
-    private binding: Binding,
+    public binding: Binding,
     private readonly layout: RequestLayout,
   ) {
     // Some chat templates allow a single system message, at the start.
@@ -51,27 +45,28 @@ export class RequestAssembly {
     this.#hostPrompts = [thread.settings.systemPrompt, ...new Set(systemTexts)];
   }
 
-  /** Leaves out the skill whose instructions and tools cost most, and tells the model. */
-  dropLargestSkill(): { name: string; note: string } | undefined {
-    const { skills, tools, toolsBySkill } = this.binding;
+  /** The skill whose instructions and tools cost most. */
+  largestSkill(): Skill | undefined {
+    const { skills, toolsBySkill } = this.binding;
     const cost = (skill: Skill): number =>
       estimateTokens(
         skill.body +
           JSON.stringify(toolsBySkill.get(skill)?.map(({ description, parameters }) => [description, parameters])),
       );
-    const [largest, ...rest] = skills.toSorted((a, b) => cost(b) - cost(a));
-    if (!largest) return undefined;
-    const isOwn = (tool: Tool): boolean => toolsBySkill.get(largest)?.some(({ id }) => id === tool.id) === true;
-    this.binding = {
-      ...this.binding,
-      skills: skills.filter((skill) => rest.includes(skill)),
-      tools: new Map([...tools].filter(([, tool]) => !isOwn(tool))),
-    };
-    const note = `The skill "${largest.name}" does not fit the model's window, so it was unloaded.`;
+    return skills.toSorted((a, b) => cost(b) - cost(a))[0];
+  }
+
+  /** Leaves out the skill, with the tools that no other skill gives, and tells the model why. */
+  dropSkill(dropped: Skill, note: string): void {
+    const { tools, toolsBySkill } = this.binding;
+    const skills = this.binding.skills.filter((skill) => skill !== dropped);
+    const gives = (skill: Skill, tool: Tool): boolean =>
+      toolsBySkill.get(skill)?.some(({ id }) => id === tool.id) === true;
+    const stays = (tool: Tool): boolean => !gives(dropped, tool) || skills.some((skill) => gives(skill, tool));
+    this.binding = { ...this.binding, skills, tools: new Map([...tools].filter(([, tool]) => stays(tool))) };
     this.history = this.history.map((message, index, { length }) =>
-      index < length - 1 ? message : withMetadata(message, { notes: [...(metadataOf(message).notes ?? []), note] }),
+      index < length - 1 ? message : withNote(message, note),
     );
-    return { name: largest.name, note };
   }
 
   /** Leaves out earlier user messages that got no reply. One that a content filter refused would fail every later turn. */

@@ -3,39 +3,46 @@ import type { Skill } from "../catalog/skill.js";
 import type { CatalogView } from "../catalog/view.js";
 import { modelPath } from "../tools/file-paths.js";
 import type { Binding } from "../tools/tool.js";
-import { loadPlaces, metadataOf, type Shortlist, withAppendedText } from "./message-metadata.js";
+import { datesTold } from "./date.js";
+import { loadPlaces, type MessageMetadata, metadataOf, withAppendedText } from "./message-metadata.js";
 import type { Step } from "./request.js";
 import { type RequestLayout, withNotes } from "./request.js";
 import { shortlistText } from "./shortlist.js";
 
 const LISTED_FILES = 50;
 
+/** What is new with the user's latest message. The reply records it, so that later requests show it in the same place. */
+export type News = Pick<MessageMetadata, "shortlist" | "date">;
+
 /**
  * Lists the skills in the system prompt, and shows each one's instructions where it was loaded, so that a load leaves
- * the earlier messages as a provider has cached them. `shortlist` is for the newest user message.
+ * the earlier messages as a provider has cached them.
  */
-export function standardLayout({ thread }: Step, shortlist: Shortlist | undefined): RequestLayout {
-  const { catalog } = thread;
-  const { prompt } = thread.listing;
+export function standardLayout({ thread, messages }: Step, today: string, news: News): RequestLayout {
+  const [firstDate = today] = datesTold(messages);
+  const prompt = [thread.listing.prompt, `Today is ${firstDate}.`].filter(Boolean).join("\n\n");
   return {
     arrange: (conversation, binding) => ({
       prompt,
-      messages: withInstructions(withShortlists(conversation, shortlist, catalog), binding),
+      messages: withInstructions(withNews(conversation, { ...news, date: today }, firstDate, thread.catalog), binding),
     }),
   };
 }
 
-/** Shows each shortlist after the user's message that it was chosen for, in every later request too. */
-function withShortlists(history: BaseMessage[], newest: Shortlist | undefined, catalog: CatalogView): BaseMessage[] {
+/** Shows each shortlist, and each change of date, after the user's message that it came with. */
+function withNews(history: BaseMessage[], newest: News, firstDate: string, catalog: CatalogView): BaseMessage[] {
   const messages = [...history];
   let asked = 0;
-  const show = (shortlist: Shortlist | undefined): void => {
-    if (shortlist)
-      messages[asked] = withAppendedText(messages[asked] as BaseMessage, shortlistText(shortlist, catalog));
+  let shownDate = firstDate;
+  const show = ({ shortlist, date = shownDate }: News): void => {
+    const texts = [date !== shownDate && `[Today is now ${date}.]`, shortlist && shortlistText(shortlist, catalog)];
+    const message = messages[asked];
+    if (message && texts.some(Boolean)) messages[asked] = withAppendedText(message, texts.filter(Boolean).join("\n\n"));
+    shownDate = date;
   };
   for (const [index, message] of history.entries()) {
     if (message.type === "human") asked = index;
-    show(metadataOf(message).shortlist);
+    show(metadataOf(message));
   }
   show(newest);
   return messages;

@@ -32,7 +32,7 @@ import { migrate } from "./storage/migrations.js";
 import { Signals } from "./storage/signals.js";
 import { ThreadStates } from "./storage/thread-states.js";
 import { Threads } from "./storage/threads.js";
-import { WorkspaceFiles } from "./storage/workspace-files.js";
+import { MAX_FILE_BYTES, WorkspaceFiles } from "./storage/workspace-files.js";
 
 export interface ServeOptions {
   config: Config;
@@ -83,6 +83,7 @@ export async function serve({
     onEvent,
     workspaceHome: folder,
     eventDatabase: databaseUrl,
+    maxFileBytes: MAX_FILE_BYTES,
   });
   const signals = new Signals(databaseUrl);
   const files = new WorkspaceFiles(database, folder);

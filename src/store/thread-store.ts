@@ -27,7 +27,11 @@ export interface ThreadSummary {
 export class ThreadStore extends SqliteSaver {
   readonly #history: MessageHistory;
 
-  constructor(private readonly home: string) {
+  /** @param onDelete Removes what a thread has left outside this database. */
+  constructor(
+    private readonly home: string,
+    private readonly onDelete?: (thread: string) => Promise<void>,
+  ) {
     super(openDatabase(join(home, "threads.db"), home));
     this.serde = withQuickMessages(this.serde);
     this.setup();
@@ -62,6 +66,9 @@ export class ThreadStore extends SqliteSaver {
     await super.deleteThread(id);
     this.#history.forget(id);
     this.db.prepare("DELETE FROM threads WHERE id = ?").run(id);
+    // SQLite leaves deleted rows in its free pages and its write-ahead log until they are rewritten.
+    this.db.exec("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
+    await this.onDelete?.(id);
   }
 
   /** Lists the threads, newest first. */

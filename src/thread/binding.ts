@@ -57,17 +57,22 @@ export async function bindWithinLimit(
   return { binding, evicted };
 }
 
-/** Only a skill that frees tools, and that no other loaded skill needs, is a candidate. */
+/** Only a skill that frees tools is a candidate. */
 function leastRecentlyUsed(thread: ThreadSkills, binding: Binding, justLoaded: string[]): Skill | undefined {
-  const { skills, tools, toolsBySkill } = binding;
-  const history = thread.options.history?.() ?? [];
-  const needs = (skill: Skill, other: Skill): boolean =>
-    skill !== other && skill.dependencies.some(({ name }) => thread.catalog.find(name) === other);
+  const { skills, toolsBySkill } = binding;
   const hasTools = (skill: Skill, depth = 0): boolean =>
     Boolean(toolsBySkill.get(skill)?.length) ||
-    (depth < skills.length && skills.some((other) => needs(skill, other) && hasTools(other, depth + 1)));
+    (depth < skills.length && skills.some((other) => needs(thread, skill, other) && hasTools(other, depth + 1)));
+  const candidates = byLastUse(thread, binding).flatMap(({ skill }) => (hasTools(skill) ? [skill] : []));
+  const isNewest = ({ always, name }: Skill): boolean => always || justLoaded.includes(name);
+  return candidates.find((skill) => !isNewest(skill)) ?? skills.find((skill) => candidates.includes(skill));
+}
+
+/** The loaded skills that no other one needs, each with the place in the history of its last use, oldest first. */
+export function byLastUse(thread: ThreadSkills, binding: Binding): { skill: Skill; usedAt: number }[] {
+  const { skills, tools, toolsBySkill } = binding;
+  const history = thread.options.history?.() ?? [];
   const lastUse = (skill: Skill): number => {
-    if (skill.always || justLoaded.includes(skill.name)) return history.length;
     const isOwn = (name: string): boolean =>
       toolsBySkill.get(skill)?.some(({ id }) => id === tools.get(name)?.id) === true;
     return history.findLastIndex(
@@ -75,6 +80,11 @@ function leastRecentlyUsed(thread: ThreadSkills, binding: Binding, justLoaded: s
     );
   };
   return skills
-    .filter((skill) => hasTools(skill) && !skills.some((other) => needs(other, skill)))
-    .sort((a, b) => lastUse(a) - lastUse(b))[0];
+    .filter((skill) => !skills.some((other) => needs(thread, other, skill)))
+    .map((skill) => ({ skill, usedAt: lastUse(skill) }))
+    .sort((a, b) => a.usedAt - b.usedAt);
+}
+
+function needs({ catalog }: ThreadSkills, skill: Skill, other: Skill): boolean {
+  return skill !== other && skill.dependencies.some(({ name }) => catalog.find(name) === other);
 }

@@ -46,6 +46,8 @@ export interface ThreadOptions {
   caller?: Caller;
   /** Who owns the thread. Where the host names nobody, each thread counts as a user of its own. */
   userId?: string;
+  /** The user's IANA time zone, if the client has named it. */
+  timeZone?: string;
   state?: Partial<SkillsState>;
   history?: () => Activity[];
   /** The tools that this way in adds to the runtime's. */

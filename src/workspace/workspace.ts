@@ -2,12 +2,13 @@
 // confines commands to it.
 
 import { createHash } from "node:crypto";
-import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
-import { copyFile, readFile, writeFile } from "node:fs/promises";
+import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { copyFile, readFile, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join, parse, relative, resolve } from "node:path";
 import { globSync } from "tinyglobby";
 import { SkillgateError } from "../util/errors.js";
 import { isInside } from "../util/paths.js";
+import { repairFolder } from "./repair.js";
 
 export type WorkspaceSnapshot = ReadonlyMap<string, string>;
 
@@ -28,7 +29,29 @@ export class Workspace {
   /** Makes the folder, and gives its real path. */
   create(): string {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    if ((statSync(this.folder).mode & 0o700) !== 0o700) chmodSync(this.folder, 0o700);
     return realpathSync(this.folder);
+  }
+
+  /** Keeps the files within reach after a command, and gives the new paths of any that had to be renamed. */
+  repair(): string[] {
+    return repairFolder(this.create(), 0o500);
+  }
+
+  async delete(): Promise<void> {
+    repairFolder(this.folder, 0o700);
+    await rm(this.folder, { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  /** The path for a file that skillgate itself saves: under `results/`, unless something of the user's is in the way. */
+  ownPath(name: string): string {
+    for (let copy = 1; ; copy++) {
+      const folder = copy === 1 ? "results" : `results-${copy}`;
+      const found = lstatSync(join(this.create(), folder), { throwIfNoEntry: false });
+      if (found && !(found.isDirectory() && found.mode & 0o200)) continue;
+      const file = lstatSync(join(this.folder, folder, name), { throwIfNoEntry: false });
+      if (!file || (file.isFile() && file.mode & 0o200)) return `${folder}/${name}`;
+    }
   }
 
   hasFiles(): boolean {

@@ -249,6 +249,15 @@ describe.skipIf(lacks(initdb))("serve", { tags: "database" }, () => {
       }
     });
 
+    test("keeps the files that fit, and names the rest", async () => {
+      const { thread_id } = await ann.threads.create();
+      const command = String.raw`echo a > report.txt; truncate -s 101M big.bin; echo b > "$(printf '\261\250')"`;
+      const { messages } = await say(ann, thread_id, `/open-files ${calling("run_command", { command })}`);
+      expect(messages.at(-2).content).toMatch(/Too large to be kept.*100 MB.*big\.bin/);
+      const { text } = await send(`GET /threads/${thread_id}/files`, key("ann"), {});
+      expect(JSON.parse(text).map(({ path }) => path).sort()).toEqual(["report.txt", "报"]);
+    });
+
     test("refuses a malformed id", async () => {
       for (const id of ["nope", "%00", "%ff", "'%20OR%201=1"]) {
         for (const route of routes.filter((one) => one.includes(":"))) {

@@ -81,12 +81,11 @@ describe.each(adapters)("$name", ({ create, start }) => {
     expect(JSON.stringify(endpoint.requests.at(-1))).toMatch(/THE TASK.*Cut to/);
   });
 
-  test("a message that can never fit is a clear error, and the thread goes on", async () => {
+  test("a message that fits the stated window and not the real one is a clear error, and the thread goes on", async () => {
     const { model } = await endpointFor(() => "ok", { contextTokens: 3000 });
     const agent = await create({
       skills: demoSkill([]).skills,
       model,
-      contextTokens: 3000,
       checkpointer: new MemorySaver(),
     });
     await expect(agent.invoke({ messages: "长".repeat(9000) }, config)).rejects.toThrow("does not fit");

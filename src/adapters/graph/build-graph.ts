@@ -3,6 +3,7 @@ import { type BaseMessage, SystemMessage, ToolMessage } from "@langchain/core/me
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { END, type LangGraphRunnableConfig, START, StateGraph } from "@langchain/langgraph";
+import { saveLongPastes } from "../../context/long-pastes.js";
 import type { SendRequest } from "../../context/model-call.js";
 import { nextReply } from "../../context/next-reply.js";
 import type { Step } from "../../context/request.js";
@@ -45,6 +46,11 @@ export function buildGraph(
       return run(openStep(services, state, config, { toolSource }), config);
     };
 
+  const skills: Node<Step> = async (step) => {
+    await saveLongPastes(step, async () => models.windowOf(await models.get()));
+    return skillsNode(step);
+  };
+
   const model: Node<Step> = async (step, config) => {
     const send: SendRequest = async (chatModel, { system, messages, tools, toolChoice }) => {
       const bound =
@@ -71,7 +77,7 @@ export function buildGraph(
     unansweredCalls(messages).length ? "tools" : endsTurn(messages.at(-1)) ? END : "skills";
 
   return new StateGraph(stateSchema)
-    .addNode("skills", node(skillsNode))
+    .addNode("skills", node(skills))
     .addNode("model", node(model))
     .addNode("tools", node(tools))
     .addEdge(START, "skills")

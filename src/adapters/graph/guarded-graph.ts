@@ -18,7 +18,7 @@ type Compiled = ReturnType<AgentGraph["compile"]>;
  * The tests of "every way to run the graph" fail if that changes.
  */
 export class GuardedGraph extends (CompiledStateGraph as unknown as new (fields: object) => Compiled) {
-  private readonly locks: ThreadLocks;
+  protected readonly locks: ThreadLocks;
 
   constructor(fields: { locks: ThreadLocks }) {
     super(fields);

@@ -27,6 +27,7 @@ export function openStep(
     turn: turnOf(messages),
     caller: callerOf(configurable),
     userId: configurable.langgraph_auth_user?.identity ?? configurable.user_id,
+    timeZone: typeof configurable.timezone === "string" ? configurable.timezone : undefined,
     state,
     history: () => messages.map(activityOf),
     isCleanStart: Boolean(configurable[cleanStartKey]),
@@ -73,7 +74,7 @@ async function abandonWaitingCalls({ thread, messages }: Step): Promise<ThreadUp
   };
 }
 
-/** What storing the model's reply changes. A skill that did not fit the window is unloaded. */
+/** What storing the model's reply changes. Skills that were left out of its request are unloaded. */
 export function replyUpdate(reply: AIMessage): ThreadUpdate {
   const { dropped } = metadataOf(reply);
   return { messages: [reply], ...(dropped && { loadedSkills: { unload: dropped } }) };

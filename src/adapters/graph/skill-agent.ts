@@ -27,6 +27,8 @@ export interface SkillAgentOptions extends SettingsInput {
   workspaceHome?: string;
   /** @internal */
   eventDatabase?: string;
+  /** @internal */
+  maxFileBytes?: number;
 }
 
 interface Resources {
@@ -53,6 +55,19 @@ export class SkillAgent extends GuardedGraph {
     return new Workspace(this.resources.runtime.config.workspaceHome, thread);
   }
 
+  /** Deletes the thread's messages, its workspace and its texts in the log, once no run is using it. */
+  async deleteThread(thread: string): Promise<void> {
+    const { runtime, store } = this.resources;
+    const release = await this.locks.take(thread);
+    try {
+      if (typeof this.checkpointer === "object") await this.checkpointer.deleteThread(thread);
+      // Our own store does this itself, for those who call its `deleteThread`.
+      if (!store) await runtime.eraseThread(thread);
+    } finally {
+      release();
+    }
+  }
+
   /** Names who is asked before an untrusted skill's code runs. With nobody to ask, it does not run. */
   askForTrust(confirm: ConfirmTrust): void {
     this.resources.runtime.trustGate.confirm = confirm;
@@ -75,13 +90,15 @@ export class SkillAgent extends GuardedGraph {
 }
 
 export async function createSkillAgent(options: SkillAgentOptions = {}): Promise<SkillAgent> {
-  const { model, tools = [], checkpointer, onEvent, workspaceHome, eventDatabase, ...settings } = options;
-  const config = { ...loadConfig(settings), eventDatabase };
+  const { model, tools = [], checkpointer, onEvent, workspaceHome, eventDatabase, maxFileBytes, ...settings } = options;
+  const config = { ...loadConfig(settings), eventDatabase, maxFileBytes };
   config.workspaceHome = workspaceHome ?? config.home;
   const runtime = createRuntime(config, onEvent);
   const models = new ModelSource(config, model);
   const store =
-    checkpointer === undefined ? new (await import("../../store/thread-store.js")).ThreadStore(config.home) : undefined;
+    checkpointer === undefined
+      ? new (await import("../../store/thread-store.js")).ThreadStore(config.home, runtime.eraseThread)
+      : undefined;
   return assembleAgent(runtime, models, { hostTools: tools, checkpointer, store });
 }
 

@@ -3,6 +3,7 @@ import escapeStringRegexp from "escape-string-regexp";
 import type { Skill } from "../../catalog/skill.js";
 import { scriptsOf } from "../../catalog/wants-shell.js";
 import { modelPath } from "../../tools/file-paths.js";
+import { dateIn } from "../date.js";
 import { copyMessage, metadataOf, withAppendedText, withMetadata } from "../message-metadata.js";
 import type { Step } from "../request.js";
 import { type RequestLayout, withNotes } from "../request.js";
@@ -19,14 +20,14 @@ const MAY_NOT_KNOW = "(If a fact that this needs is not in the text above, say t
 const NAMED_SKILLS = 30;
 
 /** Puts the skills in focus into the system prompt as plain text, and shows only the calls of the tools in view. */
-export function focusedLayout({ thread: { catalog } }: Step, focus: Focus): RequestLayout {
+export function focusedLayout({ thread: { catalog, options } }: Step, focus: Focus): RequestLayout {
   return {
     select: (conversation) => withoutOtherCalls(conversation, focus),
     arrange: (conversation, { skills }) => ({
       prompt: [
         ...skills.map((skill) => instructionsOf(skill, focus)),
         ...focus.inlined.map(({ path, text }) => `The file ${path} says:\n\n${text.trim()}`),
-        ...datesFor(focus),
+        ...datesFor(focus, conversation, options.timeZone),
         skills.length ? WITH_SKILL : withoutSkill(catalog.skills),
       ].join("\n\n"),
       messages: withHints(conversation, focus).map(withNotes),
@@ -67,16 +68,14 @@ function withHints(conversation: BaseMessage[], { skills, needsCall, inlined, ma
   });
 }
 
-/** Unless it sees today's date in the form that tools take, a small model writes a date from its training years. */
-function datesFor({ tools }: Focus): string[] {
-  if (![...tools.values()].some(({ parameters }) => /date|yyyy|日期/i.test(JSON.stringify(parameters)))) return [];
-  const [today, tomorrow] = [0, 1].map((daysAhead) => {
-    const day = new Date();
-    day.setDate(day.getDate() + daysAhead);
-    // Sweden writes dates as ISO 8601 does, and `toISOString` would give the date in UTC.
-    return `${day.toLocaleDateString("en", { weekday: "long" })} ${day.toLocaleDateString("sv")}`;
-  });
-  return [`Today is ${today}. Tomorrow is ${tomorrow}.`];
+/** Unless it sees today's date, a small model takes one from its training years. Any other time it is a distraction. */
+function datesFor({ tools }: Focus, conversation: BaseMessage[], timeZone: string | undefined): string[] {
+  const request = conversation.findLast(({ type }) => type === "human")?.text ?? "";
+  const isNeeded = tools.size
+    ? [...tools.values()].some(({ parameters }) => /date|yyyy|日期/i.test(JSON.stringify(parameters)))
+    : /\b(today|tomorrow|yesterday|date|day|week|month|year)\b|[今明昨后][天日年]|几号|星期|周几|日期/i.test(request);
+  const [today, tomorrow] = [0, 1].map((daysAhead) => dateIn(timeZone, daysAhead).replace(/ \(.*/, ""));
+  return isNeeded ? [`Today is ${today}. Tomorrow is ${tomorrow}.`] : [];
 }
 
 /** Instructions name a file relative to their skill, and a small model copies a path just as it stands. */

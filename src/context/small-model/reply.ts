@@ -9,7 +9,7 @@ import type { Binding } from "../../tools/tool.js";
 import { type MessageMetadata, metadataOf, withAppendedText, withMetadata } from "../message-metadata.js";
 import type { ModelAccess, SendRequest } from "../model-call.js";
 import type { Step } from "../request.js";
-import { historyOf, RequestAssembly } from "../request.js";
+import { RequestAssembly } from "../request.js";
 import { requestReply } from "../request-reply.js";
 import { type AskModel, questioner } from "./ask.js";
 import { chooseSkill } from "./choose-skill.js";
@@ -29,8 +29,12 @@ interface Choice {
 }
 
 /** The next reply of a small model. Its choice of a new skill becomes an ordinary `load_skill` call, through the gate. */
-export async function smallModelReply(step: Step, binding: Binding, access: ModelAccess): Promise<AIMessage> {
-  const history = historyOf(step);
+export async function smallModelReply(
+  step: Step,
+  history: BaseMessage[],
+  binding: Binding,
+  access: ModelAccess,
+): Promise<AIMessage> {
   const turn = currentTurn(history, binding.skills);
   const ask = questioner(step, access);
   const isFirstReply = turn.chosen === undefined;

@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, lstatSync, readdirSync } from "node:fs";
-import { chmod, readFile, rm, stat } from "node:fs/promises";
+import { chmod, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { globSync } from "tinyglobby";
-import { SkillgateError } from "../../util/errors.js";
+import { log } from "../../http/log.js";
 import { Workspace, type WorkspaceSnapshot } from "../../workspace/workspace.js";
 import type { Database, Query } from "./database.js";
 
-const MAX_FILE_BYTES = 100 * 1024 * 1024;
+export const MAX_FILE_BYTES = 100 * 1024 * 1024;
 
 /** Unlike the listing that the model sees, this has dot-files too. Links and caches stay behind. */
 function stampsOf({ folder }: Workspace): WorkspaceSnapshot {
@@ -74,16 +74,14 @@ export class WorkspaceFiles {
         for (const path of changed) {
           const file = workspace.resolve(path);
           const { size, mode } = await stat(file);
-          if (size <= MAX_FILE_BYTES) {
-            const row = [thread, path, await readFile(file), (mode & 0o100) !== 0];
-            await query("INSERT INTO skillgate.files VALUES ($1, $2, $3, $4)", row);
-          } else {
-            // If the file stayed, it would fail every later step too.
-            await rm(file);
-            throw new SkillgateError(
-              `${path} was larger than 100 MB, the most that a thread may keep, and was removed.`,
-            );
+          if (size > MAX_FILE_BYTES) {
+            // The command that wrote the file has told the model so.
+            log("warn", "a file is too large to keep", { thread_id: thread, size });
+            continue;
           }
+          if (!(mode & 0o400)) await chmod(file, mode | 0o400);
+          const row = [thread, path, await readFile(file), (mode & 0o100) !== 0];
+          await query("INSERT INTO skillgate.files VALUES ($1, $2, $3, $4)", row);
         }
       });
       this.#local.set(thread, { version, snapshot });
@@ -116,7 +114,7 @@ export class WorkspaceFiles {
   async #drop(thread: string): Promise<Workspace> {
     const workspace = new Workspace(this.home, thread);
     this.#local.delete(thread);
-    await rm(workspace.folder, { recursive: true, force: true });
+    await workspace.delete();
     return workspace;
   }
 }

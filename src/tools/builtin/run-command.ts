@@ -1,4 +1,5 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { z } from "zod";
 import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
@@ -42,10 +43,21 @@ export const runCommandTool: BuiltInTool = builtInTool({
         signal,
       });
       measures.peakMegabytes = result.peakMegabytes;
+      const renamed = workspace.repair();
+      const written = workspace.changedSince(before);
       const failure = failureOf(result, limits);
-      const files = filesLine(workspace.changedSince(before));
+      const isTooLarge = (path: string): boolean =>
+        statSync(join(folder, path)).size > (config.maxFileBytes ?? Infinity);
+      const files = [
+        filesLine("Files written", written),
+        filesLine("Renamed to UTF-8", renamed),
+        filesLine(
+          `Too large to be kept after this turn (over ${Number(config.maxFileBytes) / 2 ** 20} MB)`,
+          written.filter(isTooLarge),
+        ),
+      ];
       // The files come first, because a long result is cut.
-      const text = [failure, files, result.output.trimEnd()].filter(Boolean).join("\n");
+      const text = [failure, ...files, result.output.trimEnd()].filter(Boolean).join("\n");
       if (failure) throw new SkillgateError(text);
       return { text: text || "Done, with no output." };
     }, signal),
@@ -78,8 +90,8 @@ function failureOf({ status, exceeded }: CommandResult, limits: Config["settings
   return `The command was stopped at its limit of ${limit}.`;
 }
 
-function filesLine(paths: string[]): string | undefined {
+function filesLine(heading: string, paths: string[]): string | undefined {
   if (paths.length === 0) return undefined;
   const more = paths.length > LISTED_FILES ? ` and ${paths.length - LISTED_FILES} more` : "";
-  return `Files written: ${paths.slice(0, LISTED_FILES).join(", ")}${more}`;
+  return `${heading}: ${paths.slice(0, LISTED_FILES).join(", ")}${more}`;
 }

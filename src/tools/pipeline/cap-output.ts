@@ -7,7 +7,7 @@ const MAX_RESULT_LENGTH = 20_000;
 /** The end is kept too, because tracebacks and totals come last. */
 const KEPT_END_LENGTH = 2000;
 
-const stem = (content: string): string => `results/${fingerprintOf(content).slice(0, 12)}`;
+const stem = (content: string): string => fingerprintOf(content).slice(0, 12);
 
 /** Saves binary parts in the workspace, and leaves a line about each. */
 export async function saveAttachments({ attachments, ...result }: ToolResult, scope: CallScope): Promise<ToolResult> {
@@ -16,7 +16,7 @@ export async function saveAttachments({ attachments, ...result }: ToolResult, sc
   const lines = [result.text];
   const images: string[] = [];
   for (const { mimeType, data } of attachments) {
-    const path = `${stem(data)}.${mime.getExtension(mimeType) ?? "bin"}`;
+    const path = scope.workspace.ownPath(`${stem(data)}.${mime.getExtension(mimeType) ?? "bin"}`);
     const bytes = Buffer.from(data, "base64");
     await scope.workspace.write(path, bytes);
     lines.push(`[${mimeType}, ${bytes.length} bytes, saved in the workspace as ${path}]`);
@@ -29,7 +29,7 @@ export async function saveAttachments({ attachments, ...result }: ToolResult, sc
 export async function capOutput(result: ToolResult, { workspace }: CallScope): Promise<ToolResult> {
   const { text } = result;
   if (text.length <= MAX_RESULT_LENGTH) return result;
-  const path = `${stem(text)}.txt`;
+  const path = workspace.ownPath(`${stem(text)}.txt`);
   await workspace.write(path, text.replaceAll("\0", "\uFFFD"));
   const kept = text.slice(0, MAX_RESULT_LENGTH / 2).replace(/[\uD800-\uDBFF]$/, "");
   const end = text.slice(-KEPT_END_LENGTH).replace(/^[\uDC00-\uDFFF]/, "");
