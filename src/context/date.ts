@@ -6,7 +6,9 @@ const formats = new Map<string | undefined, Intl.DateTimeFormat>();
 /** Such as "Monday 2027-01-04 (Asia/Shanghai)". With no zone, or one that does not exist, it is this machine's. */
 export function dateIn(timeZone: string | undefined, daysAhead = 0): string {
   const format = formatFor(timeZone);
-  const { year, month, day } = Object.fromEntries(format.formatToParts(new Date()).map(({ type, value }) => [type, value]));
+  const { year, month, day } = Object.fromEntries(
+    format.formatToParts(new Date()).map(({ type, value }) => [type, value]),
+  );
   const date = new Date(Date.UTC(Number(year), Number(month) - 1, Number(day) + daysAhead));
   const weekday = ["Sun", "Mon", "Tues", "Wednes", "Thurs", "Fri", "Satur"][date.getUTCDay()];
   return `${weekday}day ${date.toISOString().slice(0, 10)} (${format.resolvedOptions().timeZone})`;

@@ -250,12 +250,19 @@ describe.skipIf(lacks(initdb))("serve", { tags: "database" }, () => {
     });
 
     test("keeps the files that fit, and names the rest", async () => {
+      const ann = as("ann");
       const { thread_id } = await ann.threads.create();
       const command = String.raw`echo a > report.txt; truncate -s 101M big.bin; echo b > "$(printf '\261\250')"`;
-      const { messages } = await say(ann, thread_id, `/open-files ${calling("run_command", { command })}`);
+      await say(ann, thread_id, `/open-files ${calling("run_command", { command })}`);
+      const resume = { decisions: [{ type: "approve" }] };
+      const { messages } = await ann.runs.wait(thread_id, "agent", { command: { resume } });
       expect(messages.at(-2).content).toMatch(/Too large to be kept.*100 MB.*big\.bin/);
       const { text } = await send(`GET /threads/${thread_id}/files`, key("ann"), {});
-      expect(JSON.parse(text).map(({ path }) => path).sort()).toEqual(["report.txt", "报"]);
+      expect(
+        JSON.parse(text)
+          .map(({ path }) => path)
+          .sort(),
+      ).toEqual(["report.txt", "报"]);
     });
 
     test("refuses a malformed id", async () => {

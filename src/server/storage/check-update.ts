@@ -12,7 +12,14 @@ const pendingCall = z.object({
   steps: records,
   failures: records,
 });
-const waiting = z.record(z.string(), pendingCall.nullable());
+const objects = z.record(z.string(), z.object({}));
+const format1 = z.object({
+  version: z.never().optional(),
+  questions: z.array(z.object({ key: z.string() })),
+  decisions: objects,
+  steps: objects,
+});
+const waiting = z.record(z.string(), z.union([pendingCall, format1]).nullable());
 
 /** LangGraph stores some updates before it applies them. A bad one would then fail every later read or run. */
 export async function checkUpdate(update: unknown): Promise<void> {
