@@ -1,11 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
-import { z } from "zod";
-import { describeIssues, type ServerConfig, serverSchema } from "../config/settings.js";
-import { messageOf, SkillgateError } from "../util/errors.js";
+import { messageOf } from "../util/errors.js";
 import { decodeText } from "../util/text.js";
 import { codeFiles, hasOwnTools } from "./code.js";
 import type { SkillFolder } from "./folder-walker.js";
+import { parseServers } from "./parse/parse-servers.js";
 import { MAX_SKILL_BYTES, parseSkill } from "./parse/parse-skill.js";
 import type { Problem } from "./parse/problem.js";
 import type { Skill } from "./skill.js";
@@ -54,7 +53,14 @@ export class SkillReader {
         return undefined;
       }
     };
-    if (files.includes("mcp.json")) skill.servers = readCode("mcp.json", parseServers) ?? {};
+    if (files.includes("mcp.json")) {
+      const { servers = {}, warnings = [] } = readCode("mcp.json", parseServers) ?? {};
+      skill.servers = servers;
+      problems = [
+        ...problems,
+        ...warnings.map((text): Problem => ({ severity: "warning", message: `mcp.json: ${text}` })),
+      ];
+    }
     if (module) skill.toolsModule = readCode(module, (source) => ({ path: join(folder, module), source }));
 
     const paths = codeFiles(skill);
@@ -88,14 +94,4 @@ export class SkillReader {
     this.#files.set(path, { stamp, value });
     return value;
   }
-}
-
-const serversSchema = z.record(z.string(), serverSchema);
-
-/** Reads an mcp.json, with or without an outer "mcpServers". */
-export function parseServers(text: string): Record<string, ServerConfig> {
-  const json = JSON.parse(text);
-  const servers = serversSchema.safeParse(json?.mcpServers ?? json);
-  if (!servers.success) throw new SkillgateError(describeIssues(servers.error));
-  return servers.data;
 }

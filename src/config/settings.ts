@@ -1,6 +1,8 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { z } from "zod";
 import { UsageError } from "../util/errors.js";
+import { isRecord } from "../util/json.js";
+import { translateServer } from "./server-dialects.js";
 
 const seconds = z.number().positive().max(86_400);
 const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
@@ -22,23 +24,38 @@ export const toolPolicySchema = z.object({
 });
 const toolSettings = z.record(z.string(), toolPolicySchema.strict());
 
-/** One entry of an `mcp.json`. Keys that other clients write are ignored. */
-export const serverSchema = z
-  .object({
-    command: z.string().optional(),
-    args: z.array(text).default([]),
-    env: z.record(z.string(), text).default({}),
-    cwd: z.string().optional(),
-    url: z.string().optional(),
-    headers: z.record(z.string(), text).default({}),
-    type: z.string().optional(),
-    transport: z.string().optional(),
-    includeTools: z.array(z.string()).optional(),
-    timeoutSeconds: seconds.optional(),
-    connectTimeoutSeconds: seconds.optional(),
-    toolSettings: toolSettings.optional(),
-  })
-  .refine((server) => !server.command !== !server.url, 'give either "command" or "url"');
+const serverFields = z.object({
+  command: z.string().optional(),
+  args: z.array(text).default([]),
+  env: z.record(z.string(), text).default({}),
+  cwd: z.string().optional(),
+  url: z.string().optional(),
+  headers: z.record(z.string(), text).default({}),
+  type: z.string().optional(),
+  transport: z.string().optional(),
+  includeTools: z.array(z.string()).optional(),
+  timeoutSeconds: seconds.optional(),
+  connectTimeoutSeconds: seconds.optional(),
+  toolSettings: toolSettings.optional(),
+  /** Wins over `includeTools`. */
+  excludeTools: names.optional(),
+  disabled: z.boolean().optional(),
+  /** All users get one connection. Set it only for a server that keeps nothing between calls. */
+  shared: z.boolean().optional(),
+});
+
+export const serverKeys = Object.keys(serverFields.shape);
+
+/** One entry of an `mcp.json`, in our words or another client's. */
+export const serverSchema = z.preprocess(
+  (written: z.input<typeof serverFields>, context) => {
+    if (!isRecord(written)) return written;
+    const { entry, errors } = translateServer(written, serverKeys);
+    for (const message of errors) context.addIssue({ code: "custom", message });
+    return entry;
+  },
+  serverFields.refine((server) => server.disabled || !server.command !== !server.url, 'give either "command" or "url"'),
+);
 
 /** A model of an OpenAI-compatible endpoint: by default, of the one in the environment. */
 const remoteModel = z.strictObject({
@@ -72,10 +89,15 @@ const settingsSchema = z.strictObject({
     .strictObject({ timeoutSeconds: seconds.default(120), memoryMegabytes: z.int().positive().default(2048) })
     .prefault({}),
   toolTimeoutSeconds: seconds.default(60),
+  /** Each report of progress restarts a call's timeout, until the call has run this long. */
+  toolProgressSeconds: seconds.default(1800),
   /** The default is long enough for a first `npx` download. */
   connectTimeoutSeconds: seconds.default(100),
   /** An MCP server that has had no call for this long is closed until the next one. */
   idleSeconds: seconds.default(600),
+  /** The most stdio servers that run at once, and the most sessions with remote ones, over all users. */
+  maxLocalServers: z.int().positive().default(32),
+  maxRemoteSessions: z.int().positive().default(500),
   modelRetries: z.int().min(0).max(10).default(3),
   /** The wait for a model's first output, and then between pieces of a stream. */
   modelTimeoutSeconds: seconds.default(300),

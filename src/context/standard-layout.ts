@@ -2,7 +2,7 @@ import type { BaseMessage } from "@langchain/core/messages";
 import type { Skill } from "../catalog/skill.js";
 import type { CatalogView } from "../catalog/view.js";
 import { modelPath } from "../tools/file-paths.js";
-import type { Binding } from "../tools/tool.js";
+import type { Binding, Tool } from "../tools/tool.js";
 import { datesTold } from "./date.js";
 import { loadPlaces, type MessageMetadata, metadataOf, withAppendedText } from "./message-metadata.js";
 import type { Step } from "./request.js";
@@ -10,6 +10,7 @@ import { type RequestLayout, withNotes } from "./request.js";
 import { shortlistText } from "./shortlist.js";
 
 const LISTED_FILES = 50;
+const MAX_SERVER_INSTRUCTIONS = 10_000;
 
 /** What is new with the user's latest message. The reply records it, so that later requests show it in the same place. */
 export type News = Pick<MessageMetadata, "shortlist" | "date">;
@@ -58,12 +59,24 @@ function withInstructions(history: BaseMessage[], binding: Binding): BaseMessage
   });
 }
 
-export function instructions(skill: Skill, { outages }: Binding): string {
+function serverInstructions(tools: Tool[]): string[] {
+  const byServer = new Map(tools.flatMap(({ origin, serverInstructions: text }) => (text ? [[origin, text]] : [])));
+  return [...byServer].map(([server, text]) => {
+    const shown =
+      text.length > MAX_SERVER_INSTRUCTIONS
+        ? `${text.slice(0, MAX_SERVER_INSTRUCTIONS).toWellFormed()} [The rest is cut.]`
+        : text;
+    return `The MCP server "${server}" says about its tools:\n${shown}`;
+  });
+}
+
+export function instructions(skill: Skill, { outages, toolsBySkill }: Binding): string {
   const files = skill.files.slice(0, LISTED_FILES).map((file) => modelPath(skill, file));
   if (skill.files.length > LISTED_FILES) files.push(`and ${skill.files.length - LISTED_FILES} more`);
   return [
     `<skill name=${JSON.stringify(skill.name)} state="loaded">`,
     skill.body,
+    ...serverInstructions(toolsBySkill.get(skill) ?? []),
     files.length > 0 && `Files, for read_file: ${files.join(", ")}`,
     outages.has(skill) && `Its tools are unavailable at present. ${outages.get(skill)}`,
     "</skill>",

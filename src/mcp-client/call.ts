@@ -1,5 +1,5 @@
 import type { MessageContent } from "@langchain/core/messages";
-import type { ElicitRequestParams, ElicitResult } from "@modelcontextprotocol/client";
+import type { ElicitRequestParams, ElicitResult, Progress } from "@modelcontextprotocol/client";
 import { SkillgateError } from "../util/errors.js";
 
 export type Elicit = (request: ElicitRequestParams) => Promise<ElicitResult>;
@@ -9,13 +9,19 @@ export interface Requester {
   thread: string;
   signal: AbortSignal;
   elicit: Elicit;
+  onProgress(progress: Progress): void;
   /** Whether running the call twice does no harm. */
   isRepeatable: boolean;
 }
 
+export type Block = Exclude<MessageContent, string>[number];
+
 /** A tool's result as LangChain content. It has not been redacted yet. */
 export interface CallResult {
-  content: MessageContent;
+  content: Block[];
+  /** The texts that the server marked for the user alone. They are not in `content`. */
+  forUser: string[];
+  /** Absent if the text repeats it. */
   structuredContent?: unknown;
   isError: boolean;
 }

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Secrets } from "../telemetry/secrets.js";
 import { SkillgateError } from "../util/errors.js";
 import { type CallResult, ConnectionLost, type Requester } from "./call.js";
+import type { Capacity, Occupant } from "./capacity.js";
 import type { ListedTool } from "./list-tools.js";
 import type { ServerAddress } from "./resolve-server.js";
 import type { Session } from "./session.js";
@@ -27,12 +28,17 @@ export class Connection {
   #opening: Promise<Session> | undefined;
   /** Every session that is not yet closed, with the number of its running calls. */
   readonly #sessions = new Map<Session, number>();
+  readonly #occupants = new WeakMap<Session, Occupant>();
+  /** The calls and listings under way, including those that still wait for a session. */
+  #requests = 0;
+  #usedAt = 0;
   #idleTimer: NodeJS.Timeout | undefined;
   readonly #closing = new AbortController();
 
   constructor(
     private readonly address: ServerAddress,
     public options: ConnectionOptions,
+    private readonly capacity: Capacity,
   ) {}
 
   get isDisconnected(): boolean {
@@ -40,7 +46,27 @@ export class Connection {
   }
 
   /** Returns the same array until the list changes. It never restarts an idle server. */
-  async tools(): Promise<ListedTool[]> {
+  tools(): Promise<ListedTool[]> {
+    return this.#inUse(() => this.#list());
+  }
+
+  call(tool: string, args: Record<string, unknown>, requester: Requester): Promise<CallResult> {
+    return this.#inUse(() => this.#call(tool, args, requester));
+  }
+
+  /** Keeps the server from being evicted while the work runs. */
+  async #inUse<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.#requests++;
+    try {
+      return await work();
+    } finally {
+      this.#requests--;
+      this.#usedAt = performance.now();
+      this.capacity.makeRoom();
+    }
+  }
+
+  async #list(): Promise<ListedTool[]> {
     if (!this.#tools) await this.#session();
     const isOld = this.address.kind !== "stdio" && Date.now() - this.#listedAt > REMOTE_LIST_MILLISECONDS;
     // A refresh that is under way may have begun before the change.
@@ -54,7 +80,7 @@ export class Connection {
     return this.#tools ?? [];
   }
 
-  async call(tool: string, args: Record<string, unknown>, requester: Requester): Promise<CallResult> {
+  async #call(tool: string, args: Record<string, unknown>, requester: Requester): Promise<CallResult> {
     try {
       return await this.#callOnce(tool, args, requester);
     } catch (error) {
@@ -117,14 +143,24 @@ export class Connection {
     // The old server may hold a port or a lock that the new one needs.
     await Promise.allSettled([...this.#sessions].map(([old, calls]) => calls === 0 && old.close()));
     this.#closing.signal.throwIfAborted();
+    const occupant: Occupant = {
+      idleSince: () => (this.#requests === 0 && session === this.#current ? this.#usedAt : undefined),
+      evict: () => this.disconnect(),
+    };
+    await this.capacity.enter(occupant, connectTimeoutSeconds, this.#closing.signal);
+    this.#occupants.set(session, occupant);
     const stop = new AbortController();
     const onClose = (): void => stop.abort(this.#closing.signal.reason);
     const timedOut = `it timed out, with no answer in ${connectTimeoutSeconds} s (connectTimeoutSeconds)`;
     const timer = setTimeout(() => stop.abort(new SkillgateError(timedOut)), connectTimeoutSeconds * 1000);
     this.#closing.signal.addEventListener("abort", onClose);
     try {
+      this.#closing.signal.throwIfAborted();
       this.#isStale = false;
       this.#setTools(await session.open(stop.signal));
+    } catch (error) {
+      this.capacity.leave(occupant);
+      throw error;
     } finally {
       clearTimeout(timer);
       this.#closing.signal.removeEventListener("abort", onClose);
@@ -132,6 +168,8 @@ export class Connection {
     this.#current = session;
     this.#sessions.set(session, 0);
     this.#closeWhenUnused(session);
+    // A refresh may have stopped waiting for this session, which is then idle from the start.
+    this.capacity.makeRoom();
     return session;
   }
 
@@ -169,7 +207,10 @@ export class Connection {
   #closeWhenUnused(session: Session): void {
     if (this.#sessions.get(session) !== 0) return;
     if (session !== this.#current) {
-      void Promise.allSettled([session.close()]).then(() => this.#sessions.delete(session));
+      void Promise.allSettled([session.close()]).then(() => {
+        this.#sessions.delete(session);
+        this.capacity.leave(this.#occupants.get(session) as Occupant);
+      });
       return;
     }
     clearTimeout(this.#idleTimer);

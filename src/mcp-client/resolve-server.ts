@@ -5,6 +5,7 @@ import type { Environment } from "../config/config.js";
 import type { ServerConfig } from "../config/settings.js";
 import type { Secrets } from "../telemetry/secrets.js";
 import { SkillgateError } from "../util/errors.js";
+import { withPaths } from "./path-variables.js";
 
 /** Everything that decides which connection a server entry means, with its variables filled in. */
 export type ServerAddress =
@@ -43,13 +44,19 @@ export function withCredentials(
 
 /** The variables that a server needs and that have neither a value nor a default. */
 export function unsetVariables(server: ServerConfig, env: Environment): string[] {
-  const unset = [...JSON.stringify(server).matchAll(variable)].flatMap(([, name = "", fallback]) =>
+  const unset = [...JSON.stringify(withPaths(server, ".")).matchAll(variable)].flatMap(([, name = "", fallback]) =>
     env[name] || fallback !== undefined ? [] : [name],
   );
   return [...new Set(unset)];
 }
 
-export function resolveServer(server: ServerConfig, folder: string, env: Environment, secrets: Secrets): ServerAddress {
+export function resolveServer(
+  written: ServerConfig,
+  folder: string,
+  env: Environment,
+  secrets: Secrets,
+): ServerAddress {
+  const server = withPaths(written, folder);
   const unset = unsetVariables(server, env);
   if (unset.length) throw new SkillgateError(`${unset.join(", ")} must be set, in the environment or in .env.`);
 

@@ -7,6 +7,7 @@ import {
   SdkHttpError,
   SSEClientTransport,
   SseError,
+  SUPPORTED_PROTOCOL_VERSIONS,
   type Transport,
 } from "@modelcontextprotocol/client";
 import type { Secrets } from "../telemetry/secrets.js";
@@ -23,6 +24,14 @@ import { NO_TIMEOUT, ToolClient } from "./tool-client.js";
 const MAX_STDERR_SHOWN = 2000;
 const neverConnected = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$/;
 const refusedHandshake: number[] = [ProtocolErrorCode.UnsupportedProtocolVersion, ProtocolErrorCode.MethodNotFound];
+
+/** One way to greet a server. `auto` probes for protocol 2026-07-28, and `legacy` sends `initialize` at once. */
+interface Handshake {
+  kind: ServerAddress["kind"];
+  mode: "auto" | "legacy";
+  /** The protocol versions to offer, newest first. Default: all that the SDK knows. */
+  versions?: string[];
+}
 
 /** One run of a local server, or one session with a remote one. It connects, and explains why a request failed. */
 export class Session {
@@ -47,9 +56,9 @@ export class Session {
   /** Connects and lists the tools, unless `signal` aborts first. */
   async open(signal: AbortSignal): Promise<ListedTool[]> {
     try {
-      await this.#negotiate(signal);
-      this.isUsable = true;
-      return await this.list(signal);
+      const { kind } = this.address;
+      // Probing a stdio server for the newer protocol would start most of them twice.
+      return await this.#negotiate({ kind, mode: kind === "http" ? "auto" : "legacy" }, signal);
     } catch (error) {
       const reason = signal.aborted ? messageOf(signal.reason) : undefined;
       await this.close();
@@ -64,7 +73,7 @@ export class Session {
   async call(tool: string, args: Record<string, unknown>, requester: Requester): Promise<CallResult> {
     this.#requesters.add(requester);
     try {
-      return await this.#client.runTool(tool, args, requester.signal);
+      return await this.#client.runTool(tool, args, requester);
     } catch (error) {
       if (requester.signal.aborted || (error instanceof ProtocolError && error.code !== STREAM_BROKE)) throw error;
       const status = statusOf(error) ?? 0;
@@ -84,31 +93,31 @@ export class Session {
     await this.#transport?.close();
   }
 
-  /** Tries the likeliest protocol first. Probing a stdio server for the newer protocol would start most of them twice. */
-  async #negotiate(signal: AbortSignal): Promise<void> {
-    const { kind } = this.address;
+  /** Tries the handshake, and then the others that its failure suggests. */
+  async #negotiate(handshake: Handshake, signal: AbortSignal): Promise<ListedTool[]> {
     try {
-      await this.#connect(kind, kind === "http" ? "auto" : "legacy", signal);
+      await this.#connect(handshake, signal);
+      this.isUsable = true;
+      return await this.list(signal);
     } catch (error) {
+      const hasConnected = this.isUsable;
+      const next = olderHandshake(handshake, error) ?? (hasConnected ? undefined : otherHandshake(handshake, error));
+      if (!next) throw error;
       await this.close();
-      const status = statusOf(error) ?? 0;
-      if (kind === "stdio" && error instanceof ProtocolError && refusedHandshake.includes(error.code)) {
-        await this.#connect(kind, "auto", signal);
-      } else if (kind === "http" && status === 500) {
-        // Some older servers fail on the probe, a method that they do not know.
-        await this.#connect(kind, "legacy", signal);
-      } else if (kind === "http" && (status === 404 || status === 405)) {
-        await this.#connect("sse", "legacy", signal).catch(() => Promise.reject(error));
-      } else throw error;
+      // If SSE fails too, the first error says more.
+      return this.#negotiate(next, signal).catch((later) =>
+        Promise.reject(next.kind === handshake.kind ? later : error),
+      );
     }
   }
 
-  async #connect(kind: ServerAddress["kind"], mode: "auto" | "legacy", signal: AbortSignal): Promise<void> {
+  async #connect({ kind, mode, versions }: Handshake, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
     const client = new ToolClient(
       { name: "skillgate", version },
       {
         versionNegotiation: { mode },
+        supportedProtocolVersions: versions,
         logger: {},
         capabilities: { elicitation: { form: {}, url: {} } },
         listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: this.onListChanged } },
@@ -176,6 +185,31 @@ export class Session {
     const sentence = `${this.secrets.redact(cause).slice(0, 1000).replace(/\.$/, "")}.`;
     return stderr ? `${sentence} Its standard error: ${stderr}\n` : sentence;
   }
+}
+
+/** A server that is built from two releases of the SDK can agree to a version and then refuse it. */
+function olderHandshake(
+  { kind, versions = SUPPORTED_PROTOCOL_VERSIONS }: Handshake,
+  error: unknown,
+): Handshake | undefined {
+  const isRefused = statusOf(error) === 400 && /protocol.?version/i.test(messageOf(error));
+  return isRefused && versions.length > 1 ? { kind, mode: "legacy", versions: versions.slice(1) } : undefined;
+}
+
+function otherHandshake({ kind, mode }: Handshake, error: unknown): Handshake | undefined {
+  const status = statusOf(error);
+  if (
+    kind === "stdio" &&
+    mode === "legacy" &&
+    error instanceof ProtocolError &&
+    refusedHandshake.includes(error.code)
+  ) {
+    return { kind, mode: "auto" };
+  }
+  if (kind !== "http") return undefined;
+  // Some older servers fail on the probe, a method that they do not know.
+  if (mode === "auto" && status === 500) return { kind, mode: "legacy" };
+  return status === 404 || status === 405 ? { kind: "sse", mode: "legacy" } : undefined;
 }
 
 function statusOf(error: unknown): number | undefined {

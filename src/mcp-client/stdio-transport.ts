@@ -61,7 +61,11 @@ export class StdioTransport implements Transport {
     child.on("exit", (status, signal) =>
       this.#end(signal ? `it was killed by ${signal}` : `it exited with status ${status}`),
     );
-    if (child.pid === undefined) throw (await once(child, "error"))[0];
+    if (child.pid === undefined) {
+      const [error] = await once(child, "error");
+      if (!/\s/.test(command)) throw error;
+      throw new SkillgateError(`${error.message}. "command" names only the program: put its arguments in "args"`);
+    }
     this.#child = child;
     this.#drained = new Promise((resolve) => child.once("close", resolve));
     child.stdout.on("data", (bytes: Buffer) => this.#receive(bytes));

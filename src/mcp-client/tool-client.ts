@@ -1,13 +1,24 @@
 import { type MessageContent, ToolMessage } from "@langchain/core/messages";
 import type { DynamicStructuredTool, ToolRunnableConfig } from "@langchain/core/tools";
 import { loadMcpTools, ToolException } from "@langchain/mcp-adapters";
-import { Client, type ListToolsResult, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/client";
+import {
+  Client,
+  type ContentBlock,
+  type ListToolsResult,
+  ProtocolError,
+  ProtocolErrorCode,
+} from "@modelcontextprotocol/client";
 import { isRecord } from "../util/json.js";
-import type { CallResult } from "./call.js";
+import type { Block, CallResult, Requester } from "./call.js";
 import { type ListedTool, listTools } from "./list-tools.js";
+import { repeatsData } from "./repeats-data.js";
+import { readLinks } from "./resource-links.js";
 
 /** Our signals end a request. This only keeps the SDK's default of 60 s from coming first. */
 export const NO_TIMEOUT = 2 ** 31 - 1;
+
+/** What the adapter keeps beside the content: the data, and the original of each block that it could not convert whole. */
+type Artifact = { type: string; data: unknown };
 
 /**
  * An MCP client whose tools are built and called by @langchain/mcp-adapters, which also converts their results.
@@ -17,12 +28,18 @@ export const NO_TIMEOUT = 2 ** 31 - 1;
 export class ToolClient extends Client {
   #listed: ListedTool[] = [];
   #tools: DynamicStructuredTool[] = [];
+  /** The adapter tells which call made progress only by the identity of its arguments. */
+  readonly #requesters = new WeakMap<object, Requester>();
 
   /** Asks the server for its tools, and has the adapter build them. */
   async loadTools(signal: AbortSignal): Promise<ListedTool[]> {
     this.#listed = await listTools(this, { signal, timeout: NO_TIMEOUT });
     // With `elicitation` off, a server's questions reach our own handler, in every version of the protocol.
-    this.#tools = await loadMcpTools("server", this, { outputHandling: "content", elicitation: false });
+    this.#tools = await loadMcpTools("server", this, {
+      outputHandling: "content",
+      elicitation: false,
+      onProgress: (progress, call) => this.#requesters.get((call as { args: object }).args)?.onProgress(progress),
+    });
     return this.#listed;
   }
 
@@ -35,25 +52,53 @@ export class ToolClient extends Client {
     return { tools };
   }
 
-  async runTool(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<CallResult> {
+  async runTool(name: string, given: Record<string, unknown>, requester: Requester): Promise<CallResult> {
+    const { signal } = requester;
+    const args = { ...given };
+    this.#requesters.set(args, requester);
     const tool = this.#tools.find((tool) => tool.name === name);
     if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `it no longer has the tool "${name}"`);
     // Given a `toolCall`, the adapter returns a tool's own error as a message, so only other failures throw.
     const config: ToolRunnableConfig = { signal, timeout: NO_TIMEOUT, toolCall: { id: "call", name, args } };
     try {
       // `invoke` would pass the result to tracers and streams before it has been redacted.
-      const [content, artifacts]: [MessageContent | ToolMessage, { type: string; data: unknown }[]] = await tool.func(
-        args,
-        undefined,
-        config,
-      );
-      if (ToolMessage.isInstance(content)) return { content: content.content, isError: true };
-      const structuredContent = artifacts.find(({ type }) => type === "mcp_structured_content")?.data;
-      return { content, structuredContent, isError: false };
+      const [content, artifacts]: [MessageContent | ToolMessage, Artifact[]] = await tool.func(args, undefined, config);
+      return ToolMessage.isInstance(content)
+        ? { ...(await this.#read(content.content, content.artifact, signal)), isError: true }
+        : { ...(await this.#read(content, artifacts, signal)), isError: false };
     } catch (error) {
       throw error instanceof ToolException ? (error.cause ?? error) : error;
     }
   }
+
+  async #read(
+    content: MessageContent,
+    artifacts: Artifact[],
+    signal: AbortSignal,
+  ): Promise<Omit<CallResult, "isError">> {
+    const blocks: Block[] = typeof content === "string" ? [{ type: "text", text: content }] : content;
+    const originals = artifacts.flatMap(({ type, data }) => (type === "mcp_content" ? [data as ContentBlock] : []));
+    const forUser = originals.filter(isForUserOnly).flatMap(textOf);
+    const links = originals.filter((block) => block.type === "resource_link").filter((link) => !isForUserOnly(link));
+    const data = artifacts.find(({ type }) => type === "mcp_structured_content")?.data;
+    const kept = blocks.filter((block) => !("url" in block) && !forUser.includes(block.text as string));
+    const texts = kept.flatMap((block) => (block.type === "text" ? [String(block.text)] : []));
+    return {
+      content: [...kept, ...(await readLinks(this, links, signal))],
+      forUser,
+      structuredContent: data === undefined || repeatsData(texts, data) ? undefined : data,
+    };
+  }
+}
+
+function isForUserOnly({ annotations }: ContentBlock): boolean {
+  return annotations?.audience?.includes("user") === true && !annotations.audience.includes("assistant");
+}
+
+function textOf(block: ContentBlock): string[] {
+  if (block.type === "text") return [block.text];
+  if (block.type === "resource_link") return [block.uri];
+  return block.type === "resource" && "text" in block.resource ? [block.resource.text] : [];
 }
 
 /**

@@ -72,7 +72,7 @@ export async function serve({
     const { run_id, thread_id } = getConfig()?.configurable ?? {};
     // Requests, arguments and results are the users' own data, so the operational log leaves them out.
     const { type, time, thread, v, ...fields } = "message" in event ? event : splitEvent(event).figures;
-    if (type !== "tool_started") log("info", event.type, { run_id, thread_id, ...fields });
+    if (type !== "tool_started" && type !== "tool_progress") log("info", event.type, { run_id, thread_id, ...fields });
   };
   // Copies of threads' files are kept apart from the terminal's workspaces, since housekeeping deletes them.
   const folder = join(config.home, "server");

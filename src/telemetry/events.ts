@@ -30,6 +30,7 @@ export type EventBody =
   | (SkillVersion & { type: "skill_failed"; milliseconds: number; error: string })
   | (SkillVersion & { type: "skill_unloaded" })
   | { type: "tool_started"; id: string; tool: string; parent?: string; args: unknown }
+  | { type: "tool_progress"; id: string; tool: string; progress: number; total?: number; message?: string }
   | (Partial<SkillVersion> & {
       type: "tool_finished";
       id: string;

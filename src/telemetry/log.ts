@@ -34,7 +34,7 @@ export class EventLog {
 
   add(event: AgentEvent): void {
     // A call is logged once, when it ends.
-    if (event.type === "tool_started") return;
+    if (event.type === "tool_started" || event.type === "tool_progress") return;
     if (this.#waiting.length < MAX_QUEUED_EVENTS) this.#waiting.push(event);
     else this.warn("it cannot keep up");
     this.#writing ??= this.#drain();

@@ -13,7 +13,7 @@ export async function deriveBinding(thread: ThreadSkills, loadedSkills: readonly
     const lists = await Promise.all(
       // The host's source is the last, and its tools come first so that they keep their names.
       thread.toolSources.toReversed().map((source) =>
-        source.toolsOf?.(skill, { caller: thread.options.caller }).catch((error) => {
+        source.toolsOf?.(skill, thread.requester).catch((error) => {
           outages.set(skill, messageOf(error));
           return [];
         }),
@@ -23,15 +23,27 @@ export async function deriveBinding(thread: ThreadSkills, loadedSkills: readonly
     return lists.flatMap((tools) => tools ?? []);
   };
   const toolsBySkill = new Map(await Promise.all(skills.map(async (skill) => [skill, await toolsOf(skill)] as const)));
+  mergeSameEndpoints(toolsBySkill);
   const tools = [...commonTools(thread, skills), ...[...toolsBySkill.values()].flat()];
   return { skills, outages, toolsBySkill, tools: nameTools(tools, thread.state) };
+}
+
+/** Two skills may declare the same server. Each of its tools is then bound once, as the first skill gives it. */
+function mergeSameEndpoints(toolsBySkill: Map<Skill, Tool[]>): void {
+  const firsts = new Map<string, Tool>();
+  const firstOf = (tool: Tool): Tool => {
+    if (!tool.endpoint) return tool;
+    if (!firsts.has(tool.endpoint)) firsts.set(tool.endpoint, tool);
+    return firsts.get(tool.endpoint) as Tool;
+  };
+  for (const [skill, tools] of toolsBySkill) toolsBySkill.set(skill, tools.map(firstOf));
 }
 
 /** What is bound beside the skills' own tools: the built-in ones, then those of the host that no skill locks. */
 export function commonTools(thread: ThreadSkills, loadedSkills: readonly Skill[]): Tool[] {
   const { services, options, state, catalog, workspace } = thread;
   const allSkills = services.catalog.viewFor(undefined, options.id, state.skillVersions).skills;
-  const situation = { loadedSkills, catalog, allSkills, workspace, needsSearch: thread.listing.isPartial };
+  const situation = { loadedSkills, catalog, allSkills, workspace, needsSearch: thread.needsSearch };
   return thread.toolSources.flatMap((source) => source.commonTools?.(situation) ?? []);
 }
 

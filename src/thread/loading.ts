@@ -62,14 +62,14 @@ export async function loadSkill(thread: ThreadSkills, skill: Skill, by: LoadCaus
 
 /** Only an optional dependency may be down. */
 async function startWithDependencies(thread: ThreadSkills, skill: Skill): Promise<Started[]> {
-  const { catalog, toolSources, options } = thread;
+  const { catalog, toolSources, requester } = thread;
   const members = catalog.loadOrder(skill);
   const required = members.flatMap(({ dependencies }) =>
     dependencies.flatMap(({ name, optional }) => (optional ? [] : catalog.find(name))),
   );
   const start = async (member: Skill): Promise<Started> => {
     try {
-      const request = { isLoading: true, caller: options.caller };
+      const request = { ...requester, isLoading: true };
       const lists = await Promise.all(toolSources.map((source) => source.toolsOf?.(member, request) ?? []));
       return { member, tools: lists.flat().map(({ name }) => name) };
     } catch (error) {

@@ -12,7 +12,7 @@ import { Secrets } from "../telemetry/secrets.js";
 import type { CallServices } from "../tools/pipeline/call-tool.js";
 import { type Decision, type Question, withDecisions } from "../tools/pipeline/pending-call.js";
 import type { CallQueues, CallStarts } from "../tools/pipeline/started-calls.js";
-import type { Binding, SkillActions, ToolCall, ToolSource } from "../tools/tool.js";
+import type { Binding, SkillActions, ToolCall, ToolRequest, ToolSource } from "../tools/tool.js";
 import { fingerprintOf } from "../util/fingerprint.js";
 import { Workspace } from "../workspace/workspace.js";
 import { deriveBinding } from "./binding.js";
@@ -44,7 +44,7 @@ export interface ThreadOptions {
   turn?: string;
   /** Absent for the operator. */
   caller?: Caller;
-  /** Who owns the thread. Where the host names nobody, each thread counts as a user of its own. */
+  /** Who owns the thread. Where the host names nobody, each thread has its own saved results, and all share MCP servers. */
   userId?: string;
   /** The user's IANA time zone, if the client has named it. */
   timeZone?: string;
@@ -52,6 +52,8 @@ export interface ThreadOptions {
   history?: () => Activity[];
   /** The tools that this way in adds to the runtime's. */
   toolSource?: ToolSource;
+  /** The client may cut a list of skills that is longer than this, so search is then offered too. */
+  maxListingCharacters?: number;
   /** No earlier run of this thread can have been cut short, so no call is a replay. */
   isCleanStart?: boolean;
   /** The loads already reported in this step, for an adapter that opens the thread once for each of its parallel calls. */
@@ -98,6 +100,17 @@ export class ThreadSkills implements SkillActions {
 
   get listing(): Listing {
     return listingOf(this.catalog, this.settings.catalogTokens);
+  }
+
+  get needsSearch(): boolean {
+    const { isPartial, prompt } = this.listing;
+    return isPartial || prompt.length > (this.options.maxListingCharacters ?? Number.POSITIVE_INFINITY);
+  }
+
+  /** Who is asking for a skill's tools. */
+  get requester(): ToolRequest {
+    const { caller, userId } = this.options;
+    return { caller, userId: caller?.identity ?? userId };
   }
 
   /** Clients can write state, so only names that the caller may use count. */

@@ -23,11 +23,14 @@ export function nameTools(tools: readonly Tool[], { boundTools, toolOwners }: Bo
   const mayHave = (tool: Tool, name: string): boolean => !named.has(name) && (tool.id === name || !builtInNamed(name));
   for (const [index, name] of boundTools.entries()) {
     const owner = toolOwners[index] ?? "";
-    const tool = distinct.get(owner);
+    // Release 0.1.0 stored the hash of an MCP tool's endpoint.
+    const tool =
+      distinct.get(owner) ??
+      [...distinct.values()].find(({ endpoint }) => endpoint && ownerOf({ id: endpoint }) === owner);
     // Clients can write state, and approval rules go by name.
     if (!tool || !mayHave(tool, name) || !firstName(tool, (choice) => choice === name)) continue;
     named.set(name, tool);
-    distinct.delete(owner);
+    distinct.delete(ownerOf(tool));
   }
   for (const tool of distinct.values()) named.set(firstName(tool, (name) => mayHave(tool, name)) as string, tool);
   return named;
@@ -45,7 +48,7 @@ function firstName({ origin, name }: Tool, suits: (name: string) => boolean): st
   return undefined;
 }
 
-function ownerOf({ id }: Tool): string {
+function ownerOf({ id }: Pick<Tool, "id">): string {
   return createHash("sha256").update(id).digest("base64url").slice(0, 8);
 }
 

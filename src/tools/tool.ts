@@ -12,8 +12,14 @@ import type { PendingCall } from "./pipeline/pending-call.js";
 
 /** A built-in, local, MCP or host tool. It reports a failure by throwing. */
 export interface Tool extends ToolPolicy {
-  /** Equal for two entries that reach the same code. */
+  /** Equal for two entries of a binding that reach the same code. It lasts, and holds no credential or user. */
   id: string;
+  /** For an MCP tool, a hash of its server's resolved address, and its name. It depends on credentials, so never store it. */
+  endpoint?: string;
+  /** What its MCP server says about how to use its tools. */
+  serverInstructions?: string;
+  /** Its server wants a person to approve each call, so no rule allows it. */
+  needsApproval?: boolean;
   name: string;
   /** The server or skill that it comes from, which is put in front when its own name is taken. */
   origin: string;
@@ -59,6 +65,8 @@ export interface Situation {
 export interface ToolRequest {
   /** Absent for the operator. */
   caller?: Caller;
+  /** Whose connections to use. Absent where the host names no users. */
+  userId?: string;
   /** The skill is being loaded now, so code that failed a moment ago is tried again at once. */
   isLoading?: boolean;
 }
@@ -151,7 +159,15 @@ export interface Measures {
   peakMegabytes?: number;
 }
 
+export interface Progress {
+  progress: number;
+  total?: number;
+  message?: string;
+}
+
 export interface CallContext extends CallScope {
+  /** Shows that the call is getting on, and restarts its timeout. */
+  reportProgress(progress: Progress): void;
   measures: Measures;
   callId: string;
   /** The name that the tool was called by. */

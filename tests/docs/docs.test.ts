@@ -7,7 +7,7 @@ import { parse as parseYaml } from "yaml";
 import { parseCase } from "../../src/authoring/evals/cases/parse-case.js";
 import { standInsSchema } from "../../src/authoring/evals/cases/schema.js";
 import { readLock } from "../../src/catalog/lock-file.js";
-import { parseServers } from "../../src/catalog/skill-reader.js";
+import { parseServers } from "../../src/catalog/parse/parse-servers.js";
 import { parseSettings } from "../../src/config/settings.js";
 import { repository, skillFile, tempFolder } from "../support/files.js";
 import { runCommand } from "../support/run-command.js";

@@ -10,6 +10,8 @@ import { clientTools } from "./own-tools.js";
 
 /** A client does not say where its user's turns begin, so a pause of this length starts a new trace. */
 const TURN_GAP_MILLISECONDS = 60_000;
+/** Claude Code cuts a tool's description at 2,048 characters, and the list follows `load_skill`'s own words there. */
+const MAX_LISTING_CHARACTERS = 1800;
 
 /** Keeps one client's thread in memory. The client takes the model's place. */
 export class ClientThread {
@@ -44,6 +46,7 @@ export class ClientThread {
       state: this.#state,
       history: () => [...this.#history.values()],
       toolSource: this.#toolSource,
+      maxListingCharacters: MAX_LISTING_CHARACTERS,
       // The state dies with the process, so no call is ever a replay.
       isCleanStart: true,
       ...options,

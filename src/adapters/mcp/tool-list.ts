@@ -8,9 +8,11 @@ export type { ListedTool };
 /** The skills on offer, or for a large catalog the way to find them. */
 export function catalogText(thread: ThreadSkills): string {
   const { prompt, isPartial } = thread.listing;
+  // The hint comes first, because a client cuts the end.
+  const hint = thread.needsSearch ? "If this list is cut off, find the other skills with search_skills.\n" : "";
   return isPartial
     ? "There are more skills than can be listed. When one may fit the request, find it with search_skills, then call load_skill with its name."
-    : prompt;
+    : hint + prompt;
 }
 
 export function toolList(thread: ThreadSkills, { tools }: Binding): ListedTool[] {

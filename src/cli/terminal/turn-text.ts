@@ -19,6 +19,8 @@ export function describeEvent(event: AgentEvent): string | undefined {
         (event.parent ? "  " : "") +
         plainLine(`* ${event.tool} ${cut(JSON.stringify(event.args) ?? "", ARGUMENTS_WIDTH)}`)
       );
+    case "tool_progress":
+      return `  ${cut(plainLine(`${event.tool} ${event.progress}${event.total ? `/${event.total}` : ""} ${event.message ?? ""}`.trim()), ARGUMENTS_WIDTH)}`;
     case "tool_finished":
       if (event.ok || event.outcome === "cancelled") return undefined;
       return cut(plainLine(`! ${event.tool} failed: ${event.result}`), ERROR_WIDTH);

@@ -56,7 +56,8 @@ export async function approve(
   const warning = await tool.alwaysAsk?.();
   if (warning && scope.caller)
     throw new Refused("denied", "This server has no sandbox, so it runs no commands. Tell its operator.");
-  if (!warning && !approval.ask.some((rule) => matches(rule, tool, call, false)) && isAllowed()) return call.args;
+  if (!warning && !tool.needsApproval && !approval.ask.some((rule) => matches(rule, tool, call, false)) && isAllowed())
+    return call.args;
 
   const caller = scope.callers.at(-1)?.name;
   const decision = ask(scope.pending, {

@@ -15,6 +15,9 @@ import { editNotes, Paused, succeededSteps } from "./pending-call.js";
 import { withRetryPolicy } from "./retry-policy.js";
 import type { Place } from "./started-calls.js";
 
+/** A server may report progress for every row that it reads. */
+const PROGRESS_INTERVAL_MILLISECONDS = 1000;
+
 /** The shared services that a call needs. */
 export interface CallServices {
   config: Config;
@@ -115,21 +118,34 @@ function execute(
   const innerCalls = (): InnerCalls =>
     new InnerCalls(call, scope, (inner, innerScope) => callTool(services, inner, innerScope, { isCapped: false }));
   let attempts = 0;
+  let shownAt = Number.NEGATIVE_INFINITY;
   return withRetryPolicy(services, tool, call, scope, {
     run: () =>
-      withDeadline(seconds, scope.signal, (signal) => {
-        measures.retries = attempts++;
-        const inner = innerCalls();
-        const running = tool.run(call.args, {
-          ...scope,
-          measures,
-          callId: call.id,
-          toolName: call.name,
-          signal,
-          call: (name, args) => inner.call(boundName(name, tool, scope), args, signal),
-        });
-        return Promise.race([running, inner.paused]);
-      }),
+      withDeadline(
+        seconds,
+        scope.signal,
+        (signal, extend) => {
+          measures.retries = attempts++;
+          const inner = innerCalls();
+          const running = tool.run(call.args, {
+            ...scope,
+            measures,
+            callId: call.id,
+            toolName: call.name,
+            reportProgress({ progress, total, message }) {
+              extend();
+              const now = performance.now();
+              if (now - shownAt < PROGRESS_INTERVAL_MILLISECONDS && progress !== total) return;
+              shownAt = now;
+              scope.emit({ type: "tool_progress", id: call.id, tool: call.name, progress, total, message });
+            },
+            signal,
+            call: (name, args) => inner.call(boundName(name, tool, scope), args, signal),
+          });
+          return Promise.race([running, inner.paused]);
+        },
+        services.config.settings.toolProgressSeconds,
+      ),
     callFallback: (name) => innerCalls().run(boundName(name, tool, scope), call.args, scope.signal),
   });
 }

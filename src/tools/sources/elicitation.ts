@@ -1,7 +1,7 @@
 import type { Elicit } from "../../mcp-client/call.js";
 import { fingerprintOf } from "../../util/fingerprint.js";
 import { ask, type Decision, decisionOn, identify, type Question } from "../pipeline/pending-call.js";
-import type { CallContext, ToolOutput } from "../tool.js";
+import type { CallContext, Progress, ToolOutput } from "../tool.js";
 
 type Request = Parameters<Elicit>[0];
 type Answer = Awaited<ReturnType<Elicit>>;
@@ -18,8 +18,12 @@ class ServerCall {
   answered = 0;
   expiry: NodeJS.Timeout | undefined;
   onQuestion: (() => void) | undefined;
+  /** Each run of the call has its own deadline and its own client to tell. */
+  onProgress: ((progress: Progress) => void) | undefined;
 
-  constructor(start: (signal: AbortSignal, elicit: Elicit) => Promise<ToolOutput>) {
+  constructor(
+    start: (signal: AbortSignal, elicit: Elicit, onProgress: (progress: Progress) => void) => Promise<ToolOutput>,
+  ) {
     this.result = start(
       this.stop.signal,
       (request) =>
@@ -27,6 +31,7 @@ class ServerCall {
           this.open.push({ request, answer });
           this.onQuestion?.();
         }),
+      (progress) => this.onProgress?.(progress),
     );
   }
 }
@@ -34,13 +39,14 @@ class ServerCall {
 /** Runs a server's call, and puts its requests for input to the user as approvals are put. */
 export async function withElicitation(
   server: string,
-  { thread, callId, toolName, callers, pending, signal }: CallContext,
+  { thread, callId, toolName, callers, pending, signal, reportProgress }: CallContext,
   start: ConstructorParameters<typeof ServerCall>[0],
 ): Promise<ToolOutput> {
   const key = JSON.stringify([thread, callId]);
   const call = parked.get(key) ?? new ServerCall(start);
   parked.delete(key);
   clearTimeout(call.expiry);
+  call.onProgress = reportProgress;
   const abort = (): void => call.stop.abort(signal.reason);
   signal.addEventListener("abort", abort);
   try {
@@ -70,6 +76,7 @@ export async function withElicitation(
       call.answered += 1;
     }
   } finally {
+    call.onProgress = undefined;
     signal.removeEventListener("abort", abort);
   }
 }

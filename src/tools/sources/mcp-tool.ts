@@ -2,6 +2,7 @@ import type { ServerConfig } from "../../config/settings.js";
 import { ConnectionLost, type Requester } from "../../mcp-client/call.js";
 import type { Connection } from "../../mcp-client/connection.js";
 import type { ListedTool } from "../../mcp-client/list-tools.js";
+import type { Emit } from "../../telemetry/events.js";
 import type { Secrets } from "../../telemetry/secrets.js";
 import { messageOf, SkillgateError } from "../../util/errors.js";
 import { OutcomeUnknown } from "../pipeline/call-errors.js";
@@ -10,7 +11,10 @@ import { withElicitation } from "./elicitation.js";
 import { fromContent } from "./langchain-output.js";
 
 export interface Server {
+  /** Names the entry that declares the server. */
   id: string;
+  /** A hash of its resolved address. */
+  endpoint: string;
   name: string;
   config: ServerConfig;
   connection: Connection;
@@ -23,18 +27,25 @@ export function mcpTool(listed: ListedTool, server: Server): Tool {
     timeoutSeconds: server.config.timeoutSeconds,
     ...server.config.toolSettings?.[listed.name],
     id: `${server.id}:${listed.name}`,
+    endpoint: `${server.endpoint}:${listed.name}`,
     origin: server.name,
     run(args, context) {
       // `this` has the operator's settings too.
       const isRepeatable = this.readOnly === true || this.idempotent === true;
-      return withElicitation(server.name, context, (signal, elicit) =>
-        call(listed, server, args, { thread: context.thread, signal, elicit, isRepeatable }),
+      return withElicitation(server.name, context, (signal, elicit, onProgress) =>
+        call(listed, server, args, { thread: context.thread, signal, elicit, isRepeatable, onProgress }, context.emit),
       );
     },
   };
 }
 
-async function call(tool: ListedTool, server: Server, args: ToolArguments, requester: Requester): Promise<ToolOutput> {
+async function call(
+  tool: ListedTool,
+  server: Server,
+  args: ToolArguments,
+  requester: Requester,
+  emit: Emit,
+): Promise<ToolOutput> {
   const { name, connection, secrets } = server;
   const result = await connection.call(tool.name, args, requester).catch((error: unknown) => {
     const message = secrets.redact(`MCP server "${name}": ${messageOf(error)}`);
@@ -42,10 +53,20 @@ async function call(tool: ListedTool, server: Server, args: ToolArguments, reque
       ? new OutcomeUnknown(message)
       : new SkillgateError(message);
   });
-  const { text, attachments } = fromContent(result.content);
-  if (result.isError) throw new SkillgateError(secrets.redact(text));
+  const { text: written, attachments } = fromContent(result.content);
+  for (const text of result.forUser) emit({ type: "notice", message: secrets.redact(`${name}: ${text}`) });
+  // Some servers repeat an image's bytes in their data.
+  const withoutFiles = (_key: string, value: unknown): unknown =>
+    value && attachments?.some(({ data }) => data === value) ? "[the attached file]" : value;
+  const parts = [
+    written,
+    JSON.stringify(result.structuredContent, withoutFiles),
+    result.forUser.length > 0 && "[The server marked a part of this result for the user alone, who was shown it.]",
+  ];
+  const text = secrets.redact(parts.filter(Boolean).join("\n"));
+  if (result.isError) throw new SkillgateError(text);
   return {
-    text: secrets.redact(text || (JSON.stringify(result.structuredContent) ?? "")),
+    text,
     attachments: attachments?.map((attachment) => redactBytes(attachment, secrets)),
   };
 }

@@ -4,29 +4,42 @@ import type { Skill } from "../../catalog/skill.js";
 import type { Caller } from "../../config/caller.js";
 import type { Config } from "../../config/config.js";
 import type { ServerConfig } from "../../config/settings.js";
+import type { Connection } from "../../mcp-client/connection.js";
 import type { ListedTool } from "../../mcp-client/list-tools.js";
 import { ServerPool } from "../../mcp-client/pool.js";
 import { isPersonal, resolveServer, withCredentials } from "../../mcp-client/resolve-server.js";
 import { Secrets } from "../../telemetry/secrets.js";
 import { messageOf, SkillgateError } from "../../util/errors.js";
 import { fingerprintOf } from "../../util/fingerprint.js";
-import type { Tool } from "../tool.js";
+import type { Tool, ToolRequest } from "../tool.js";
 import { LocalModule } from "./local/local-module.js";
 import { mcpTool, type Server } from "./mcp-tool.js";
 
-type ServerTools = () => Promise<Tool[]>;
+/** Past this number for one skill, the tool lists of the users whose servers have ended are forgotten, oldest first. */
+const MAX_KEPT_CONNECTIONS = 1000;
+
+/** One user's connection to one server, or everyone's to a shared server. */
+interface Attached {
+  /** Its name in the pool. */
+  owner: string;
+  credentials?: string;
+  connection: Connection;
+  tools(): Promise<Tool[]>;
+}
 
 /** What one version of a skill's code runs, or the host's settings. */
 interface Running {
   id: string;
+  /** Absent for the host. */
+  skillName?: string;
   folder: string;
   module?: LocalModule;
-  servers: Map<string, { credentials?: string; tools: ServerTools }>;
+  servers: Map<string, Attached>;
 }
 
 /** Starts skills' servers and tools modules on first use, and gives their tools. It does not check trust. */
 export class RunningCode {
-  readonly #pool = new ServerPool();
+  readonly #pool: ServerPool;
   /** By the skill's path, then by the version of its code. */
   readonly #skills = new Map<string, Map<string, Running>>();
   readonly #host: Running = { id: "host", folder: process.cwd(), servers: new Map() };
@@ -34,32 +47,41 @@ export class RunningCode {
   constructor(
     private readonly config: Config,
     private readonly secrets: Secrets,
-  ) {}
+  ) {
+    this.#pool = new ServerPool(config.settings);
+  }
 
   /** From the skill's tools module and its mcp.json. */
-  async own(skill: Skill, caller?: Caller): Promise<Tool[]> {
+  async own(skill: Skill, request: ToolRequest): Promise<Tool[]> {
     if (skill.fault) throw new SkillgateError(skill.fault);
     const { path, folder, code } = skill;
     const versions = this.#skills.get(path) ?? new Map<string, Running>();
-    const running = versions.get(code.stamp) ?? { id: `${path}:${code.stamp}`, folder, servers: new Map() };
+    const running = versions.get(code.stamp) ?? {
+      id: `${path}:${code.stamp}`,
+      skillName: skill.name,
+      folder,
+      servers: new Map(),
+    };
     this.#skills.set(path, versions.set(code.stamp, running));
-    const servers = Object.entries(skill.servers).map(([name, server]) => this.#server(name, server, running, caller));
+    const servers = Object.entries(skill.servers).map(([name, server]) => this.#server(name, server, running, request));
     return (await Promise.all([this.#local(skill, running), ...servers])).flat();
   }
 
   /** From the host's servers that the skill names. */
-  async shared({ includeTools, requires, servers }: Skill, caller?: Caller): Promise<Tool[]> {
+  async shared({ includeTools, requires, servers }: Skill, request: ToolRequest): Promise<Tool[]> {
     const wanted = [...includeTools, ...requires.mcp].filter((name) => !Object.hasOwn(servers, name));
-    const shared = Object.entries(this.config.settings.mcpServers).filter(([name]) => wanted.includes(name));
-    return (await Promise.all(shared.map(([name, server]) => this.#server(name, server, this.#host, caller)))).flat();
+    const shared = Object.entries(this.config.settings.mcpServers).filter(
+      ([name, { disabled }]) => wanted.includes(name) && !disabled,
+    );
+    return (await Promise.all(shared.map(([name, server]) => this.#server(name, server, this.#host, request)))).flat();
   }
 
   /** Ends the workers and servers of the skill at this path, except those of the version with that stamp. */
   async stop(path: string, { except }: { except?: string } = {}): Promise<void> {
     const versions = this.#skills.get(path) ?? new Map<string, Running>();
-    for (const [stamp, { id, module }] of versions) {
+    for (const [stamp, { servers, module }] of versions) {
       if (stamp === except || !versions.delete(stamp)) continue;
-      this.#pool.release(id);
+      for (const { owner } of servers.values()) this.#pool.release(owner);
       await module?.close();
     }
   }
@@ -78,45 +100,66 @@ export class RunningCode {
     return this.#naming(basename(toolsModule.path), () => module.tools());
   }
 
-  #server(name: string, config: ServerConfig, running: Running, caller?: Caller): Promise<Tool[]> {
+  #server(name: string, config: ServerConfig, running: Running, request: ToolRequest): Promise<Tool[]> {
     return this.#naming(`MCP server "${name}"`, () => {
-      const user = isPersonal(config) ? caller : undefined;
-      const key = JSON.stringify([name, config, user?.identity]);
-      const credentials = JSON.stringify(user?.credentials);
+      const caller = isPersonal(config) ? request.caller : undefined;
+      // A connection that carries a user's credential is theirs, even to a shared server.
+      const user = config.shared ? caller?.identity : request.userId;
+      const key = JSON.stringify([name, config, user]);
+      const credentials = JSON.stringify(caller?.credentials);
       let known = running.servers.get(key);
       if (!known || known.credentials !== credentials) {
-        const owner = user ? `${running.id} ${key}` : running.id;
         // The connection that had this user's earlier credential is of no more use.
-        if (known) this.#pool.release(owner);
-        known = { credentials, tools: this.#prepare(name, config, { ...running, id: owner }, user) };
-        running.servers.set(key, known);
+        if (known) this.#pool.release(known.owner);
+        this.#forgetEnded(running);
+        const owner = `${running.id} ${key}`;
+        known = { owner, credentials, ...this.#prepare(name, config, running, { owner, user, caller }) };
       }
+      // The map's order is that of last use.
+      running.servers.delete(key);
+      running.servers.set(key, known);
       return known.tools();
     });
   }
 
+  #forgetEnded({ servers }: Running): void {
+    for (const [key, { owner, connection }] of servers) {
+      if (servers.size < MAX_KEPT_CONNECTIONS) return;
+      if (connection.isDisconnected && servers.delete(key)) this.#pool.release(owner);
+    }
+  }
+
   /** Does once all that need not be done at every step. */
-  #prepare(name: string, config: ServerConfig, { id, folder }: Running, caller?: Caller): ServerTools {
+  #prepare(
+    name: string,
+    config: ServerConfig,
+    { skillName, folder }: Running,
+    { owner, user, caller }: { owner: string; user?: string; caller?: Caller },
+  ): Pick<Attached, "connection" | "tools"> {
     // A user chooses their own credential, and must not be able to blank a word out of everyone's results with it.
     const secrets = caller ? new Secrets(this.secrets) : this.secrets;
     const { settings, env } = this.config;
     const address = withCredentials(resolveServer(config, folder, env, this.secrets), caller, env, secrets);
     const connectTimeoutSeconds = config.connectTimeoutSeconds ?? settings.connectTimeoutSeconds;
-    const connection = this.#pool.acquire(id, address, {
+    const connection = this.#pool.acquire(owner, address, user, {
       connectTimeoutSeconds,
       idleSeconds: settings.idleSeconds,
       secrets,
     });
-    const server: Server = { id: fingerprintOf(JSON.stringify(address)), name, config, connection, secrets };
+    const id = `mcp:${JSON.stringify([skillName, name])}`;
+    const server: Server = { id, endpoint: fingerprintOf(JSON.stringify(address)), name, config, connection, secrets };
     const isIncluded = config.includeTools ? picomatch(config.includeTools, { bash: true }) : () => true;
+    const isExcluded = picomatch(config.excludeTools ?? [], { bash: true });
+    const isOffered = (tool: ListedTool): boolean => isIncluded(tool.name) && !isExcluded(tool.name);
     let last: { listed: ListedTool[]; tools: Tool[] } | undefined;
-    return async () => {
+    const tools = async (): Promise<Tool[]> => {
       const listed = await connection.tools();
       if (last?.listed !== listed) {
-        last = { listed, tools: listed.filter((tool) => isIncluded(tool.name)).map((tool) => mcpTool(tool, server)) };
+        last = { listed, tools: listed.filter(isOffered).map((tool) => mcpTool(tool, server)) };
       }
       return last.tools;
     };
+    return { connection, tools };
   }
 
   async #naming(source: string, load: () => Promise<Tool[]>): Promise<Tool[]> {

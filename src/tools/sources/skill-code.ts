@@ -1,6 +1,5 @@
 import type { Catalog } from "../../catalog/catalog.js";
 import type { Diagnostic, Skill } from "../../catalog/skill.js";
-import type { Caller } from "../../config/caller.js";
 import type { Config } from "../../config/config.js";
 import { isPersonal } from "../../mcp-client/resolve-server.js";
 import type { Secrets } from "../../telemetry/secrets.js";
@@ -22,7 +21,8 @@ export class SkillCode implements ToolSource {
   readonly #lastGood = new Map<string, { skill: Skill; toolNames: string[] }>();
   /** By path: each skill whose code may be running, even if only part of it started. */
   readonly #started = new Map<string, Skill>();
-  readonly #failures = new WeakMap<Skill, { error: unknown; at: number }>();
+  /** By user, because the failure of one user's server says nothing about another's. */
+  readonly #failures = new WeakMap<Skill, Map<string | undefined, { error: unknown; at: number }>>();
   readonly #brokenEdits = new Map<string, Diagnostic>();
 
   constructor(
@@ -40,14 +40,18 @@ export class SkillCode implements ToolSource {
   }
 
   /** An untrusted skill gives none of its own tools, only those of the operator's servers that it names. */
-  async toolsOf(skill: Skill, { isLoading = false, caller }: ToolRequest = {}): Promise<Tool[]> {
+  async toolsOf(skill: Skill, request: ToolRequest = {}): Promise<Tool[]> {
+    const { isLoading = false, caller, userId } = request;
     const mayRun = await this.trustGate.allows(skill);
-    const failure = this.#failures.get(skill);
-    const isBackingOff = failure && !isLoading && Date.now() - failure.at < BACK_OFF_MILLISECONDS;
+    const failures = this.#failures.get(skill) ?? new Map();
+    this.#failures.set(skill, failures);
+    for (const [user, { at }] of failures) if (Date.now() - at >= BACK_OFF_MILLISECONDS) failures.delete(user);
+    const failure = failures.get(userId);
+    const isBackingOff = failure && !isLoading;
     try {
       if (isBackingOff) throw failure.error;
-      const tools = await this.#start(skill, mayRun, caller);
-      this.#failures.delete(skill);
+      const tools = await this.#start(skill, mayRun, request);
+      failures.delete(userId);
       this.#brokenEdits.delete(skill.path);
       if (mayRun) await this.#running.stop(skill.path, { except: skill.code.stamp });
       return tools;
@@ -55,12 +59,12 @@ export class SkillCode implements ToolSource {
       // One user's missing credential is no fault of the skill.
       if (caller && Object.values({ ...this.config.settings.mcpServers, ...skill.servers }).some(isPersonal))
         throw error;
-      if (!isBackingOff) this.#failures.set(skill, { error, at: Date.now() });
+      if (!isBackingOff) failures.set(userId, { error, at: Date.now() });
       const earlier = this.#lastGood.get(skill.path)?.skill;
       if (!mayRun || !earlier || earlier.code.stamp === skill.code.stamp) throw error;
       const message = `${messageOf(error)} The last good version stays in use.`;
       this.#brokenEdits.set(skill.path, { path: skill.path, severity: "error", message });
-      return this.#start(earlier, true, caller);
+      return this.#start(earlier, true, request);
     }
   }
 
@@ -82,10 +86,10 @@ export class SkillCode implements ToolSource {
     return this.#running.close();
   }
 
-  async #start(skill: Skill, mayRun: boolean, caller?: Caller): Promise<Tool[]> {
+  async #start(skill: Skill, mayRun: boolean, request: ToolRequest): Promise<Tool[]> {
     if (mayRun) this.#started.set(skill.path, skill);
     const tools = (
-      await Promise.all([mayRun ? this.#running.own(skill, caller) : [], this.#running.shared(skill, caller)])
+      await Promise.all([mayRun ? this.#running.own(skill, request) : [], this.#running.shared(skill, request)])
     ).flat();
     if (mayRun) this.#lastGood.set(skill.path, { skill, toolNames: tools.map((tool) => tool.name) });
     return tools;

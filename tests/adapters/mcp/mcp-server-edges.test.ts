@@ -141,3 +141,18 @@ test("a skill that the extension refuses is no resource", async () => {
   await expect(client.readResource({ uri: "skill://loose/SKILL.md" })).rejects.toThrow("not found");
   expect((await load("loose")).ok).toBe(true);
 });
+
+test.each([3, 12])("with %i skills, search is offered only if a client would cut their list", async (count) => {
+  const description = "Does one of the many things that a person may want done at work, and does it well. ".repeat(2);
+  const names = Array.from({ length: count }, (_, index) => `job${index}`);
+  const skills = tempFolder(
+    Object.fromEntries(names.map((name) => [`${name}/SKILL.md`, skillFile(name, description)])),
+  );
+  const { client } = await (await startHttp({ skills: [skills] })).as("ann");
+  const { tools } = await client.listTools();
+  const shown = tools[0].description.slice(0, 2048);
+  const isCut = !shown.includes(`- ${names.at(-1)}: ${description.trim()}`);
+  expect([isCut, shown.includes("search_skills"), tools.some(({ name }) => name === "search_skills")]).toEqual(
+    Array(3).fill(count === 12),
+  );
+});

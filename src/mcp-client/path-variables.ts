@@ -1,0 +1,28 @@
+import { homedir } from "node:os";
+import { basename, sep } from "node:path";
+import type { ServerConfig } from "../config/settings.js";
+
+/** Fills in the variables that VS Code, Cursor, Claude and Gemini give for paths, and a leading `~`. */
+export function withPaths(server: ServerConfig, folder: string): ServerConfig {
+  const paths = new Map([
+    ["workspaceFolder", folder],
+    ["workspaceRoot", folder],
+    ["workspaceFolderBasename", basename(folder)],
+    ["extensionPath", folder],
+    ["CLAUDE_PLUGIN_ROOT", folder],
+    ["CLAUDE_SKILL_DIR", folder],
+    ["userHome", homedir()],
+    ["pathSeparator", sep],
+    ["/", sep],
+  ]);
+  const fill = (text: string): string =>
+    text.replace(/^~(?=\/)/, homedir).replace(/\$\{(\w+|\/)\}/g, (written, name) => paths.get(name) ?? written);
+  const { command, args, env, cwd } = server;
+  return {
+    ...server,
+    command: command && fill(command),
+    args: args.map(fill),
+    env: Object.fromEntries(Object.entries(env).map(([name, value]) => [name, fill(value)])),
+    cwd: cwd && fill(cwd),
+  };
+}
