@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
 type Call = <Result>(name: string, args: object) => Promise<Result>;
 
 interface Request {
@@ -24,6 +26,7 @@ interface Train {
   seat?: string;
   yuan?: number;
   soldOut?: true;
+  notOnSaleYet?: true;
 }
 
 // Field names in these three types are Amap's and weather_query's. Amap's hosted and npm servers wrap results differently.
@@ -33,6 +36,7 @@ type Weather = { place: string; note?: string; days?: { date: string }[]; source
 
 const partSeconds = 20;
 const listedTrains = 3;
+const amapRetries = 2;
 const dayMs = 86_400_000;
 
 const trainLine =
@@ -43,16 +47,26 @@ function unexpected(tool: string, answer: unknown): Error {
   return new Error(`${tool} answered: ${typeof answer === "string" ? answer.trim() : JSON.stringify(answer)}`);
 }
 
+/** Amap limits calls per second, and says so with a code that has QPS in it, as an error or as an ordinary answer. */
+async function askAmap<Result>(call: Call, tool: string, args: object): Promise<Result> {
+  for (let retries = 0; ; retries++) {
+    const attempt = call<Result>(tool, args);
+    const said = await attempt.then((answer) => JSON.stringify(answer), String);
+    if (retries === amapRetries || !/QPS_HAS_EXCEEDED/.test(said)) return attempt;
+    await sleep(1000);
+  }
+}
+
 async function driving({ from, to }: Trip, call: Call): Promise<object> {
   const [origin, destination] = await Promise.all(
     [from, to].map(async (address) => {
-      const places = await call<Places>("maps_geo", { address });
+      const places = await askAmap<Places>(call, "maps_geo", { address });
       const location = (places?.results ?? places?.return)?.[0]?.location;
       if (!location) throw unexpected(`For ${address}, maps_geo`, places);
       return location;
     }),
   );
-  const answer = await call<Route>("maps_direction_driving", { origin, destination });
+  const answer = await askAmap<Route>(call, "maps_direction_driving", { origin, destination });
   const path = (answer?.route ?? answer)?.paths?.[0];
   const [metres, seconds] = [Number(path?.distance), Number(path?.duration)];
   if (!(metres > 0 && seconds > 0)) throw unexpected("maps_direction_driving", answer);
@@ -65,13 +79,17 @@ function parseTrains(text: string): Train[] {
     const [, train, from = "", to = "", departs = "", arrives = "", hours, minutes] = trainLine.exec(block) ?? [];
     // A cancelled train is listed as leaving at 24:00.
     if (!train || departs === "24:00") return [];
-    const [cheapest] = [...block.matchAll(seatLine)]
+    const seats = [...block.matchAll(seatLine)];
+    const [cheapest] = seats
       .filter(([, , left = ""]) => /^(有票|剩余)/.test(left))
       .map(([, seat = "", , yuan]) => ({ seat, yuan: Number(yuan) }))
       // Standing (无座) costs as much as a seat, so it loses a tie.
       .sort((a, b) => a.yuan - b.yuan || Number(a.seat === "无座") - Number(b.seat === "无座"));
     const duration = Number(hours) * 60 + Number(minutes);
-    return [{ train, from, to, departs, arrives, minutes: duration, ...(cheapest ?? { soldOut: true }) }];
+    // 12306 shows * for seats whose sale has not opened.
+    const isEarly = seats.some(([, , left = ""]) => left.startsWith("*"));
+    const tickets = cheapest ?? (isEarly ? { notOnSaleYet: true as const } : { soldOut: true as const });
+    return [{ train, from, to, departs, arrives, minutes: duration, ...tickets }];
   });
 }
 
@@ -90,10 +108,11 @@ async function trains({ from, to, date }: Trip, call: Call): Promise<object> {
   // A failure arrives as a successful call whose text starts with "Error:".
   const all = parseTrains(text).sort((a, b) => a.minutes - b.minutes);
   if (all.length === 0) throw unexpected("get-tickets", text);
-  const onSale = all.filter((train) => !train.soldOut);
+  const onSale = all.filter((train) => train.seat);
   return {
     direct: all.length,
     withTickets: onSale.length,
+    notOnSaleYet: all.filter((train) => train.notOnSaleYet).length || undefined,
     fastest: (onSale.length > 0 ? onSale : all).slice(0, listedTrains),
     cheapest: onSale.toSorted((a, b) => Number(a.yuan) - Number(b.yuan))[0],
   };

@@ -153,9 +153,7 @@ describe("railway-booking", () => {
     const tickets = await use("get-tickets", { date, fromStation, toStation, trainFilterFlags: "G", limitedNum: 10 });
     expect(tickets.result).toContain("二等座: 有票 662元");
     const stops = await use("get-train-route-stations", {
-      trainNo: tickets.result.match(/train_no: (\w+)/)[1],
-      fromStationTelecode: "VNP",
-      toStationTelecode: "AOH",
+      trainCode: tickets.result.match(/^G\d+/m)[0],
       departDate: date,
     });
     expect(stops.result).toContain("南京南");

@@ -159,6 +159,21 @@ describe("compare_trip", () => {
     });
   });
 
+  test("seats of * are not on sale yet, and not sold out", async () => {
+    const tickets = "G1 北京南(telecode:VNP) -> 上海虹桥(telecode:AOH) 07:00 -> 11:29 历时：04:29\n- 二等座: *票 662元";
+    const { result } = await answerWith({ "get-tickets": () => tickets });
+    expect(JSON.parse(result).trains).toMatchObject({ notOnSaleYet: 1, fastest: [{ notOnSaleYet: true }] });
+    expect(result).not.toContain("soldOut");
+  });
+
+  test("Amap's limit of calls per second is waited out", async () => {
+    const maps_direction_driving = vi
+      .fn(() => ({ paths: [{ distance: "5000", duration: "600" }] }))
+      .mockImplementationOnce(() => Promise.reject(new Error("API 调用失败：CUQPS_HAS_EXCEEDED_THE_LIMIT")));
+    const { result } = await answerWith({ maps_direction_driving });
+    expect(JSON.parse(result).driving).toEqual({ km: 5, minutes: 10 });
+  });
+
   test("reads the shapes of Amap's npm server too", async () => {
     const { result } = await answerWith({
       maps_geo: () => ({ return: [{ location: "116,39" }] }),

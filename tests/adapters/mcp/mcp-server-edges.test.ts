@@ -146,12 +146,14 @@ test.each([3, 12])("with %i skills, search is offered only if a client would cut
   const description = "Does one of the many things that a person may want done at work, and does it well. ".repeat(2);
   const names = Array.from({ length: count }, (_, index) => `job${index}`);
   const skills = tempFolder(
-    Object.fromEntries(names.map((name) => [`${name}/SKILL.md`, skillFile(name, description)])),
+    Object.fromEntries(
+      names.map((name) => [`${name}/SKILL.md`, `---\nname: ${name}\ndescription: ${description}\n---\nDo it.`]),
+    ),
   );
   const { client } = await (await startHttp({ skills: [skills] })).as("ann");
   const { tools } = await client.listTools();
   const shown = tools[0].description.slice(0, 2048);
-  const isCut = !shown.includes(`- ${names.at(-1)}: ${description.trim()}`);
+  const isCut = shown.length < tools[0].description.length;
   expect([isCut, shown.includes("search_skills"), tools.some(({ name }) => name === "search_skills")]).toEqual(
     Array(3).fill(count === 12),
   );

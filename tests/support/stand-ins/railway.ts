@@ -9,6 +9,8 @@ const stations = [
   { station_code: "HZH", station_name: "杭州", city: "杭州" },
 ];
 const stationAt = (code) => stations.find((station) => station.station_code === code);
+const stationFor = (given) =>
+  stationAt(given) ?? stations.find(({ station_name }) => station_name === given.replace(/站$/, ""));
 const brief = ({ station_code, station_name }) => ({ station_code, station_name });
 const today = () => new Date().toLocaleDateString("sv-SE", { timeZone: "Asia/Shanghai" });
 
@@ -21,10 +23,13 @@ const codesOf = (names, isWanted) =>
   );
 
 const date = z.string().length(10).describe("日期，yyyy-MM-dd");
+// The real server can also answer in CSV or JSON. This one always answers in text.
+const format = z.string().optional().describe("返回格式，默认为 text");
 const journey = {
+  format,
   date,
-  fromStation: z.string().describe("出发地的 station_code"),
-  toStation: z.string().describe("到达地的 station_code"),
+  fromStation: z.string().describe("出发地的中文名或 station_code"),
+  toStation: z.string().describe("到达地的中文名或 station_code"),
   trainFilterFlags: z
     .string()
     .regex(/^[GDZTKOFS]*$/)
@@ -41,14 +46,21 @@ const journey = {
 // Like the real server, this reports failure as ordinary text, without `isError`.
 function faultIn({ date, fromStation, toStation }) {
   if (date < today()) return "Error: The date cannot be earlier than today.";
-  if (!stationAt(fromStation) || !stationAt(toStation)) return "Error: Station not found. ";
+  if (!stationFor(fromStation) || !stationFor(toStation)) return "Error: Station not found. ";
 }
 
 const tickets = `车次 | 出发站 -> 到达站 | 出发时间 -> 到达时间 | 历时
-G1(实际车次train_no: 24000000G10L) 北京南(telecode: VNP) -> 上海虹桥(telecode: AOH) 07:00 -> 11:29 历时：04:29
+G1 北京南(telecode:VNP) -> 上海虹桥(telecode:AOH) 07:00 -> 11:29 历时：04:29
 - 商务座: 剩余3张票 2331元
 - 一等座: 无票 1060元
 - 二等座: 有票 662元
+`;
+
+const stops = `G1次列车（高速 有空调）
+站序|车站|车次|到达时间|出发时间|历时(hh:mm)
+1|北京南|G1|----|07:00|当日到达 00:00
+2|南京南|G1|10:23|10:25|当日到达 03:23
+3|上海虹桥|G1|11:29|11:29|当日到达 04:29
 `;
 
 const tools = {
@@ -78,9 +90,9 @@ const tools = {
   },
   "get-tickets": {
     description: "查询直达列车的余票",
-    input: { ...journey, csvFormat: z.boolean().optional() },
+    input: journey,
     run(args) {
-      const isServed = stationAt(args.fromStation)?.city === "北京" && stationAt(args.toStation)?.city === "上海";
+      const isServed = stationFor(args.fromStation)?.city === "北京" && stationFor(args.toStation)?.city === "上海";
       return faultIn(args) ?? (isServed ? tickets : "没有查询到相关车次信息");
     },
   },
@@ -91,24 +103,12 @@ const tools = {
   },
   "get-train-route-stations": {
     description: "查询一趟列车的经停站",
-    input: {
-      trainNo: z.string().describe("余票结果中的 train_no"),
-      fromStationTelecode: z.string(),
-      toStationTelecode: z.string(),
-      departDate: date,
-    },
-    run: ({ trainNo }) =>
-      trainNo === "24000000G10L"
-        ? [
-            { station_no: 1, station_name: "北京南", arrive_time: "07:00", stopover_time: "----" },
-            { station_no: 2, station_name: "南京南", arrive_time: "10:23", stopover_time: "2分钟" },
-            { station_no: 3, station_name: "上海虹桥", arrive_time: "11:29", stopover_time: "----" },
-          ]
-        : "未查询到相关车次信息。",
+    input: { trainCode: z.string().describe("车次，如 G1033"), departDate: date, format },
+    run: ({ trainCode }) => (trainCode === "G1" ? stops : "很抱歉，未查询到对应车次。"),
   },
 };
 
-/** The 12306 MCP server: its eight tool names, with one made-up train from Beijing to Shanghai. */
+/** The 12306 MCP server as of 0.3.9: its eight tool names, with one made-up train from Beijing to Shanghai. */
 export async function startRailway(answers = {}) {
   const { url, calls, close } = await serveMcp("12306-stand-in", tools, undefined, answers);
   return { env: { RAILWAY_MCP_URL: url }, calls, close };
