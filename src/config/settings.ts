@@ -77,7 +77,7 @@ const settingsSchema = z.strictObject({
   skillSettings: z
     .record(
       z.string(),
-      // `network` and `env` are grants to sandboxed commands while the skill is loaded.
+      // `network` and `env` are grants to sandboxed commands while the skill is loaded. `env` is also for its own code.
       z.strictObject({ enabled: z.boolean().optional(), network: z.boolean().optional(), env: names.optional() }),
     )
     .default({}),

@@ -32,6 +32,8 @@ interface ResultMetadata {
   ran?: string[];
   /** The result is a saved one, so the tool has not succeeded. */
   isStale?: boolean;
+  /** A secret was replaced in the result, so the model may now write the marker in its place. */
+  isRedacted?: boolean;
   /** The call was refused, or may have taken effect, so a small model is not made to try another. */
   isFinal?: boolean;
   /** The workspace paths of the images that the tool returned. */
@@ -80,12 +82,13 @@ export function resultMessage(
   { result, innerTools }: FinishedCall,
   loadedBefore: string[],
 ): ToolMessage {
-  const { ok, text, load, images, artifact, isStale, isUnknown, isRefused } = result;
+  const { ok, text, load, images, artifact, isStale, isRedacted, isUnknown, isRefused } = result;
   const metadata: MessageMetadata = {
     loaded: load?.filter((skill) => !loadedBefore.includes(skill)),
     ran: innerTools,
     images,
     isStale,
+    isRedacted,
     isFinal: isRefused || isUnknown,
   };
   const fields = Object.entries(metadata).filter(([, value]) => (Array.isArray(value) ? value.length : value));
@@ -101,13 +104,14 @@ export function resultMessage(
 
 /** What a message says about the use of skills and tools. */
 export function activityOf(message: BaseMessage): Activity {
-  const { loaded = [], ran = [], isStale } = metadataOf(message);
+  const { loaded = [], ran = [], isStale, isRedacted } = metadataOf(message);
   const called = AIMessage.isInstance(message) ? (message.tool_calls ?? []).map(({ name }) => name) : [];
   const hasSucceeded = ToolMessage.isInstance(message) && message.status !== "error" && !isStale;
   return {
     loadedSkills: loaded,
     calledTools: [...called, ...ran],
     succeededTools: hasSucceeded && message.name ? [message.name, ...ran] : ran,
+    isRedacted,
   };
 }
 

@@ -1,6 +1,7 @@
 import type { AgentEvent, EventBody } from "./events.js";
 import { isSecretField, redacted, redactShapes } from "./secret-shapes.js";
-import { isSecretName, type Secrets } from "./secrets.js";
+import { isSecretName, strengthOf } from "./secret-values.js";
+import type { Secrets } from "./secrets.js";
 
 const MAX_TEXT_LENGTH = 1000;
 const MAX_DATA_LENGTH = 2000;
@@ -52,13 +53,18 @@ function cleanData(data: unknown, secrets: Secrets): unknown {
     const entries: [string, unknown][] = [];
     for (const [key, part] of Object.entries(Array.isArray(value) ? value.slice(0, MAX_DATA_LENGTH) : value)) {
       if (room < 0) break;
-      const isSecret = isSecretField(key) ? typeof part !== "boolean" : typeof part === "string" && isSecretName(key);
+      const isSecret = isSecretField(key) ? typeof part !== "boolean" : isSecretArgument(key, part);
       entries.push([Array.isArray(value) ? key : text(key), visit(isSecret ? redacted : part)]);
     }
     return Array.isArray(value) ? entries.map(([, part]) => part) : Object.fromEntries(entries);
   };
   const json = JSON.stringify(visit(data) ?? null);
   return json.length > MAX_DATA_LENGTH ? cut(json, MAX_DATA_LENGTH) : JSON.parse(json);
+}
+
+/** An argument named `key` is as often a column or an entry of a map, so there the value decides. */
+function isSecretArgument(name: string, value: unknown): boolean {
+  return typeof value === "string" && isSecretName(name) && !(/key$/i.test(name) && strengthOf(value) === "weak");
 }
 
 function cut(text: string, length: number): string {

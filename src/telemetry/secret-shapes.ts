@@ -2,6 +2,10 @@
 
 export const redacted = "[redacted]";
 
+/** What comes before "key" in the name of something that is no secret. */
+export const ordinaryKeyPrefix =
+  "(?:partition|sort|primary|foreign|unique|range|hash|row|shard|group|join|index|lookup|cache|object|routing|idempotency|project|issue|public|publishable)";
+
 const name = `(?:pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd|pass|pin)|secret|token|credentials?|cookie|(?:api|access|secret|private|app|licen[cs]e)[ _-]?key|密码|密碼|口令|密钥|秘钥|密鑰|金鑰|令牌|验证码|授权码)`;
 const link = String.raw`(?:\\?["'*]{0,2} ?[:=：＝]|(?: (?:for|of|to|on) [^\n:=]{1,40}?)?(?: (?:is|was)\b:?|:)| ?(?:就?是|[改设]?[为為]|改成)[:：]?)`;
 const word = "[!#-&(-[\\]-_a-~]";
@@ -25,11 +29,18 @@ const labelled = [
   String.raw`\b(?:mysql\w*[^\n]{0,200}? -p|curl[^\n]{0,200}? (?:-u|--user) ["']?[^\s:]{1,100}:)(${word}{1,200})`,
 ].map((source) => new RegExp(source, "giu"));
 // A variable, and not `sort_key=name`.
-labelled.push(new RegExp(`[A-Z]_KEY ?= ?["']?${notASecret}(${word}{1,500})`, "gu"));
+labelled.push(
+  new RegExp(`[A-Z](?<!${ordinaryKeyPrefix.toUpperCase()})_KEY ?= ?["']?${notASecret}(${word}{1,500})`, "gu"),
+);
 
 const privateKey = /-----BEGIN [A-Z ]*PRIVATE KEY[\s\S]*?(?:-----END [A-Z ]*-----|$)/g;
 const webToken = /(?<![\w-])eyJ[\w-]{8,}\.[\w-]+\.[\w-]*/g;
 const knownKey = /(?<![\w-])(?:(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|hf)[-_]|AKIA|ASIA|LTAI|AIza)[\w-]{12,}/g;
+
+/** Whether the whole value has the format of a well-known provider's key, or of a JSON Web Token. */
+export function isKnownKey(value: string): boolean {
+  return /\d/.test(value) && [webToken, knownKey].some((shape) => value.match(shape)?.[0] === value);
+}
 
 export function namesASecret(text: string): boolean {
   return new RegExp(name, "i").test(text);

@@ -30,6 +30,8 @@ export interface Activity {
   loadedSkills: string[];
   calledTools: string[];
   succeededTools: string[];
+  /** A secret was replaced in a tool's result. */
+  isRedacted?: boolean;
 }
 
 /** Fills in what a new thread lacks, and upgrades what an earlier release stored. */

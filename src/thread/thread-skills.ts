@@ -86,7 +86,7 @@ export class ThreadSkills implements SkillActions {
     this.branch = JSON.stringify([id, namespace]);
     this.#trace = fingerprintOf(id, turn).slice(0, 16);
     this.#secrets = new Secrets(services.secrets);
-    for (const token of Object.values(caller?.credentials ?? {})) this.#secrets.addNamed({ token });
+    for (const token of Object.values(caller?.credentials ?? {})) this.#secrets.addWord(token);
   }
 
   get settings(): Settings {
@@ -194,6 +194,10 @@ export class ThreadSkills implements SkillActions {
 
   hasSucceeded(toolName: string): boolean {
     return this.options.history?.().some(({ succeededTools }) => succeededTools.includes(toolName)) ?? false;
+  }
+
+  hasSeenRedaction(): boolean {
+    return this.options.history?.().some(({ isRedacted }) => isRedacted) ?? false;
   }
 
   /** A private event reaches the operator, and not the client. */

@@ -6,6 +6,7 @@ import type { CatalogView } from "../catalog/view.js";
 import type { Caller } from "../config/caller.js";
 import type { ToolPolicy } from "../config/settings.js";
 import type { Emit } from "../telemetry/events.js";
+import type { Secrets } from "../telemetry/secrets.js";
 import type { JsonSchema } from "../util/json-schema.js";
 import type { Workspace } from "../workspace/workspace.js";
 import type { PendingCall } from "./pipeline/pending-call.js";
@@ -35,6 +36,8 @@ export interface Tool extends ToolPolicy {
   isFromHost?: boolean;
   /** The host's own agent runs it, and so decides whether it runs beside other calls. */
   isScheduledByHost?: boolean;
+  /** It writes only through `writeUserFile`, so its arguments may hold `[redacted]`. */
+  restoresSecrets?: boolean;
   /** Gives a warning when no rule may stand in for a person's approval. */
   alwaysAsk?: () => Promise<string | undefined>;
   run(args: ToolArguments, context: CallContext): Promise<ToolOutput>;
@@ -102,6 +105,8 @@ export interface ToolOutput {
   attachments?: Attachment[];
   /** A saved result, given because the tool failed. */
   isStale?: boolean;
+  /** Whether a `[redacted]` in the text stands for a secret. If a tool does not say, any is taken to. */
+  isRedacted?: boolean;
   /** Changes to the thread's skills. */
   load?: string[];
   unload?: string[];
@@ -130,6 +135,8 @@ export interface SkillActions {
   knownToolNames(skill: Skill): string[];
   /** Whether a call of that name succeeded earlier in the thread. */
   hasSucceeded(toolName: string): boolean;
+  /** Whether a secret was replaced in an earlier result of the thread. */
+  hasSeenRedaction(): boolean;
 }
 
 /** What a call may see and do. Only the binding's tools may run. */
@@ -169,6 +176,7 @@ export interface CallContext extends CallScope {
   /** Shows that the call is getting on, and restarts its timeout. */
   reportProgress(progress: Progress): void;
   measures: Measures;
+  secrets: Secrets;
   callId: string;
   /** The name that the tool was called by. */
   toolName: string;

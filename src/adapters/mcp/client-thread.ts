@@ -90,6 +90,7 @@ export class ClientThread {
       loadedSkills: result.load ?? [],
       calledTools: [call.name, ...innerTools],
       succeededTools: result.isStale ? innerTools : [call.name, ...innerTools],
+      isRedacted: result.isRedacted,
     };
     const kind = JSON.stringify(activity);
     this.#history.delete(kind);

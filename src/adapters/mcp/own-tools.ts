@@ -5,6 +5,7 @@ import type { Config } from "../../config/config.js";
 import { builtInSource, builtInTool } from "../../tools/builtin/built-in-tool.js";
 import { writablePath } from "../../tools/file-paths.js";
 import type { ToolCall, ToolSource } from "../../tools/tool.js";
+import { writeUserFile } from "../../tools/write-back.js";
 import { SkillgateError } from "../../util/errors.js";
 
 const wrappedCall = z.object({
@@ -35,12 +36,13 @@ const putFile = builtInTool({
   parameters: z.object({ path: z.string(), content: z.string(), encoding: z.enum(["utf8", "base64"]).optional() }),
   readOnly: false,
   idempotent: true,
+  restoresSecrets: true,
   isBound: ({ loadedSkills }) => loadedSkills.length > 0,
-  async run({ path, content, encoding }, { workspace, signal }) {
+  async run({ path, content, encoding }, context) {
     const target = writablePath(path);
     if (encoding === "base64" && !z.base64().safeParse(content.replace(/\s/g, "")).success)
       throw new SkillgateError("The content is not base64.");
-    await workspace.write(target, Buffer.from(content, encoding), signal);
+    await writeUserFile(target, Buffer.from(content, encoding), context);
     return { text: `Wrote ${target}.` };
   },
 });

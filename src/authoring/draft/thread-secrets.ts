@@ -1,6 +1,9 @@
 import { labelledSecrets, namesASecret, redacted, redactShapes } from "../../telemetry/secret-shapes.js";
+import { isPlaceholderOrPath } from "../../telemetry/secret-values.js";
 import { Secrets } from "../../telemetry/secrets.js";
 
+// Hiding anything shorter wherever it stands would blank out common words.
+const MIN_LEARNT_LENGTH = 6;
 const base64Key = /(?<![\w/+])(?=\S{0,39}\d)(?=(?:[^\sA-Z]{0,9}[A-Z]){8})[A-Za-z\d/+]{40,}={0,2}/g;
 const uuid = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/i;
 
@@ -24,7 +27,9 @@ export class ThreadSecrets {
       // Where it ends is not certain.
       const ends = [value.replace(/[.,;:!?)}*]+$/, ""), value.split(/[&;,]/)[0]];
       const listed = value.split(/\\?["'],\s*\\?["']/);
-      for (const key of [...ends, ...listed]) this.#secrets.addNamed({ key });
+      for (const key of [...ends, ...listed]) {
+        if (key && key.length >= MIN_LEARNT_LENGTH && !isPlaceholderOrPath(key)) this.#secrets.addWord(key);
+      }
     }
   }
 

@@ -5,7 +5,10 @@ import type { CallContext, Situation, Tool, ToolOutput, ToolSource } from "../to
 
 /** All that there is to say about a tool of skillgate's own. */
 export interface BuiltInTool<Schema extends z.ZodObject = z.ZodObject>
-  extends Pick<Tool, "name" | "description" | "readOnly" | "idempotent" | "aliases" | "managesSkills" | "isFromHost"> {
+  extends Pick<
+    Tool,
+    "name" | "description" | "readOnly" | "idempotent" | "aliases" | "managesSkills" | "isFromHost" | "restoresSecrets"
+  > {
   parameters: Schema;
   isBound(situation: Situation): boolean;
   /** Without it, the tool has the deadline that all tools have. */

@@ -4,6 +4,7 @@ import { wantsShell } from "../../catalog/wants-shell.js";
 import { SkillgateError } from "../../util/errors.js";
 import { decodeText } from "../../util/text.js";
 import { readablePath, writablePath } from "../file-paths.js";
+import { writeUserFile } from "../write-back.js";
 import { type BuiltInTool, builtInTool } from "./built-in-tool.js";
 
 const PAGE_CHARACTERS = 16_000;
@@ -20,7 +21,10 @@ export const readFileTool: BuiltInTool = builtInTool({
     context.workspace.exclusive(async () => {
       const file = readablePath(path, context);
       if ((await stat(file)).size > MAX_FILE_BYTES) throw new SkillgateError(`${path} is larger than 64 MB.`);
-      return { text: page(decodeText(await readFile(file)), offset) };
+      const text = decodeText(await readFile(file));
+      // The whole file is redacted first, because neither half of a key on two pages would be recognised.
+      const shown = context.secrets.redact(text);
+      return { text: page(shown, offset), isRedacted: shown !== text };
     }),
 });
 
@@ -31,10 +35,11 @@ export const writeFileTool: BuiltInTool = builtInTool({
   parameters: z.object({ path: z.string(), content: z.string() }),
   readOnly: false,
   idempotent: true,
+  restoresSecrets: true,
   isBound: ({ loadedSkills }) => loadedSkills.some(wantsShell),
-  async run({ path, content }, { workspace, signal }) {
+  async run({ path, content }, context) {
     const target = writablePath(path);
-    await workspace.write(target, content, signal);
+    await writeUserFile(target, content, context);
     return { text: `Wrote ${target}.` };
   },
 });

@@ -59,7 +59,7 @@ export const runCommandTool: BuiltInTool = builtInTool({
       // The files come first, because a long result is cut.
       const text = [failure, ...files, result.output.trimEnd()].filter(Boolean).join("\n");
       if (failure) throw new SkillgateError(text);
-      return { text: text || "Done, with no output." };
+      return { text: text || "Done, with no output.", isRedacted: false };
     }, signal),
 });
 

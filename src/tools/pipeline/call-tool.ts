@@ -1,8 +1,10 @@
 import type { Catalog } from "../../catalog/catalog.js";
 import type { Config } from "../../config/config.js";
+import { redacted } from "../../telemetry/secret-shapes.js";
 import type { Secrets } from "../../telemetry/secrets.js";
 import { messageOf, SkillgateError } from "../../util/errors.js";
 import type { CallScope, Measures, Tool, ToolCall, ToolOutput, ToolResult } from "../tool.js";
+import { checkForRedactions } from "../write-back.js";
 import { approve, checkPermission } from "./approval.js";
 import { endsCall, interruptedCall, OutcomeUnknown, Refused } from "./call-errors.js";
 import { CallEvent } from "./call-event.js";
@@ -44,7 +46,9 @@ export async function callTool(
   const event = new CallEvent(call, scope);
   const finish = async (raw: ToolResult): Promise<ToolResult> => {
     const text = [...(scope.callers.length ? [] : editNotes(scope.pending)), raw.text].join("\n");
-    const result = await saveAttachments({ ...raw, text: services.secrets.redact(text) }, scope);
+    const shown = services.secrets.redact(text);
+    const isRedacted = shown !== text || (raw.isRedacted ?? text.includes(redacted));
+    const result = await saveAttachments({ ...raw, text: shown, isRedacted: isRedacted || undefined }, scope);
     return isCapped ? capOutput(result, scope) : result;
   };
   try {
@@ -97,6 +101,7 @@ function admit(services: CallServices, call: ToolCall, scope: CallScope): Tool {
     );
   }
   checkArguments(tool, call.args);
+  checkForRedactions(tool, call, scope);
   const missing = (tool.after ?? [])
     .map((name) => boundName(name, tool, scope))
     .filter((name) => !scope.threadSkills.hasSucceeded(name) && !succeededSteps(scope.pending).includes(name));
@@ -130,6 +135,7 @@ function execute(
           const running = tool.run(call.args, {
             ...scope,
             measures,
+            secrets: services.secrets,
             callId: call.id,
             toolName: call.name,
             reportProgress({ progress, total, message }) {

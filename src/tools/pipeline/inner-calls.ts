@@ -81,8 +81,8 @@ export class InnerCalls {
       if (error instanceof Paused) record(undefined);
       throw error;
     });
-    const { ok, text, isStale, isUnknown } = result;
-    record({ ok, text, isRepeatable, isStale, isUnknown: isUnknown && !isRepeatable });
+    const { ok, text, isStale, isRedacted, isUnknown } = result;
+    record({ ok, text, isRepeatable, isStale, isRedacted, isUnknown: isUnknown && !isRepeatable });
     return result;
   }
 

@@ -58,6 +58,7 @@ export interface CallStep extends CallIdentity {
   /** It may have taken effect, although it failed. */
   isUnknown?: boolean;
   isStale?: boolean;
+  isRedacted?: boolean;
 }
 
 /** Unwinds a call that must wait for a person. */

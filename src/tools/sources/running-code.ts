@@ -14,6 +14,7 @@ import { fingerprintOf } from "../../util/fingerprint.js";
 import type { Tool, ToolRequest } from "../tool.js";
 import { LocalModule } from "./local/local-module.js";
 import { mcpTool, type Server } from "./mcp-tool.js";
+import { checkServerVariables } from "./skill-credentials.js";
 
 /** Past this number for one skill, the tool lists of the users whose servers have ended are forgotten, oldest first. */
 const MAX_KEPT_CONNECTIONS = 1000;
@@ -54,6 +55,7 @@ export class RunningCode {
   /** From the skill's tools module and its mcp.json. */
   async own(skill: Skill, request: ToolRequest): Promise<Tool[]> {
     if (skill.fault) throw new SkillgateError(skill.fault);
+    checkServerVariables(skill, this.config);
     const { path, folder, code } = skill;
     const versions = this.#skills.get(path) ?? new Map<string, Running>();
     const running = versions.get(code.stamp) ?? {
@@ -93,9 +95,10 @@ export class RunningCode {
     await Promise.all([this.#pool.close(), ...all.map(({ module }) => module?.close())]);
   }
 
-  async #local({ name, toolsModule }: Skill, running: Running): Promise<Tool[]> {
+  async #local(skill: Skill, running: Running): Promise<Tool[]> {
+    const { toolsModule } = skill;
     if (!toolsModule) return [];
-    const module = running.module ?? new LocalModule(toolsModule, name, this.config);
+    const module = running.module ?? new LocalModule(toolsModule, skill, this.config, this.secrets);
     running.module = module;
     return this.#naming(basename(toolsModule.path), () => module.tools());
   }

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 
 const KEPT_BYTES_AT_EACH_END = 512 * 1024;
+const MAX_WORD_BYTES = 4096;
 
 /** Keeps the start and the end of a command's output: the end is where an error is. */
 export class Output {
@@ -29,13 +30,22 @@ export class Output {
   text(): string {
     const [start, end] = [Buffer.concat(this.#start), Buffer.concat(this.#end).subarray(-KEPT_BYTES_AT_EACH_END)];
     const dropped = this.bytes - start.length - end.length;
-    if (dropped > 0) return `${start}\n[${dropped} bytes of output left out]\n${end}`;
+    if (dropped > 0) return withGap(start, dropped, end);
     const all = Buffer.concat([start, end]);
     // The programs of a Chinese Windows write GBK to a pipe.
     const isGbk =
       process.platform === "win32" && !isUtf8(all) && /^zh/.test(Intl.DateTimeFormat().resolvedOptions().locale);
     return new TextDecoder(isGbk ? "gb18030" : "utf-8").decode(all);
   }
+}
+
+/** A word that the gap cuts through goes too, since half a key would not be recognised and redacted. */
+function withGap(start: Buffer, dropped: number, end: Buffer): string {
+  const cutLength = (edge: Buffer): number => /^[^\s"']*/.exec(edge.toString("latin1"))?.[0].length ?? 0;
+  const before = cutLength(Buffer.from(start.subarray(-MAX_WORD_BYTES)).reverse());
+  const after = cutLength(end.subarray(0, MAX_WORD_BYTES));
+  const gap = `[${before + dropped + after} bytes of output left out]`;
+  return `${start.subarray(0, start.length - before)}\n${gap}\n${end.subarray(after)}`;
 }
 
 /**

@@ -1,10 +1,14 @@
+import type { Skill } from "../../../catalog/skill.js";
 import type { Config } from "../../../config/config.js";
 import { describeIssues, toolPolicySchema } from "../../../config/settings.js";
+import type { Secrets } from "../../../telemetry/secrets.js";
 import { SkillgateError } from "../../../util/errors.js";
 import { jsonOrText } from "../../../util/json.js";
 import { cleanPath, readablePath } from "../../file-paths.js";
 import { withDeadline } from "../../pipeline/deadline.js";
 import type { CallContext, Tool } from "../../tool.js";
+import { writeUserFile } from "../../write-back.js";
+import { toolEnvironment, withheldKeysNote } from "../skill-credentials.js";
 import type { Job, LocalToolSummary, Services } from "./definition.js";
 import { ToolWorker } from "./tool-worker.js";
 
@@ -19,8 +23,9 @@ export class LocalModule {
 
   constructor(
     private readonly module: { path: string; source: string },
-    private readonly skill: string,
+    private readonly skill: Skill,
     private readonly config: Config,
+    private readonly secrets: Secrets,
   ) {}
 
   tools(): Promise<Tool[]> {
@@ -48,7 +53,7 @@ export class LocalModule {
       return {
         ...{ ...policy.data, name, description, parameters },
         id: `${this.module.path}:${name}`,
-        origin: this.skill,
+        origin: this.skill.name,
         readOnly: readOnly === true,
         run: async (args, context) => ({
           text: (await this.#request(
@@ -62,15 +67,21 @@ export class LocalModule {
   }
 
   async #request(job: Job, signal: AbortSignal, services?: Services): Promise<unknown> {
-    const worker = await this.#worker(signal);
+    const worker = await this.#worker(signal).catch(this.#explain);
     const running = worker.request(job, signal, services).finally(async () => {
       this.#busy.delete(running);
       if (worker.isUsable && !this.#isClosed && this.#idle.length < KEPT_IDLE_WORKERS) this.#idle.push(worker);
       else await worker.close();
     });
     this.#busy.add(running);
-    return running;
+    return running.catch(this.#explain);
   }
+
+  /** Code that lacks a key fails in words of its own, which do not say that we withheld it. */
+  readonly #explain = (error: unknown): never => {
+    const note = error instanceof SkillgateError && withheldKeysNote(this.skill, this.config);
+    throw note ? new SkillgateError(`${error.message}\n${note}`) : error;
+  };
 
   async #worker(signal: AbortSignal): Promise<ToolWorker> {
     while (true) {
@@ -78,7 +89,12 @@ export class LocalModule {
       const idle = this.#idle.pop();
       if (idle?.isUsable) return idle;
       if (idle) continue;
-      const worker = new ToolWorker(this.module, this.config);
+      const worker = new ToolWorker(
+        this.module,
+        toolEnvironment(this.skill, this.config),
+        this.config.cacheFolder,
+        this.secrets,
+      );
       try {
         await worker.request({ type: "describe" }, signal);
         return worker;
@@ -101,6 +117,6 @@ function servicesFor(context: CallContext): Services {
       return jsonOrText(text);
     },
     resolvePath: (path) => workspace.exclusive(async () => readablePath(path, context)),
-    writeFile: (path, content) => workspace.write(cleanPath(path), content, context.signal),
+    writeFile: (path, content) => writeUserFile(cleanPath(path), content, context),
   };
 }

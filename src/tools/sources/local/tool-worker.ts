@@ -1,17 +1,21 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { Worker } from "node:worker_threads";
-import type { Config } from "../../../config/config.js";
+import type { Environment } from "../../../config/config.js";
+import type { Secrets } from "../../../telemetry/secrets.js";
 import { messageOf, SkillgateError } from "../../../util/errors.js";
 import type { FromWorker, Job, Outcome, Services, ToWorker } from "./definition.js";
 
 // jiti loads the skill's TypeScript, and finds our worker module both as source and as built.
 const bootstrap = `
-const { parentPort, workerData: { jitiPath, base, path, source, fsCache, env } } = require("node:worker_threads");
-// Standard output is for results, so what a tool prints goes to standard error.
-process.stdout.write = process.stderr.write.bind(process.stderr);
+const { parentPort, workerData: { jitiPath, base, path, source, fsCache } } = require("node:worker_threads");
+// The main thread redacts what a tool prints.
+process.stdout.write = process.stderr.write = (chunk, ...rest) => {
+  parentPort.postMessage({ type: "print", text: Buffer.from(chunk).toString() });
+  if (typeof rest.at(-1) === "function") process.nextTick(rest.at(-1));
+  return true;
+};
 const jiti = require(jitiPath).createJiti(base, { fsCache });
-Object.assign(process.env, env);
 // The source as it was read and trusted, not as the file may be by now.
 const load = async () => (await jiti.evalModule(source, { filename: path, async: true, forceTranspile: true }));
 jiti.import("./worker.js").then(({ serve }) => serve(parentPort, path, load));`;
@@ -25,19 +29,24 @@ export class ToolWorker {
   readonly #worker: Worker;
   #receive: ((message: FromWorker) => void) | undefined;
 
-  constructor(module: { path: string; source: string }, { env, cacheFolder }: Config) {
+  constructor(module: { path: string; source: string }, env: Environment, cacheFolder: string, secrets: Secrets) {
     const jitiPath = createRequire(import.meta.url).resolve("jiti");
     this.#worker = new Worker(bootstrap, {
       eval: true,
       execArgv: [],
-      workerData: { jitiPath, base: import.meta.url, ...module, env, fsCache: join(cacheFolder, "compiled") },
+      env,
+      workerData: { jitiPath, base: import.meta.url, ...module, fsCache: join(cacheFolder, "compiled") },
     });
     const fail = (message: string): void => {
       this.isUsable = false;
       this.#receive?.({ type: "done", error: message });
     };
     this.#worker
-      .on("message", (message: FromWorker) => this.#receive?.(message))
+      .on("message", (message: FromWorker | { type: "print"; text: string }) => {
+        // Standard output is for results, so what a tool prints goes to standard error.
+        if (message.type === "print") process.stderr.write(secrets.redact(message.text));
+        else this.#receive?.(message);
+      })
       .on("error", (error) => fail(`The tool crashed: ${messageOf(error)}`))
       .on("exit", (status) => fail(`The tool exited with status ${status}.`));
   }
