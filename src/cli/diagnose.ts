@@ -17,10 +17,7 @@ export interface Check {
 export async function diagnose(runtime: Runtime): Promise<Check[]> {
   const { catalog, config, secrets } = runtime;
   const checks = [
-    await attempt("model", async () => {
-      const { ok, detail } = await new ModelSource(config).check();
-      return { status: ok ? "ok" : "error", detail };
-    }),
+    await attempt("model", () => new ModelSource(config).check()),
     await attempt("sandbox", async () => {
       const { ok, detail } = await sandboxStatus();
       return { status: ok ? "ok" : "warning", detail };

@@ -1,10 +1,10 @@
 import type { ToolArguments } from "../tools/tool.js";
 import { messageOf, UsageError } from "../util/errors.js";
-import { isRecord } from "../util/json.js";
+import { isRecord, parseJson } from "../util/json.js";
 
 export function parseArguments(json: string): ToolArguments {
   try {
-    const args = JSON.parse(json);
+    const args = parseJson(json);
     if (!isRecord(args)) throw new Error("it is not an object");
     return args;
   } catch (error) {

@@ -64,6 +64,11 @@ const remoteModel = z.strictObject({
   apiKeyVariable: z.string().optional(),
 });
 
+/** Further fields and headers for each request to a model. */
+const requestBody = z.record(z.string(), z.json()).optional();
+const requestHeaders = z.record(z.string(), z.string()).optional();
+const fallbackModel = remoteModel.extend({ body: requestBody, headers: requestHeaders });
+
 const settingsSchema = z.strictObject({
   /** Skill folders, in place of the default ones. A later folder wins a clash of names. */
   skills: z.array(z.string()).optional(),
@@ -101,9 +106,11 @@ const settingsSchema = z.strictObject({
   modelRetries: z.int().min(0).max(10).default(3),
   /** The wait for a model's first output, and then between pieces of a stream. */
   modelTimeoutSeconds: seconds.default(300),
-  modelStallSeconds: seconds.default(60),
+  modelStallSeconds: seconds.default(300),
+  modelBody: requestBody,
+  modelHeaders: requestHeaders,
   fallbackModel: z
-    .union([remoteModel, z.custom<BaseChatModel>((model) => typeof (model as BaseChatModel)?.invoke === "function")])
+    .union([fallbackModel, z.custom<BaseChatModel>((model) => typeof (model as BaseChatModel)?.invoke === "function")])
     .optional(),
   /** The most tokens that the list of skills may take up in a request. */
   catalogTokens: z.int().min(100).default(1100),
@@ -147,6 +154,7 @@ const settingsSchema = z.strictObject({
   maxModelCalls: z.int().positive().default(100),
 });
 
+export type FallbackModel = z.output<typeof fallbackModel>;
 export type RemoteModel = z.output<typeof remoteModel>;
 export type ServerConfig = z.output<typeof serverSchema>;
 export type ToolPolicy = z.output<typeof toolPolicySchema>;

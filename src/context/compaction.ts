@@ -1,7 +1,8 @@
 import { AIMessage, type BaseMessage, HumanMessage, SystemMessage } from "@langchain/core/messages";
 import { ContextTooLong } from "../models/retry.js";
+import { copyMessage } from "../util/copy-message.js";
 import { estimateTokens, headOf } from "../util/tokens.js";
-import { copyMessage, metadataOf, type Summary } from "./message-metadata.js";
+import { metadataOf, type Summary } from "./message-metadata.js";
 
 /** Asks the model one question, outside the conversation. */
 export type Ask = (messages: BaseMessage[]) => Promise<string>;

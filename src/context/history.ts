@@ -1,7 +1,7 @@
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import { interruptedCall } from "../tools/pipeline/call-errors.js";
 import { toValidName } from "../tools/tool-names.js";
-import { copyMessage } from "./message-metadata.js";
+import { copyMessage } from "../util/copy-message.js";
 import { isEmptyReply } from "./reply.js";
 
 /** The conversation as providers demand it: each call directly followed by exactly one result, and no stray results or empty replies. */

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import type { BaseMessage } from "@langchain/core/messages";
+import { copyMessage } from "../util/copy-message.js";
 import { fingerprintOf } from "../util/fingerprint.js";
 import { estimateTokens, headOf } from "../util/tokens.js";
 import type { Workspace } from "../workspace/workspace.js";
 import { withFileNames } from "./attached-files.js";
-import { copyMessage } from "./message-metadata.js";
 import type { Step } from "./request.js";
 
 /** A user's message that takes more of the window than this leaves too little room to work on it. */

@@ -1,7 +1,9 @@
 import { AIMessage, type BaseMessage, type MessageContent, ToolMessage } from "@langchain/core/messages";
+import type { ReplyNotes } from "../models/read-reply.js";
 import type { FinishedCall } from "../thread/calls.js";
 import type { Activity } from "../thread/state.js";
 import type { ToolCall } from "../tools/tool.js";
+import { copyMessage } from "../util/copy-message.js";
 
 /** Stands for all messages before the one with this id. */
 export interface Summary {
@@ -41,7 +43,7 @@ interface ResultMetadata {
 }
 
 /** Recorded on the model's reply: how the request for it was made. */
-interface ReplyMetadata {
+interface ReplyMetadata extends ReplyNotes {
   summary?: Summary;
   shortlist?: Shortlist;
   /** The date that the model was told, on the first reply of each day. */
@@ -52,8 +54,6 @@ interface ReplyMetadata {
   dropped?: string[];
   /** The reply took a second model call, after an empty one. */
   wasRetried?: boolean;
-  /** What the model wrote for each call whose arguments were not a JSON object, by the call's id. */
-  unreadable?: Record<string, string>;
 }
 
 export function metadataOf(message: BaseMessage): MessageMetadata {
@@ -134,9 +134,4 @@ export function wellFormed(message: BaseMessage): BaseMessage {
       typeof block.text === "string" ? { ...block, text: block.text.toWellFormed() } : block,
     ),
   });
-}
-
-export function copyMessage<Message extends BaseMessage>(message: Message, changes: object): Message {
-  const fields = Object.fromEntries(Object.entries(message).filter(([key]) => !key.startsWith("lc_")));
-  return new (message.constructor as new (fields: object) => Message)({ ...fields, ...changes });
 }

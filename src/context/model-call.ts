@@ -1,13 +1,13 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
-import { type AIMessage, mergeMessageRuns } from "@langchain/core/messages";
+import type { AIMessage } from "@langchain/core/messages";
 import { isGraphBubbleUp } from "@langchain/langgraph";
 import { versionOf } from "../catalog/version.js";
-import { watchCompletions } from "../models/chat-completions.js";
+import { exchange } from "../models/exchange.js";
 import type { ModelSource } from "../models/model-source.js";
 import { messageOf } from "../util/errors.js";
 import { withImages } from "./images.js";
 import { wellFormed } from "./message-metadata.js";
-import { repairReply } from "./reply.js";
+import { withUnusedId } from "./reply.js";
 import type { ModelRequest, Step } from "./request.js";
 
 /** How an adapter reaches a model. */
@@ -29,19 +29,13 @@ export function callModel(step: Step, { models, model, send }: ModelAccess, requ
       const takesImages = settings.modelTakesImages ?? chosen.profile?.imageInputs;
       const messages = (takesImages ? await withImages(request.messages, workspace) : request.messages).map(wellFormed);
       const system = request.system.toWellFormed();
-      const { model: watched, seen } = watchCompletions(chosen, messages, settings);
-      const reply = await send(watched, { ...request, system, messages }).catch((error) => {
-        if (!demandsAlternatingRoles(error)) throw error;
-        return send(watched, { ...request, system, messages: mergeMessageRuns(messages) });
-      });
-      return repairReply(reply, seen.raw, step.messages);
+      const toolNames = request.tools.map((tool) => tool.function.name);
+      const reply = await exchange(chosen, messages, { settings, toolNames, emit }, (view, fitted) =>
+        send(view, { ...request, system, messages: fitted }),
+      );
+      return withUnusedId(reply, step.messages);
     }),
   );
-}
-
-/** Some chat templates refuse two user messages in a row, as follow a summary or a failed turn. */
-function demandsAlternatingRoles(error: unknown): boolean {
-  return /must alternate|successive user/i.test(messageOf(error));
 }
 
 /** Reports a model call as one event, however many attempts it takes. `run` says which model each attempt goes to. */

@@ -1,6 +1,5 @@
-import { unescape as decode } from "node:querystring";
 import { isRecord } from "../util/json.js";
-import { type JsonSchema, mapSubschemas } from "../util/json-schema.js";
+import { type JsonSchema, mapSubschemas, resolveReference } from "../util/json-schema.js";
 
 const kept = new Set(
   "type description properties required items additionalProperties enum default format minimum maximum minItems maxItems minLength maxLength".split(
@@ -20,7 +19,7 @@ export function simpleSchema(root: JsonSchema): JsonSchema {
     const simplify = (node: JsonSchema, open: string[]): JsonSchema => {
       const { $ref, $defs: _defs, definitions: _definitions, ...own } = node;
       if (typeof $ref !== "string") return flatten(mapSubschemas(own, (subschema) => simplify(subschema, open)));
-      const target = resolve(root, $ref);
+      const target = resolveReference(root, $ref);
       const isEndless = open.includes($ref) || ++references > MAX_REFERENCES;
       return isEndless
         ? flatten({ type: target.type ?? "object", description: own.description })
@@ -31,15 +30,6 @@ export function simpleSchema(root: JsonSchema): JsonSchema {
     simplified.set(root, schema);
   }
   return schema;
-}
-
-function resolve(root: JsonSchema, reference: string): JsonSchema {
-  const keys = reference
-    .split("/")
-    .slice(1)
-    .map((key) => decode(key).replaceAll("~1", "/").replaceAll("~0", "~"));
-  const target = keys.reduce<unknown>((node, key) => (node as JsonSchema | undefined)?.[key], root);
-  return reference.startsWith("#") && isRecord(target) ? target : {};
 }
 
 /** Flattens one schema whose subschemas are already flat. */

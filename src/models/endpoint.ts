@@ -8,6 +8,9 @@ export interface Endpoint {
   baseUrl: string;
   apiKey?: string;
   model?: string;
+  /** The operator's additions to every request. */
+  body?: Record<string, unknown>;
+  headers?: Record<string, string>;
 }
 
 /** The OpenAI-compatible endpoint that the environment names, if it names one. */
@@ -36,17 +39,30 @@ function baseOf(url: string): string {
   return url.trim().replace(/\/(chat\/completions\/?)?$/, "");
 }
 
-// Local servers need no key, but the client refuses to start without one.
-export async function endpointModel({ baseUrl, apiKey = "none", model }: Endpoint): Promise<BaseChatModel> {
+export async function endpointModel(endpoint: Endpoint, env: Environment): Promise<BaseChatModel> {
+  // Local servers need no key, but the client refuses to start without one.
+  const { baseUrl, apiKey = "none", body } = endpoint;
   const { ChatOpenAI } = await import("@langchain/openai");
-  model ??= await onlyModel(baseUrl, apiKey);
-  return new ChatOpenAI({ model, apiKey, configuration: { baseURL: baseUrl, fetch: proxiedFetch() } });
+  const headers = withVariables(endpoint.headers ?? {}, env);
+  const model = endpoint.model ?? (await onlyModel(baseUrl, { authorization: `Bearer ${apiKey}`, ...headers }));
+  const configuration = { baseURL: baseUrl, defaultHeaders: headers, fetch: proxiedFetch() };
+  return new ChatOpenAI({ model, apiKey, modelKwargs: body, configuration });
 }
 
-async function onlyModel(baseUrl: string, apiKey: string): Promise<string> {
+function withVariables(headers: Record<string, string>, env: Environment): Record<string, string> {
+  const fill = (_reference: string, name: string): string => {
+    const value = env[name];
+    if (!value) throw new SkillgateError(`${name} is not set, and a header for the model needs it.`);
+    return value;
+  };
+  return Object.fromEntries(
+    Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value.replace(/\$\{(\w+)\}/g, fill)]),
+  );
+}
+
+async function onlyModel(baseUrl: string, headers: Record<string, string>): Promise<string> {
   let models: string[];
   try {
-    const headers = { authorization: `Bearer ${apiKey}` };
     const response = await proxiedFetch()(`${baseUrl}/models`, { headers, signal: AbortSignal.timeout(10_000) });
     if (!response.ok) throw new Error(`HTTP ${response.status}`);
     models = ((await response.json()) as { data: { id: string }[] }).data.map(({ id }) => id);

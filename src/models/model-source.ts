@@ -1,13 +1,15 @@
 // This folder reaches language models. `ModelSource` chooses the model, `retry.ts` handles a provider's failures, and
-// `chat-completions.ts` handles the quirks of OpenAI-compatible endpoints. `embedded/` runs a model in this process,
-// `embeddings/` serves search, and `scripted-model.ts` stands in for a model in tests.
+// `exchange.ts` fits a request to the provider and reads its reply, by the table in `quirks.ts`. `embedded/` runs a
+// model in this process, `embeddings/` serves search, and `scripted-model.ts` stands in for a model in tests.
 
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import type { Config } from "../config/config.js";
-import { watchCompletions } from "./chat-completions.js";
+import type { FallbackModel } from "../config/settings.js";
+import { tryToolRound } from "./check-model.js";
 import type { EmbeddedChatModel } from "./embedded/embedded-model.js";
-import { endpointFrom, endpointModel, endpointOf } from "./endpoint.js";
+import { type Endpoint, endpointFrom, endpointModel, endpointOf } from "./endpoint.js";
+import { exchange } from "./exchange.js";
 import { type RetryOptions, withRetries } from "./retry.js";
 
 type CallContext = Pick<RetryOptions, "secrets" | "emit" | "signal">;
@@ -46,7 +48,9 @@ export class ModelSource {
   /** One question, with no tools and outside any thread. */
   async ask(messages: BaseMessage[], context: CallContext): Promise<string> {
     const reply = await this.retrying(await this.get(), context, (chosen) =>
-      watchCompletions(chosen, messages, this.config.settings).model.invoke(messages, { signal: context.signal }),
+      exchange(chosen, messages, { settings: this.config.settings }, (view, fitted) =>
+        view.invoke(fitted, { signal: context.signal }),
+      ),
     );
     return reply.text;
   }
@@ -55,8 +59,16 @@ export class ModelSource {
     const { env, settings } = this.config;
     const wanted = settings.fallbackModel;
     if (!wanted || "invoke" in wanted) return wanted;
-    this.#fallback ??= endpointModel(endpointOf(wanted, env));
+    this.#fallback ??= endpointModel(this.#fallbackEndpoint(wanted), env);
     return this.#fallback;
+  }
+
+  /** Headers may hold a gateway's key, so the first model's go only to its own address. */
+  #fallbackEndpoint({ body, headers, ...remote }: FallbackModel): Endpoint {
+    const { env, settings } = this.config;
+    const endpoint = endpointOf(remote, env);
+    const shared = endpoint.baseUrl === endpointFrom(env)?.baseUrl ? settings.modelHeaders : undefined;
+    return { ...endpoint, body, headers: headers ?? shared };
   }
 
   /** The context window in tokens. Too high a guess costs one refused request, except with Ollama, which silently drops the start. */
@@ -73,13 +85,17 @@ export class ModelSource {
     return this.config.settings.smallModel ?? model._llmType?.() === "embedded";
   }
 
-  /** Says which model would serve. An endpoint is asked one short question; nothing is downloaded. */
-  async check(): Promise<{ ok: boolean; detail: string }> {
+  /** Says which model would serve. An endpoint is tried with one round of a tool; nothing is downloaded. */
+  async check(): Promise<{ status: "ok" | "warning" | "error"; detail: string }> {
     const endpoint = endpointFrom(this.config.env);
-    if (!endpoint) return (await this.#embeddedModel()).status();
-    const model = await this.get();
-    await model.invoke("Reply with OK.", { timeout: 60_000, maxRetries: 0 });
-    return { ok: true, detail: `${endpoint.model ?? "the only model"} at ${endpoint.baseUrl} answers` };
+    if (!endpoint) {
+      const { ok, detail } = await (await this.#embeddedModel()).status();
+      return { status: ok ? "ok" : "error", detail };
+    }
+    const answers = `${endpoint.model ?? "the only model"} at ${endpoint.baseUrl} answers`;
+    if (await tryToolRound(await this.get(), this.config.settings))
+      return { status: "ok", detail: `${answers}, and calls tools` };
+    return { status: "warning", detail: `${answers}, but did not call a tool when asked to. Skills need tool calls.` };
   }
 
   async close(): Promise<void> {
@@ -87,8 +103,9 @@ export class ModelSource {
   }
 
   async #create(): Promise<BaseChatModel> {
-    const endpoint = endpointFrom(this.config.env);
-    if (endpoint) return endpointModel(endpoint);
+    const { env, settings } = this.config;
+    const endpoint = endpointFrom(env);
+    if (endpoint) return endpointModel({ ...endpoint, body: settings.modelBody, headers: settings.modelHeaders }, env);
     const model = await this.#embeddedModel();
     await model.prepare();
     return model;

@@ -1,3 +1,4 @@
+import { unescape as decode } from "node:querystring";
 import { isRecord } from "./json.js";
 export type JsonSchema = Record<string, unknown>;
 
@@ -16,6 +17,16 @@ export function mapSubschemas(schema: JsonSchema, change: (subschema: JsonSchema
     return [key, Object.fromEntries(Object.entries(value).map(([name, subschema]) => [name, apply(subschema)]))];
   });
   return Object.fromEntries(entries);
+}
+
+/** The schema that a `$ref` inside `root` points to, or an empty one. */
+export function resolveReference(root: JsonSchema, reference: string): JsonSchema {
+  const keys = reference
+    .split("/")
+    .slice(1)
+    .map((key) => decode(key).replaceAll("~1", "/").replaceAll("~0", "~"));
+  const target = keys.reduce<unknown>((node, key) => (node as JsonSchema | undefined)?.[key], root);
+  return reference.startsWith("#") && isRecord(target) ? target : {};
 }
 
 /** A copy that validators accept: OpenAPI's `nullable` is honoured, and patterns of other regex dialects are left to the tool. */

@@ -5,6 +5,7 @@ import type { CallScope, Tool, ToolArguments, ToolCall } from "../tool.js";
 import { Refused } from "./call-errors.js";
 import type { CallServices } from "./call-tool.js";
 import { checkArguments } from "./check-arguments.js";
+import { convertArguments } from "./convert-arguments.js";
 import { ask, identify } from "./pending-call.js";
 
 // With any of these, a command is more than the one program that a rule has allowed.
@@ -74,7 +75,7 @@ export async function approve(
     throw new Refused("rejected", `The user rejected ${what}, so it did not run. ${decision.message ?? ""}`.trim());
   }
   if (decision.type === "approve") return call.args;
-  const { args } = decision.editedAction;
+  const args = convertArguments(tool.parameters, decision.editedAction.args);
   checkArguments(tool, args);
   checkPermission(services, tool, { ...call, args });
   return args;

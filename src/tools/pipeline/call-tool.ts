@@ -10,6 +10,7 @@ import { endsCall, interruptedCall, OutcomeUnknown, Refused } from "./call-error
 import { CallEvent } from "./call-event.js";
 import { capOutput, saveAttachments } from "./cap-output.js";
 import { checkArguments } from "./check-arguments.js";
+import { convertArguments } from "./convert-arguments.js";
 import { withDeadline } from "./deadline.js";
 import { explainLocked } from "./explain-locked.js";
 import { InnerCalls } from "./inner-calls.js";
@@ -39,10 +40,12 @@ export interface CallServices {
  */
 export async function callTool(
   services: CallServices,
-  call: ToolCall,
+  written: ToolCall,
   scope: CallScope,
   { isCapped = true, place }: { isCapped?: boolean; place?: Place } = {},
 ): Promise<ToolResult> {
+  // Conversion comes first, so that rules and people judge the arguments that the tool will get.
+  const call = { ...written, args: convertArguments(scope.tools.get(written.name)?.parameters ?? {}, written.args) };
   const event = new CallEvent(call, scope);
   const finish = async (raw: ToolResult): Promise<ToolResult> => {
     const text = [...(scope.callers.length ? [] : editNotes(scope.pending)), raw.text].join("\n");

@@ -16,9 +16,35 @@ export function checkArguments({ parameters }: Tool, args: unknown): void {
     validators.set(parameters, validator);
   }
   const { valid, errors } = validator.validate(args);
-  if (valid) return;
-  const faults = errors.filter((error) => !summaries.has(error.keyword) && !repeatsFault(error, errors)).map(describe);
+  const faults = [
+    ...inexactNumbers(args, [], errors),
+    ...errors.filter((error) => !summaries.has(error.keyword) && !repeatsFault(error, errors)).map(describe),
+  ];
+  if (valid && faults.length === 0) return;
   throw new SkillgateError(`Wrong arguments. ${[...new Set(faults)].slice(0, NAMED_FAULTS).join(" ")}`);
+}
+
+/**
+ * Names the whole numbers that cannot reach the tool exactly. Our own parser keeps such a number as a string, which the
+ * schema may refuse. Another's parser, such as an SDK's, has already rounded it.
+ */
+function inexactNumbers(value: unknown, path: string[], errors: OutputUnit[]): string[] {
+  if (typeof value === "object" && value !== null)
+    return Object.entries(value).flatMap(([key, inner]) => inexactNumbers(inner, [...path, key], errors));
+  const isLong = (): boolean => /^-?\d{16,}$/.test(String(value)) && !Number.isSafeInteger(Number(value));
+  const isRounded = typeof value === "number" && isLong() && !/0{8}$/.test(String(value));
+  const isRefused =
+    typeof value === "string" &&
+    errors.some((error) => error.keyword === "type" && fieldOf(error) === path.join(".")) &&
+    isLong();
+  if (!isRounded && !isRefused) return [];
+  return [
+    `"${path.join(".")}": this number has too many digits to be passed exactly. It can only go as a string, if the tool takes one.`,
+  ];
+}
+
+function fieldOf({ instanceLocation }: OutputUnit): string {
+  return decodeURI(instanceLocation.slice(2)).replaceAll("/", ".");
 }
 
 // The validator also calls a known property "additional" when its value is wrong.
@@ -27,9 +53,9 @@ function repeatsFault(error: OutputUnit, errors: OutputUnit[]): boolean {
   return Boolean(property) && errors.some((other) => other.error === `Property "${property}" does not match schema.`);
 }
 
-function describe({ instanceLocation, error }: OutputUnit): string {
-  const field = decodeURI(instanceLocation.slice(2)).replaceAll("/", ".");
-  const text = error
+function describe(fault: OutputUnit): string {
+  const field = fieldOf(fault);
+  const text = fault.error
     .replace(/^Instance does not have required property (".*")\./, "$1 is required.")
     .replace(/^Property (".*") does not match additional properties schema\./, "$1 is not a parameter.");
   return field ? `"${field}": ${text}` : text;
