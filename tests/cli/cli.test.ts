@@ -68,7 +68,7 @@ test("list gives the shipped skills, or those of the named folders", async () =>
 });
 
 test("doctor tries the model and names unset variables", async () => {
-  const { env } = await endpointFor(["OK"]);
+  const { env } = await endpointFor([{ calls: [{ name: "get_check_word" }] }, "OK"]);
   const skills = ["weather-query", "gaode-navigation"];
   const folders = skills.flatMap((name) => ["--skills", join(repository, "skills", name)]);
   const { checks } = (await runCommand(["doctor", "--json", ...folders], { env })).json;
