@@ -35,7 +35,8 @@ describe("redaction", () => {
     ...own,
     ...{ ADMIN_PASSWORD: "admin123", REDIS_PASSWORD: "password", GROUP_BY_KEY: "customer_account_id" },
     ...{ JWT_SECRET: "secret", MAX_TOKENS: "4096", EOS_TOKEN: "<|endoftext|>", USE_AUTH: "true" },
-    ...{ SSH_KEY: "~/.ssh/id_rsa", TOKEN_LIMIT: "100000", IDENTITY_TOKEN: "bailu", S3_KEY: "reports/sales.csv" },
+    ...{ SSH_KEY: "~/.ssh/id_rsa", TOKEN_LIMIT: "100000", IDENTITY_TOKEN: "bailu", S3_KEY: "reports/2024/q1.csv" },
+    ...{ MERGE_KEY: "customer_account_key", DEDUP_KEY: "address_line_1" },
   });
 
   test.each([
@@ -45,7 +46,7 @@ describe("redaction", () => {
     "Reset your password. The secret is out. admin123 logged in; ann and bob too, on skillgate.",
     "MAX_TOKENS=4096 EOS_TOKEN=<|endoftext|> USE_AUTH=true SSH_KEY=~/.ssh/id_rsa TOKEN_LIMIT=100000",
     'token = token.strip(); password = os.environ["DB_PASSWORD"]; secret = secret_of(user); password = password.trim()',
-    "A photo of bailu, in reports/sales.csv",
+    "A photo of bailu, in reports/2024/q1.csv; join on customer_account_key and address_line_1",
   ])("leaves %s", (text) => {
     expect(secrets.redact(text)).toBe(text);
   });
