@@ -23,6 +23,8 @@ const program = new Command("skillgate")
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 
+program.hook("preAction", async () => (await import("../config/config.js")).adoptDotenvProxies());
+
 function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }

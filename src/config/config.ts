@@ -89,6 +89,15 @@ export function loadConfig(options: SettingsInput = {}): Config {
   };
 }
 
+/**
+ * For the command, which owns its process: proxy variables in .env then reach every request, and programs such as git.
+ */
+export function adoptDotenvProxies(): void {
+  const isSet = (name: string): boolean => Boolean(process.env[name.toLowerCase()] || process.env[name.toUpperCase()]);
+  const proxies = Object.entries(readDotenv()).filter(([name]) => /^(https?|no)_proxy$/i.test(name) && !isSet(name));
+  Object.assign(process.env, Object.fromEntries(proxies));
+}
+
 function switchFrom(name: string, env: Environment): boolean | undefined {
   const parsed = z.stringbool().optional().safeParse(env[name]?.trim());
   if (!parsed.success) throw new UsageError(`${name} must be true or false.`);

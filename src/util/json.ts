@@ -14,9 +14,10 @@ export function parseJson(text: string): unknown {
 
 function numberOrDigits(digits: string): number | string {
   const value = Number(digits);
-  // A long fraction, such as 20 digits of pi, is meant as an approximation.
-  const isApproximate = Math.abs(value) < 1e13 && isSafeNumber(digits, { approx: true });
-  return isApproximate || isSafeNumber(digits) ? value : digits;
+  // An exponent or a long fraction, such as 20 digits of pi, is meant as an approximation.
+  const isApproximate = Number.isFinite(value) && (Math.abs(value) < 1e13 || /e/i.test(digits));
+  // Digits that JavaScript itself would write may have been rounded before, so they must not pass for exact ones.
+  return isApproximate || String(value) === digits || isSafeNumber(digits) ? value : digits;
 }
 
 /** Parses the text if it is JSON, and otherwise returns it unchanged. */

@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import type { Agent, Dispatcher, EnvHttpProxyAgent } from "undici";
+import type { Dispatcher, EnvHttpProxyAgent } from "undici";
 
 type Variables = Record<string, string | undefined>;
 
@@ -26,19 +26,27 @@ function withScheme(address: string): string {
 }
 
 function createDispatcher(proxies: EnvHttpProxyAgent.Options): Pick<Dispatcher, "dispatch"> {
-  // Importing undici's entry point would install its own global dispatcher, over the one that a host may have set.
-  const require = createRequire(import.meta.url);
-  const DirectAgent: typeof Agent = require("undici/lib/dispatcher/agent.js");
-  const ProxyAgent: typeof EnvHttpProxyAgent = require("undici/lib/dispatcher/env-http-proxy-agent.js");
-  const direct = new DirectAgent();
+  const undici = loadUndici();
+  const direct = new undici.Agent();
   let proxied: EnvHttpProxyAgent | undefined;
   return {
     // The route is chosen here, and not once for each fetch, because a redirect may lead to another host.
     dispatch(request, handler) {
       if (loopback.test(new URL(request.origin as string).hostname)) return direct.dispatch(request, handler);
       // Plain HTTP is not tunnelled, since many proxies allow CONNECT only to port 443.
-      proxied ??= new ProxyAgent({ ...proxies, proxyTunnel: false });
+      proxied ??= new undici.EnvHttpProxyAgent({ ...proxies, proxyTunnel: false });
       return proxied.dispatch(request, handler);
     },
   };
+}
+
+/** As it loads, undici installs a global dispatcher over the one that Node's `fetch` uses, which may be a host's. */
+function loadUndici(): typeof import("undici") {
+  const slot = Symbol.for("undici.globalDispatcher.1");
+  // Node fills the slot when its fetch classes are first used.
+  new Headers();
+  const dispatcher = Reflect.get(globalThis, slot);
+  const undici = createRequire(import.meta.url)("undici");
+  if (dispatcher) Reflect.set(globalThis, slot, dispatcher);
+  return undici;
 }

@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
-import { countTokens, refusalOf } from "./provider-rules.js";
+import { setTimeout } from "node:timers/promises";
+import { countTokens, providerRules, refusalOf } from "./provider-rules.js";
 
 const model = "stand-in";
 const usage = { prompt_tokens: 100, completion_tokens: 20, total_tokens: 120 };
@@ -12,7 +13,8 @@ const usage = { prompt_tokens: 100, completion_tokens: 20, total_tokens: 120 };
  *
  * A request that a real provider would refuse gets HTTP 400, and the reason is added to `refusals`. So does one of
  * more than `contextTokens`, which is also added to `overflows`. A refused request uses no reply and is not in
- * `requests`. With `takesToolChoice` it accepts a demand for a call, as llama.cpp's server does.
+ * `requests`. With `takesToolChoice` it accepts a demand for a call, as llama.cpp's server does. With `provider`
+ * it also keeps that entry of `providerRules`. It answers as an HTTP proxy too, by itself: `targets` has each address.
  *
  * `replies` is an array, or a function `(body, index, headers) => reply` that may be async. A missing reply, or a
  * function that throws, is an HTTP 400 (or the error's `status`). A reply is a string, a failure
@@ -22,18 +24,22 @@ const usage = { prompt_tokens: 100, completion_tokens: 20, total_tokens: 120 };
  * - `reasoning`, `signature`: both must come back with the calls. As with Gemini, the first call has the signature.
  * - `fault`: halfway, the connection will "break", "end" or "stall". "silence" never answers at all.
  * - `error`: sent halfway, inside an HTTP 200.
+ * - `deltas`: further pieces of a stream, sent as they are. `message`: further fields of a reply that is not streamed.
+ * - `keepAlives`: after the text, a stream sends only this many comments, 50 ms apart.
  * - `id`, `finishReason`, and `omit`: keys to leave out everywhere, such as "role" and "index".
  */
 export async function startEndpoint(
   replies,
-  { contextTokens = Infinity, keepRequests = true, takesToolChoice = false } = {},
+  { contextTokens = Infinity, keepRequests = true, takesToolChoice = false, provider = "" } = {},
 ) {
-  const [requests, refusals, overflows] = [[], [], []];
+  const [requests, refusals, overflows, targets] = [[], [], [], []];
   const issued = new Map();
   let accepted = 0;
 
   function refusal(body) {
-    const message = refusalOf(takesToolChoice ? { ...body, tool_choice: undefined } : body, issued);
+    const message =
+      refusalOf(takesToolChoice ? { ...body, tool_choice: undefined } : body, issued) ??
+      providerRules[provider]?.(body).next().value;
     if (message) return { message, type: "invalid_request_error" };
     const tokens = contextTokens < Infinity ? countTokens(body) : 0;
     if (tokens <= contextTokens) return undefined;
@@ -55,7 +61,8 @@ export async function startEndpoint(
   }
 
   async function answer(request, response) {
-    const route = `${request.method} ${request.url}`;
+    if (keepRequests) targets.push(request.url);
+    const route = `${request.method} ${new URL(request.url, "http://host").pathname}`;
     if (route === "GET /v1/models") return send(response, 200, { object: "list", data: [{ id: model }] });
     if (route !== "POST /v1/chat/completions") return send(response, 404, { error: { message: `No ${route}.` } });
     const body = await json(request);
@@ -104,6 +111,7 @@ export async function startEndpoint(
     requests,
     refusals,
     overflows,
+    targets,
     close: () => new Promise((resolve) => server.close(() => resolve(undefined)).closeAllConnections()),
   };
 }
@@ -123,12 +131,15 @@ function fail(response, fault, lastText) {
   });
 }
 
-async function sendWhole(response, { encode, pieces, toolCalls, reasoning, finishReason, fault, error }) {
+async function sendWhole(
+  response,
+  { encode, pieces, toolCalls, reasoning, finishReason, fault, error, message: fields },
+) {
   if (error) return send(response, 200, { error });
   let content = "";
   for await (const piece of pieces) content += piece;
   const tool_calls = toolCalls.length > 0 ? toolCalls : undefined;
-  const message = { role: "assistant", content, reasoning_content: reasoning, tool_calls };
+  const message = { role: "assistant", content, reasoning_content: reasoning, tool_calls, ...fields };
   const text = encode({
     object: "chat.completion",
     choices: [{ index: 0, message, finish_reason: finishReason }],
@@ -139,13 +150,27 @@ async function sendWhole(response, { encode, pieces, toolCalls, reasoning, finis
   else response.end(text);
 }
 
-async function sendStream(response, { encode, pieces, toolCalls, reasoning = "", finishReason, fault, error }, body) {
+async function sendStream(response, completion, body) {
+  const {
+    encode,
+    pieces,
+    toolCalls,
+    reasoning = "",
+    finishReason,
+    fault,
+    error,
+    deltas = [],
+    keepAlives = 0,
+  } = completion;
   const chunk = (fields) => response.write(`data: ${encode({ object: "chat.completion.chunk", ...fields })}\n\n`);
   const delta = (delta, finish_reason = null) => chunk({ choices: [{ index: 0, delta, finish_reason }] });
   response.writeHead(200, { "content-type": "text/event-stream" });
   delta({ role: "assistant", content: "" });
   for (const reasoning_content of piecesOf(reasoning)) delta({ content: null, reasoning_content });
   for await (const content of pieces) delta({ content });
+  for (let sent = 0; sent < keepAlives && !response.destroyed; sent++)
+    response.write(await setTimeout(50, ": keep-alive\n\n"));
+  for (const piece of deltas) delta(piece);
   for (const [index, call] of toolCalls.entries()) {
     delta({ tool_calls: [{ ...call, index, function: { name: call.function.name, arguments: "" } }] });
     for (const piece of piecesOf(call.function.arguments, Math.ceil(call.function.arguments.length / 2) || 1)) {
@@ -156,6 +181,6 @@ async function sendStream(response, { encode, pieces, toolCalls, reasoning = "",
   if (fault) return fail(response, fault, ": still here\n\n");
   delta({}, finishReason);
   // As with OpenAI, a stream carries usage only when the client asks for it.
-  if (body.stream_options?.include_usage) chunk({ choices: [], usage });
+  if (body.stream_options?.include_usage && !completion.omit?.includes("usage")) chunk({ choices: [], usage });
   response.end("data: [DONE]\n\n");
 }

@@ -9,6 +9,47 @@ export function refusalOf(body, issued) {
   return first;
 }
 
+const assistants = (body) => body.messages.filter(({ role }) => role === "assistant");
+const callIds = (body) => body.messages.flatMap(({ tool_calls = [] }) => tool_calls.map(({ id }) => id));
+const blocks = (body) => body.messages.flatMap(({ content }) => (Array.isArray(content) ? content : []));
+
+/** Rules that only some providers have, and that may contradict another's. Each refusal is in that provider's words. */
+export const providerRules = {
+  *openai(body) {
+    if (/^gpt-6/.test(body.model) && body.tools)
+      yield `Function tools with reasoning_effort are not supported for ${body.model} in /v1/chat/completions. To use function tools, use /v1/responses or set reasoning_effort to 'none'.`;
+    if (callIds(body).some((id) => id.length > 40)) yield "Invalid 'messages[1].tool_calls[0].id': string too long.";
+    for (const { type, image_url: image } of blocks(body)) {
+      if (!["text", "image_url", "file", "input_audio"].includes(type)) yield `Invalid value: '${type}'.`;
+      if (type === "image_url" && !/^https?:|;base64,iVBOR/.test(image.url)) yield "You uploaded an unsupported image.";
+    }
+  },
+  *deepseek(body) {
+    if (assistants(body).some((message) => typeof message.reasoning_content !== "string"))
+      yield "The `reasoning_content` in the thinking mode must be passed back to the API.";
+    if (blocks(body).some(({ type }) => type !== "text"))
+      yield "Failed to deserialize the JSON body into the target type: unknown variant `image_url`, expected `text`";
+  },
+  *mistral(body) {
+    const id = callIds(body).find((one) => !/^[a-zA-Z0-9]{9}$/.test(one));
+    if (id) yield `Tool call id was ${id} but must be a-z, A-Z, 0-9, with a length of 9.`;
+    if (/tool,user/.test(body.messages.map(({ role }) => role))) yield "Unexpected role 'user' after role 'tool'";
+    const extra = /"(reasoning\w*|extra_content)":/.exec(JSON.stringify(body.messages));
+    if (extra) yield `body.messages.assistant.${extra[1]}: Extra inputs are not permitted`;
+  },
+  *gemini(body) {
+    if (assistants(body).some(({ tool_calls: calls }) => calls && !calls[0].extra_content?.google?.thought_signature))
+      yield "Function call is missing a thought_signature in functionCall parts.";
+  },
+  *dashscope(body) {
+    if (!body.stream && body.enable_thinking !== false)
+      yield "parameter.enable_thinking must be set to false for non-streaming calls";
+  },
+  *databricks(body) {
+    if (body.stream_options) yield 'json: unknown field "stream_options"';
+  },
+};
+
 /** One token for a Chinese character, and one for four others. */
 export function countTokens({ messages, tools = "" }) {
   const texts = messages.flatMap(({ content, reasoning_content, tool_calls }) => [

@@ -32,7 +32,8 @@ function inexactNumbers(value: unknown, path: string[], errors: OutputUnit[]): s
   if (typeof value === "object" && value !== null)
     return Object.entries(value).flatMap(([key, inner]) => inexactNumbers(inner, [...path, key], errors));
   const isLong = (): boolean => /^-?\d{16,}$/.test(String(value)) && !Number.isSafeInteger(Number(value));
-  const isRounded = typeof value === "number" && isLong() && !/0{8}$/.test(String(value));
+  // A round figure, such as 1e18, was written that way.
+  const isRounded = typeof value === "number" && isLong() && !/0{12}$/.test(String(value));
   const isRefused =
     typeof value === "string" &&
     errors.some((error) => error.keyword === "type" && fieldOf(error) === path.join(".")) &&
