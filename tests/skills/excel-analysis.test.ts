@@ -46,6 +46,7 @@ describe("tables as people save them", () => {
       "totals and footnotes": `${clean}合 计,2500940.25\n平均,625235.06\n注：未经审计\n制表人：,张三\n`,
       subtotals: `${clean.replace("广州", "华东小计,900.25\n广州")}Grand Total,2500940.25\n`,
       "a row of units": clean.replace("北京", ",(元)\n北京"),
+      "a row of dashes for units": clean.replace("北京", ",-\n北京"),
       "a last name that starts like a footnote": clean.replace("深圳", "*ST深圳"),
       "a total on top": clean.replace("北京", "Total,2500940.25\n北京"),
       "a total with no label": `${clean},2500940.25\n`,
@@ -86,7 +87,7 @@ describe("tables as people save them", () => {
     [["0.1", "0.2", "-0.3"], { sum: 0 }],
     [["12.5%", "50 %"], { sum: 0.625, unit: "%" }],
     [["1", "N/A", "", "—", "无", "5"], { sum: 6, missing: 4 }],
-    [["pending", "1", "5"], { name: "value", sum: 6, notNumbers: 1 }],
+    [["pending", "1", "5"], { name: "value", sum: 6, missing: 1 }],
     [["1.234", "2,5"], { sum: 1236.5 }],
   ])("reads %j", async (values, expected) => expect(await column(values)).toMatchObject(expected));
 
@@ -117,9 +118,9 @@ describe("tables as people save them", () => {
   });
 
   test("says what it left out", async () => {
-    const { skipped, warnings } = await analyse("Report\nitem,n\na,1\nb,tbd\nc,2\nTotal,9\n");
+    const { skipped, warnings } = await analyse("Report\nitem,n\na,1\nb,few\nc,2\nTotal,3\n", { skipUnreadable: true });
     expect(skipped).toMatchObject([{ line: 1 }, { line: 6, reason: "totals row" }]);
-    expect(warnings.join()).toMatch(/Line 6.*do not add up.*"tbd" on line 4/);
+    expect(warnings.join()).toMatch(/leaves out.*"few" on line 4/);
   });
 });
 
@@ -167,7 +168,7 @@ describe("workbooks", () => {
 
   test("gives no figures for formulas that were never calculated", async () => {
     const result = await analyse(workbook({ S: [["n"], [1], [{ formula: "A2*2" }]] }));
-    expect(result.columns).toEqual([{ name: "n", type: "uncalculated", missing: 0 }]);
+    expect(result.columns).toEqual([{ name: "n", type: "uncalculated", missing: 0, withheld: result.warnings[0] }]);
     expect(result.warnings.join()).toMatch(/Open and save/);
   });
 });
@@ -180,6 +181,7 @@ describe("refusals", () => {
     [/encrypted/, () => Buffer.concat([compound, Buffer.from("EncryptedPackage", "utf16le")])],
     [/not a readable xlsx/, () => workbook({ S: [["n"]] }).slice(0, 200)],
     [/neither xlsx nor CSV/, () => "<html><table></table></html>"],
+    [/line 2 has a NUL/, () => "a,n\nx\0y,5\n"],
     [/empty/, () => "\n,,\n"],
     [/Line 3 has 3 fields/, () => "a,n\nx,5\ny,1,200\nz,7\n"],
     [/Line 2 is not valid CSV/, () => 'a,n\n"x,5\ny,1\n'],

@@ -19,6 +19,10 @@ const cases = names.flatMap((skill) => read(skill, "evals.json").evals.map((each
 
 const weather = (city) => call("weather_query", { city });
 const analyse = (path) => call("excel_analysis", { path });
+const rank = (path, group, amount) => [
+  analyse(path),
+  call("excel_query", { path, sql: `SELECT ${group}, SUM(${amount}) FROM data GROUP BY 1 ORDER BY 2 DESC LIMIT 1` }),
+];
 const sql = (text) => [call("search_objects", { object_type: "table" }), call("execute_sql", { sql: text })];
 const trip = (more) => call("compare_trip", { from: "北京", to: "上海", ...more });
 const route = (way, ...addresses) => [
@@ -60,6 +64,8 @@ const solutions = {
   "excel-analysis": {
     "standard-en": [analyse("orders.csv"), quoting("The sum:")],
     "standard-zh": [analyse("scores.csv"), quoting("平均分：")],
+    "grouping-en": [...rank("regions.csv", "region", "sales"), quoting("The best:")],
+    "grouping-zh": [...rank("stores.csv", "城市", "销售额"), quoting("最高的是：")],
     "boundary-en": [analyse("expenses.csv"), quoting("Without the Total row:")],
     "boundary-zh": [analyse("stock.csv"), quoting("有 3 个没填。")],
     "failure-en": [analyse("budget.xlsx"), quoting("It could not be read.")],
@@ -131,7 +137,7 @@ test.each(names)("%s has each kind of case in English and in Chinese", (skill) =
   const languageOf = (each) => (/\p{sc=Han}/u.test(promptsOf(each)[0]) ? "zh" : "en");
   const found = cases.filter((each) => each.skill === skill).map((each) => `${each.kind}-${languageOf(each)}`);
   const wanted = ["standard", "boundary", "failure", "distractor"].flatMap((kind) => [`${kind}-en`, `${kind}-zh`]);
-  expect(found).toEqual(wanted);
+  expect([...new Set(found)]).toEqual(wanted);
 });
 
 test.each([

@@ -13,7 +13,19 @@ function cellXml(cell, reference) {
 const rowXml = (cells, at) =>
   `<row r="${at + 1}">${cells.map((cell, column) => cellXml(cell, String.fromCharCode(65 + column) + (at + 1))).join("")}</row>`;
 
-export const styles = { date: 1, chineseDate: 2, customDate: 3, padded: 4 };
+const mergesXml = ({ merges = [] }) => merges.map((range) => `<mergeCell ref="${range}"/>`).join("");
+
+export const styles = {
+  date: 1,
+  chineseDate: 2,
+  customDate: 3,
+  padded: 4,
+  percent: 5,
+  dollar: 6,
+  euro: 7,
+  yuan: 8,
+  duration: 9,
+};
 
 /** An xlsx file from `{ name: rows }`. A cell is text, a number, null or `{ value, formula, style, type }`. */
 export function workbook(sheets, parts = {}) {
@@ -28,12 +40,13 @@ export function workbook(sheets, parts = {}) {
     ]),
     "xl/strings.xml": "<sst><si><r><t>R&amp;</t></r><r><t>D</t></r><rPh><t>x</t></rPh></si></sst>",
     "xl/styles.xml":
-      '<styleSheet><numFmts><numFmt numFmtId="164" formatCode="yyyy&quot;年&quot;m&quot;月&quot;"/><numFmt numFmtId="165" formatCode="00000"/></numFmts>' +
-      `<cellXfs>${[0, 14, 31, 164, 165].map((id) => `<xf numFmtId="${id}"/>`).join("")}</cellXfs></styleSheet>`,
+      '<styleSheet><numFmts><numFmt numFmtId="164" formatCode="yyyy&quot;年&quot;m&quot;月&quot;"/><numFmt numFmtId="165" formatCode="00000"/>' +
+      '<numFmt numFmtId="166" formatCode="&quot;$&quot;#,##0.00"/><numFmt numFmtId="167" formatCode="#,##0.00\\ [$€-407]"/><numFmt numFmtId="168" formatCode="[$¥-804]#,##0"/></numFmts>' +
+      `<cellXfs>${[0, 14, 31, 164, 165, 10, 166, 167, 168, 46].map((id) => `<xf numFmtId="${id}"/>`).join("")}</cellXfs></styleSheet>`,
     ...Object.fromEntries(
       names.map((name, at) => [
         `xl/sheet${at}.xml`,
-        `<worksheet><sheetData>${sheets[name].map(rowXml).join("")}</sheetData></worksheet>`,
+        `<worksheet><sheetData>${sheets[name].map(rowXml).join("")}</sheetData>${mergesXml(sheets[name])}</worksheet>`,
       ]),
     ),
     ...parts,

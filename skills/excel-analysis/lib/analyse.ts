@@ -1,46 +1,37 @@
-import { findBody, nameColumns } from "./body.ts";
-import { readColumns } from "./columns.ts";
-import { findLayout } from "./header.ts";
-import { checkSize } from "./limits.ts";
-import { readSheet } from "./read-sheet.ts";
-import type { Report, Request } from "./sheet.ts";
-import { summarise } from "./summarise.ts";
-import { findDataRows, totalLabel } from "./totals.ts";
+import type { Column } from "./columns.ts";
+import { inspect } from "./inspect.ts";
+import type { Request } from "./sheet.ts";
+import { describeNumbers } from "./statistics.ts";
+import { caveatsOf, readTable, type Table } from "./table.ts";
 
-const maxListed = 20;
-
-function shorten<Item>(items: Item[]): (Item | string)[] {
-  return items.length > maxListed ? [...items.slice(0, maxListed), `and ${items.length - maxListed} more`] : items;
+/** One entry of the result's `columns`. Figures that could be wrong are withheld, with the reason. */
+function summarise(column: Column, table: Table, request: Request): object {
+  const { name, values } = column;
+  const { isData, doubt, report } = table;
+  const { type, missing, examples, unit, notNumbers, problem } = inspect(column, table, request);
+  const summary = { name, type, missing };
+  if (problem) {
+    report.warnings.push(problem);
+    return { ...summary, withheld: problem };
+  }
+  if (!values) return { ...summary, examples };
+  if (doubt?.rows.some((at) => !Number.isNaN(values[at]))) {
+    return { ...summary, withheld: 'A row may be a total. See "warnings", and set "skipLines" or "countLines".' };
+  }
+  const numbers = values.filter((value, at) => isData[at] && !Number.isNaN(value));
+  return {
+    ...summary,
+    unit,
+    notNumbers: notNumbers || undefined,
+    ...(numbers.length ? describeNumbers(numbers) : { count: 0 }),
+  };
 }
 
 export async function analyse(file: string, request: Request): Promise<object> {
-  const report: Report = { skipped: [], assumed: [], warnings: [] };
-  const { rows: all, name, otherSheets, delimiter } = await readSheet(file, request, report);
-  const hasRange = Boolean(request.range);
-  const layout = findLayout(all, hasRange, report);
-  const rows = findBody(layout, delimiter, hasRange, report);
-  if (rows.some((row) => row.followsGap)) report.assumed.push("Empty rows are not counted.");
-  const names = nameColumns(layout, rows, report);
-  checkSize(rows.length, names.length, rows.length * names.length);
-
-  const labels: Parameters<typeof findDataRows>[1] = new Map();
-  for (const row of rows) {
-    const label = totalLabel(row);
-    if (label) labels.set(row, label);
-  }
-  const totals = new Set([...labels].filter(([, label]) => label === "total").map(([row]) => row));
-  const columns = readColumns(names, rows, totals, { decimal: request.decimal, delimiter }, report);
-  const isData = findDataRows(rows, labels, columns, report);
-  const summaries = columns.map((column) => summarise(column, rows, isData, report));
-  // The caveats come before the columns, so that they survive when a long result is cut.
-  return {
-    sheet: name,
-    otherSheets,
-    headerLine: layout.header?.line ?? null,
-    rows: isData.reduce((count, flag) => count + flag, 0),
-    warnings: shorten(report.warnings),
-    assumed: shorten(report.assumed),
-    skipped: shorten(report.skipped.sort((a, b) => a.line - b.line)),
-    columns: summaries,
-  };
+  const table = await readTable(file, request);
+  const { sheet, otherSheets, headerLine, isData, doubt, report } = table;
+  if (doubt) report.warnings.unshift(doubt.reason);
+  const columns = table.columns.map((column) => summarise(column, table, request));
+  const rows = doubt ? null : isData.reduce((count, flag) => count + flag, 0);
+  return { sheet, otherSheets, headerLine, rows, ...caveatsOf(report), columns };
 }

@@ -1,13 +1,13 @@
 import { isAllLabels, isNote, type Layout } from "./header.ts";
+import { labelOf } from "./labels.ts";
 import { columnLetters, excerpt, filledCells, type Report, type Row, skip } from "./sheet.ts";
-import { totalLabel } from "./totals.ts";
 import { isMissing, kindOf } from "./values.ts";
 
 const unit = /^[([（]?(?:\p{Sc}|%|[千万亿]?元|[个件人吨]|USD|EUR|CNY|RMB|k?g|[kcm]?m|pcs|°C)[)\]）]?$/u;
 
 function isUnitsRow({ cells }: Row): boolean {
-  const present = cells.filter((cell) => !isMissing(cell));
-  return present.length > 0 && present.every((cell) => unit.test(String(cell)));
+  // A dash stands for a column that has no unit.
+  return cells.every((cell) => isMissing(cell) || unit.test(String(cell)));
 }
 
 /** Where the footnotes begin: the last rows that have no figures, and read as notes or are set apart. */
@@ -16,7 +16,7 @@ function footnoteStart({ body, kinds, width }: Layout, isCsv: boolean): number {
     const filled = filledCells(row);
     const hasFigure = row.cells.some((cell, at) => kinds[at] === "number" && kindOf(cell) === "number");
     if (hasFigure && !row.followsGap) return false;
-    if (isNote(row) && filled.length < Math.max(width, 3) && !totalLabel(row)) return true;
+    if (isNote(row) && filled.length < Math.max(width, 3) && labelOf(row)?.kind !== "total") return true;
     const isShort = filled.length === 1 || filled.length * 2 <= width;
     return isShort && kindOf(filled[0]) === "word" && !filled.some((cell) => kindOf(cell) === "number");
   };
@@ -25,7 +25,7 @@ function footnoteStart({ body, kinds, width }: Layout, isCsv: boolean): number {
   for (let at = first || body.length; at < body.length; at++) {
     const [row, previous] = [body[at] as Row, body[at - 1] as Row];
     const column = row.cells.findIndex((cell) => cell !== undefined);
-    if (isNote(row) || row.followsGap || totalLabel(previous) === "total") return at;
+    if (isNote(row) || row.followsGap || labelOf(previous)?.kind === "total") return at;
     if (width > 1 && (kinds[column] !== "word" || (isCsv && row.cells.length === 1))) return at;
   }
   return body.length;
@@ -88,7 +88,7 @@ export function findBody(layout: Layout, delimiter: string | undefined, isChosen
   return rows;
 }
 
-/** The columns that have a label or a value, under names that differ. */
+/** The columns that have a label or a value, under names that differ in more than case, as SQL needs. */
 export function nameColumns({ labels }: Layout, rows: Row[], report: Report): { index: number; name: string }[] {
   const used = Array.from(labels, (label) => label !== undefined);
   for (const { cells } of rows) for (let at = 0; at < cells.length; at++) if (cells[at] !== undefined) used[at] = true;
@@ -97,10 +97,10 @@ export function nameColumns({ labels }: Layout, rows: Row[], report: Report): { 
     if (!isUsed) return [];
     const label = excerpt(labels[index] ?? `Column ${columnLetters(index)}`).replace(/\s+/g, " ");
     let name = label;
-    for (let copy = 2; taken.has(name); copy++) name = `${label} (${copy})`;
+    for (let copy = 2; taken.has(name.toLowerCase()); copy++) name = `${label} (${copy})`;
     if (name !== label)
       report.assumed.push(`Column ${columnLetters(index)} repeats a name, so it is called "${name}".`);
-    taken.add(name);
+    taken.add(name.toLowerCase());
     return [{ index, name }];
   });
 }

@@ -73,6 +73,9 @@ function findHeader(top: Row[], kinds: Kind[], width: number): number {
       continue;
     }
     if (!labels && !isPeriods && (fullDataRows || kinds.some((kind) => kind !== "word"))) continue;
+    // One word in place of every figure, right under a header, is a row of data.
+    const figures = row.cells.filter((_, column) => kinds[column] !== "word");
+    if (best >= 0 && best === at - 1 && figures.length > 1 && new Set(figures).size === 1) continue;
     // A row of a title block loses to an equally full row after a gap, or with fewer dates and numbers in it.
     const words = row.cells.filter((cell) => cell !== undefined && kindOf(cell) === "word").length;
     const score = Math.min(filled, width) + Math.min(words, width) / 10_000 - (isNote(row) ? 0.5 : 0);
@@ -120,16 +123,25 @@ export function findLayout(rows: Row[], startsWithHeader: boolean, report: Repor
   if (header) {
     const [above, below] = [rows[at - 1], rows[at + 1]];
     const hasGaps = (row: Row): boolean => kinds.some((kind, c) => kind !== "word" && row.cells[c] === undefined);
-    const isSubheader = (row: Row, upper: Row): boolean =>
-      isAllLabels(row, kinds) && (hasGaps(upper) || (contrast(row, kinds).labels > 1 && rows.length > at + 2));
+    const hasRepeats = (row: Row): boolean => new Set(filledCells(row)).size < filledCells(row).length;
+    const isChinese = (row: Row): boolean => /\p{sc=Han}/u.test(String(row.cells));
+    // Words where numbers belong are not enough, as "Ann, absent, absent" shows. The upper row must need completing,
+    // or the lower one must have no name of its own, or be a translation.
+    const isSubheader = (row: Row, upper: Row): boolean => {
+      if (!isAllLabels(row, kinds)) return false;
+      if (hasGaps(upper)) return true;
+      const isUnnamed = kinds.every((kind, c) => kind !== "word" || [undefined, upper.cells[c]].includes(row.cells[c]));
+      const isTranslation = isChinese(upper) !== isChinese(row) && !hasRepeats(row) && !hasGaps(row);
+      const completes = hasRepeats(upper) || (isUnnamed && kinds.includes("word")) || isTranslation;
+      return completes && contrast(row, kinds).labels > 1 && rows.length > at + 2;
+    };
     if (below && !below.followsGap && String(below.cells) !== String(labels) && isSubheader(below, header)) {
       labels = joinLabels(header, below);
       report.assumed.push(`Lines ${header.line} and ${below.line} together are the header.`);
       header = { ...header, cells: labels };
       at++;
     } else if (above && !header.followsGap && filledCells(above).length > 1 && !isNote(above)) {
-      const repeats = new Set(filledCells(header)).size < filledCells(header).length;
-      if (repeats || above.cells.some((cell, c) => cell !== undefined && labels[c] === undefined)) {
+      if (hasRepeats(header) || above.cells.some((cell, c) => cell !== undefined && labels[c] === undefined)) {
         labels = joinLabels(above, header);
         titles = titles.slice(0, -1);
         report.assumed.push(`Lines ${above.line} and ${header.line} together are the header.`);

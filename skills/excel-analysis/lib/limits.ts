@@ -10,6 +10,7 @@ export const limits = {
   rows: 1_048_576,
   columns: 1000,
   cells: 12_000_000,
+  query: { seconds: 20, megabytes: 1024, rows: 200, characters: 50_000 },
 };
 
 export class LimitError extends Error {

@@ -21,7 +21,13 @@ function decode(bytes: Buffer, requested: string | undefined, report: Report): s
   const encoding = requested || likelyEncoding(bytes);
   if (!iconv.encodingExists(encoding)) throw new Error(`"${requested}" is no known encoding. Try "gbk" or "big5".`);
   const text = iconv.decode(bytes, encoding);
-  if (text.includes("\0") || /^\s*(?:%PDF|<[?!a-z][^,;\n]*>\s*<|\[\s*\{|\{\s*")/i.test(text.slice(0, 1000))) {
+  if (text.includes("\0")) {
+    const line = text.slice(0, text.indexOf("\0")).split("\n").length;
+    throw new Error(
+      `The file is neither xlsx nor CSV: line ${line} has a NUL character. If Excel opens it, save it from there as .xlsx.`,
+    );
+  }
+  if (/^\s*(?:%PDF|<[?!a-z][^,;\n]*>\s*<|\[\s*\{|\{\s*")/i.test(text.slice(0, 1000))) {
     throw new Error("The file is neither xlsx nor CSV. If Excel opens it, save it from there as .xlsx.");
   }
   if (!requested && !encoding.startsWith("utf")) {

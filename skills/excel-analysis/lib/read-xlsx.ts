@@ -1,6 +1,15 @@
 import { type Archive, openArchive } from "./archive.ts";
 import { checkSize, LimitError } from "./limits.ts";
-import { type Cell, columnIndex, filledCells, type Report, type Row, type Sheet, uncalculated } from "./sheet.ts";
+import {
+  type Cell,
+  columnIndex,
+  filledCells,
+  type Merge,
+  type Report,
+  type Row,
+  type Sheet,
+  uncalculated,
+} from "./sheet.ts";
 import { kindOf } from "./values.ts";
 import { readWorkbook, type Workbook } from "./workbook.ts";
 
@@ -12,7 +21,13 @@ function sumsOwnColumn(formula: string, column: number): boolean {
   return match !== null && (match[1] ? columnIndex(match[1]) === column : formula.startsWith("SUBTOTAL"));
 }
 
-async function readRows(archive: Archive, workbook: Workbook, part: string, report: Report): Promise<Row[]> {
+async function readRows(
+  archive: Archive,
+  workbook: Workbook,
+  part: string,
+  report: Report,
+): Promise<{ rows: Row[]; merges: Merge[] }> {
+  const merges: Merge[] = [];
   const rows: Row[] = [];
   const zeroResults: [Row, number][] = [];
   let hasRealResults = false;
@@ -40,8 +55,16 @@ async function readRows(archive: Archive, workbook: Workbook, part: string, repo
     if (content === undefined) return;
     checkSize(0, column + 1, 0);
     row.cells[column] = content;
+    const unit = typeof content === "number" && workbook.unitOf(Number(cell.s ?? 0));
+    if (unit) {
+      row.units ??= [];
+      row.units[column] = unit;
+    }
     if (formula === undefined) return;
-    if (sumsOwnColumn(formula, column)) row.hasSummaryFormula = true;
+    row.formulas = (row.formulas ?? 0) + 1;
+    if (sumsOwnColumn(formula, column) && row.summaryFormula !== "sum") {
+      row.summaryFormula = /AVERAGE|SUBTOTAL\((?:10)?1,/.test(formula) ? "mean" : "sum";
+    }
     if (value === "0") zeroResults.push([row, column]);
     else hasRealResults ||= value !== "";
   }
@@ -63,7 +86,12 @@ async function readRows(archive: Archive, workbook: Workbook, part: string, repo
         checkSize(row.line, 0, 0);
       } else if (tag === "f") formula = "";
       else if (tag === "rPh") isPhonetic = true;
-      else if (tag === "mergeCell") hasMerges = true;
+      else if (tag === "mergeCell") {
+        hasMerges = true;
+        const [, letters, top, bottom] = /^([A-Z]+)(\d+):[A-Z]+(\d+)$/.exec(attributes().ref ?? "") ?? [];
+        if (letters && top !== bottom)
+          merges.push({ column: columnIndex(letters), top: Number(top), bottom: Number(bottom) });
+      }
     },
     text(text) {
       if (inside === "v" || (inside === "t" && !isPhonetic)) value += text;
@@ -76,6 +104,8 @@ async function readRows(archive: Archive, workbook: Workbook, part: string, repo
       else if (tag === "row" && row.cells.length) {
         // The copy drops the spare capacity that a grown array has.
         row.cells = row.cells.slice();
+        // Most rows have the units of the one before, and can share its list.
+        if (row.units && String(row.units) === String(rows.at(-1)?.units)) row.units = rows.at(-1)?.units;
         cellCount += row.cells.length;
         checkSize(rows.push(row), 0, cellCount);
       }
@@ -84,8 +114,9 @@ async function readRows(archive: Archive, workbook: Workbook, part: string, repo
   // Libraries that cannot calculate store 0 for every formula.
   if (workbook.wantsCalculation && !hasRealResults) for (const [{ cells }, at] of zeroResults) cells[at] = uncalculated;
   if (hasHiddenRows) report.assumed.push("Hidden and filtered-out rows are included.");
-  if (hasMerges) report.assumed.push("A merged cell counts once, and the cells that it covers count as missing.");
-  return rows;
+  if (hasMerges)
+    report.assumed.push("A merged number counts once. A label that is merged downwards applies to each row.");
+  return { rows, merges };
 }
 
 const isCover = (rows: Row[]): boolean =>
@@ -106,9 +137,9 @@ export async function readXlsx(bytes: Buffer, wanted: string | undefined, report
     throw new Error(`There is no sheet "${wanted}". The sheets are: ${names.join(", ")}.`);
   let cover: Sheet | undefined;
   for (const { name, part } of candidates) {
-    const rows = await readRows(archive, workbook, part, report).catch(damaged);
+    const { rows, merges } = await readRows(archive, workbook, part, report).catch(damaged);
     if (!rows.length) continue;
-    const sheet = { rows, name, otherSheets: names.filter((other) => other !== name) };
+    const sheet = { rows, merges, name, otherSheets: names.filter((other) => other !== name) };
     if (isCover(rows)) cover ??= sheet;
     else {
       if (cover)

@@ -6,6 +6,9 @@ export interface Request {
   decimal?: DecimalMark;
   range?: string;
   encoding?: string;
+  skipLines?: string;
+  countLines?: string;
+  skipUnreadable?: boolean;
 }
 
 /** Text is trimmed and never empty. A workbook's dates are ISO text. */
@@ -17,8 +20,19 @@ export interface Row {
   cells: Cell[];
   /** The line before it is empty. */
   followsGap: boolean;
-  /** A formula in it sums up its own column. */
-  hasSummaryFormula?: boolean;
+  /** How many of its cells are formulas. */
+  formulas?: number;
+  /** A formula in it adds up or averages its own column. */
+  summaryFormula?: "sum" | "mean";
+  /** The unit that each cell's number format shows, such as "$". */
+  units?: (string | undefined)[];
+}
+
+/** A cell that is merged from the line `top` down to the line `bottom`. */
+export interface Merge {
+  column: number;
+  top: number;
+  bottom: number;
 }
 
 export interface Sheet {
@@ -27,6 +41,7 @@ export interface Sheet {
   name?: string;
   otherSheets?: string[];
   delimiter?: string;
+  merges?: Merge[];
 }
 
 /** What the result tells besides its figures. */
@@ -45,6 +60,8 @@ export function excerpt(value: Cell): string {
   const text = String(value);
   return text.length > 80 ? `${text.slice(0, 80)}…` : text;
 }
+
+export const quote = (row: Row): string => `Line ${row.line} (${excerpt(filledCells(row).join(" | "))})`;
 
 export function skip(report: Report, row: Row, reason: string): void {
   report.skipped.push({ line: row.line, reason, text: excerpt(filledCells(row).join(" | ")) });

@@ -3,14 +3,17 @@ import { format, isDateFormat } from "numfmt";
 import type { Archive } from "./archive.ts";
 import { checkSize } from "./limits.ts";
 import type { Cell } from "./sheet.ts";
+import { standardUnit } from "./values.ts";
 
 export interface Workbook {
   sheets: { name: string; part: string; isHidden: boolean }[];
   strings: string[];
   /** Its writer asks Excel to calculate it on opening, so stored results may be placeholders. */
   wantsCalculation: boolean;
-  /** A stored number as its style shows it: a date, a zero-padded code, or itself. */
+  /** A stored number as its style shows it: a date, hours, a zero-padded code, or itself. */
   show(value: number, style: number): Cell;
+  /** The currency or other unit that a style shows beside a number. */
+  unitOf(style: number): string | undefined;
 }
 
 // The East Asian editions of Excel add 27–36 and 50–58.
@@ -54,8 +57,24 @@ async function readStrings(archive: Archive, part: string): Promise<string[]> {
   return strings;
 }
 
-/** For each style: "date", the width of a zero-padded code, or nothing. */
-async function readStyles(archive: Archive, part: string): Promise<("date" | number | undefined)[]> {
+interface Style {
+  /** A number is the width of a zero-padded code. */
+  kind?: "date" | "duration" | number;
+  unit?: string;
+}
+
+// These built-in formats show the currency of whichever computer opens the file.
+const localCurrencyIds = [5, 6, 7, 8, 42, 44];
+
+function unitOfFormat(code: string): string | undefined {
+  const shown = format(code, 1, { throws: false }).normalize("NFKC");
+  const unit = shown.replace(/E[-+]\d+|[\d\s.,()+\-!#?/▲△↑]/g, "");
+  // A format that divides by thousands only abbreviates: the stored number is whole.
+  const isAbbreviated = /[0#],+(?![,0#?])|[!\\]\.0/.test(code);
+  return standardUnit(isAbbreviated ? unit.replace(/bn|[kmb千万亿]/i, "") : unit) || undefined;
+}
+
+async function readStyles(archive: Archive, part: string): Promise<Style[]> {
   const codes = new Map<number, string>();
   const ids: number[] = [];
   let section = "";
@@ -70,8 +89,10 @@ async function readStyles(archive: Archive, part: string): Promise<("date" | num
   });
   return ids.map((id) => {
     const code = codes.get(id);
-    if (code === undefined ? isBuiltInDate(id) : isDateFormat(code)) return "date";
-    return code && /^0{3,30}$/.test(code) ? code.length : undefined;
+    if (code === undefined ? id === 46 : /\[(?:h+|m+|s+)\]/i.test(code)) return { kind: "duration", unit: "h" };
+    if (code === undefined ? isBuiltInDate(id) : isDateFormat(code)) return { kind: "date" };
+    if (code) return /^0{3,30}$/.test(code) ? { kind: code.length } : { unit: unitOfFormat(code) };
+    return { unit: id === 9 || id === 10 ? "%" : localCurrencyIds.includes(id) ? "¤" : undefined };
   });
 }
 
@@ -100,13 +121,21 @@ export async function readWorkbook(archive: Archive): Promise<Workbook> {
   const days = new Map<number, string>();
 
   function show(value: number, style: number): Cell {
-    const kind = styles[style];
+    const kind = styles[style]?.kind;
     if (kind === undefined) return value;
+    // Excel stores elapsed time in days. It is read in hours, to the millisecond.
+    if (kind === "duration") return Math.round(value * 86_400_000) / 3_600_000;
     if (kind !== "date") return Number.isInteger(value) && value >= 0 ? String(value).padStart(kind, "0") : value;
     if (value < 1) return format("hh:mm:ss", value);
     const day = Math.floor(value);
     if (!days.has(day)) days.set(day, format("yyyy-mm-dd", day + epochOffset));
-    return days.get(day);
+    return value === day ? days.get(day) : `${days.get(day)} ${format("hh:mm:ss", value - day)}`;
   }
-  return { sheets, strings: stringsPart ? await readStrings(archive, stringsPart) : [], wantsCalculation, show };
+  return {
+    sheets,
+    strings: stringsPart ? await readStrings(archive, stringsPart) : [],
+    wantsCalculation,
+    show,
+    unitOf: (style) => styles[style]?.unit,
+  };
 }
