@@ -30,6 +30,9 @@ describe("the first numeric column's sum", () => {
     ["Land,Share / A,33.3 / B,33.3 / C,33.3 / Total,100.0", 99.9],
     ["项目,金额 / 工资,5210 / 其中：奖金,800 / 房租,1337 / 合计,6547", 6547],
     ["Day,n / 45296,3 / 45337,9 / 45376,5", 17],
+    ["Dept,Staff,Pay / All departments,60,51.2 / A,10,40 / B,20,50 / C,30,55.7", 60],
+    ["Region,Sales / A,10 / B,20 / Total,30 / Average,15 / Max,20 / Min,10", 30],
+    ["商品,数量 / 面包,1 / 牛奶,2 / 全麦面粉,3 / 鸡蛋,12", 18],
     ["Day,Mobile / Mon,1200 / Tue,950 / Wed,1430", 3580],
     ["Rep,Year to date / A,45200 / B,38100 / C,51000", 134_300],
     ["Name,Q1,Q2 / Ann,TBD,TBD / Bo,5,6 / Cy,7,9", 12],
@@ -114,6 +117,10 @@ test("a category named All is counted, though some of its rows add up by chance"
   const lines = amounts.map((amount, at) => `order ${at},${at % 7 === 3 ? "All" : "Web"},${amount}`);
   const { columns } = await analyse(`Order,Channel,Qty\n${lines.join("\n")}`);
   expect(columns[2].sum).toBe(amounts.reduce((a, b) => a + b));
+});
+
+test("a total with no label is found under rows that years name", async () => {
+  expect((await analyse("Year,Sales / 2021,10 / 2022,25 / 2023,30 / ,65")).columns[1].sum).toBe(65);
 });
 
 test("phone numbers are still codes", async () => {

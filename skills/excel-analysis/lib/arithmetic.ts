@@ -15,6 +15,10 @@ export interface Match extends Span {
   terms: number;
   /** How many other columns are neither a sum nor, as an average or a ratio would be, within the span's range. */
   conflicts: number;
+  /** No sum needed an allowance for rounding. */
+  isExact: boolean;
+  /** The span was one of many that were tried, and ends at no boundary. */
+  isArbitrary?: boolean;
 }
 
 interface Series {
@@ -43,7 +47,12 @@ function commonStep(values: Float64Array): number {
   const sample = values.subarray(0, 1000).filter((value) => Boolean(value));
   const place = Math.min(1, ...sample.map(lastPlace));
   const divisor = (a: number, b: number): number => (b ? divisor(b, a % b) : a);
-  return place * (sample.reduce((found, value) => divisor(found, Math.round(Math.abs(value) / place)), 0) || 1);
+  const common = sample.reduce((found, value) => divisor(found, Math.round(Math.abs(value) / place)), 0) || 1;
+  // An average among round amounts spoils the divisor, so the typical value's last digit counts too.
+  const lastDigits = sample
+    .map((value) => lastPlace(value) * 10 ** (/0*$/.exec(String(value))?.[0].length ?? 0))
+    .sort();
+  return Math.max(place * common, lastDigits[Math.floor(lastDigits.length / 4)] ?? 0);
 }
 
 function statisticOf(values: Float64Array, statistic: Statistic): number {
@@ -92,6 +101,14 @@ export class Arithmetic {
     };
   }
 
+  /** No counted figure lies outside the span, other than the row's own. */
+  coversAll(row: number, span: Span): boolean {
+    const whole = { start: 0, end: this.#counted.length };
+    return this.#series.every(
+      (series) => this.#total(series, row, span).terms === this.#total(series, row, whole).terms,
+    );
+  }
+
   #values({ values }: Series, row: number, { start, end }: Span): Float64Array {
     return values
       .subarray(start, end)
@@ -101,6 +118,7 @@ export class Arithmetic {
   /** With `mayBeRounded`, the figures may have been rounded after they were added, as in published statistics. */
   match(row: number, span: Span, mayBeRounded = false): Match | undefined {
     let [bits, mostTerms] = [0, 0];
+    let isExact = true;
     const others: Series[] = [];
     for (const series of this.#series) {
       const value = series.values[row];
@@ -110,6 +128,7 @@ export class Arithmetic {
       const rounding = mayBeRounded ? Math.min(((terms + 1) * Math.min(series.step, 1)) / 2, size / 200) : 0;
       if (terms && error <= Math.max(rounding, size * 1e-9)) {
         bits += Math.log2(Math.max(1, size / (series.step + 2 * error)));
+        isExact &&= error <= size * 1e-9;
         mostTerms = Math.max(mostTerms, terms);
       } else if (terms) others.push(series);
     }
@@ -123,7 +142,7 @@ export class Arithmetic {
         bits += Math.min(MEAN_BITS, Math.log2(Math.max(1, Math.abs(own) / series.step / 4)));
       }
     }
-    return { ...span, bits, terms: mostTerms, conflicts };
+    return { ...span, bits, terms: mostTerms, conflicts, isExact };
   }
 
   /** Some figure is within a tenth of the span's sum, as a total is after a row was edited. */

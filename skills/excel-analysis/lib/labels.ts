@@ -26,7 +26,11 @@ const patterns: [RegExp, Label["kind"], couldBeName: boolean][] = [
   [/^(?:最[小低][值分]?|min(?:imum)?)$/, "min", true],
   [/^(?:计数|count)$/, "count", true],
   [/^(?:标准差|std(?:ev)?)$/, "deviation", true],
-  [/[合总小累共總][计計]|汇总|总和|^[总全]|\b(?:(?:sub)?totals?|sum|overall|all|combined)(?![\w-])/, "mention", true],
+  [
+    /[合总小累共總][计計]|汇总|总和|^总|^全[部国省市县区年体校公]|\b(?:(?:sub)?totals?|sum|overall|all|combined)(?![\w-])/,
+    "mention",
+    true,
+  ],
 ];
 
 /** Rules out most cells at little cost. */

@@ -11,10 +11,10 @@ type Hint = Label["kind"] | "unnamed" | "sparse" | "plain";
 
 /** The bits of evidence that make a row a total, and those that put it in doubt. */
 const NEEDED_BITS: Partial<Record<Hint, { total: number; doubt: number }>> = {
-  mention: { total: 8, doubt: 1.5 },
+  mention: { total: 8, doubt: 2 },
   unnamed: { total: 4, doubt: 0 },
   sparse: { total: 8, doubt: 2 },
-  plain: { total: 24, doubt: 9 },
+  plain: { total: 20, doubt: 5 },
 };
 /** What a match loses for a column that contradicts it, and for a span that ends at no boundary. */
 const PENALTY_BITS = 4;
@@ -22,10 +22,13 @@ const PENALTY_BITS = 4;
 const MAX_ROWS_SEARCHED = 1000;
 /** What a grouping of the whole table needs, when no label supports it. */
 const GROUPING_BITS = 13;
+/** What a label such as "All departments" gains by adding up the whole table. */
+const WHOLE_TABLE_BITS = 6;
 const MAX_NESTING = 5;
 
 const isStatistic = (hint: Hint): hint is Statistic => hint !== "total" && hint !== "part" && !NEEDED_BITS[hint];
-const strength = ({ bits, conflicts }: Match): number => bits - conflicts * PENALTY_BITS;
+const strength = ({ bits, conflicts, isArbitrary }: Match): number =>
+  bits - (conflicts + (isArbitrary ? 1 : 0)) * PENALTY_BITS;
 
 class TotalsFinder {
   /** Why each row is left out. */
@@ -56,6 +59,8 @@ class TotalsFinder {
     this.#keys = columns
       .filter(({ values, index }) => !values && rows.filter(({ cells }) => cells[index]).length * 2 > rows.length)
       .map(({ index }) => index);
+    // With no text column, the first one names the rows, as years do.
+    if (!this.#keys.length && columns[1]) this.#keys = columns.slice(0, 1).map(({ index }) => index);
     this.#incomplete = columns.flatMap(({ values, index }) =>
       values?.some((value, at) => Number.isNaN(value) && kindOf(rows[at]?.cells[index]) === "word") ? values : [],
     );
@@ -141,7 +146,8 @@ class TotalsFinder {
       if (at >= length) spans.push({ start: at - length, end: at });
       if (at + length < this.rows.length) spans.push({ start: at + 1, end: at + 1 + length });
     }
-    return this.#bestMatch(at, spans);
+    const match = this.#bestMatch(at, spans);
+    return match && { ...match, isArbitrary: true };
   }
 
   #bestMatch(at: number, spans: Span[], isNamed = false): Match | undefined {
@@ -171,10 +177,7 @@ class TotalsFinder {
       const isNamed = hint === "total" || hint === "mention";
       let match = this.#bestMatch(at, this.#boundedSpans(position, isSmall && hint !== "total" ? 8 : 1), isNamed);
       if (hint === "total") match ??= this.#bestMatch(at, this.#boundedSpans(position, 200), true);
-      if (!match && (isSmall || hint === "total")) {
-        match = this.#matchNearby(at);
-        if (match) match.bits -= PENALTY_BITS;
-      }
+      if (isSmall || hint === "total") match ??= this.#matchNearby(at);
       if (match) found.set(hint, (found.get(hint) ?? new Map()).set(at, match));
       else if (hint === "total") this.#checkStatistic(position, "mean");
     });
@@ -190,20 +193,22 @@ class TotalsFinder {
   #weigh(at: number, match: Match, hint: Hint, chance: number): void {
     const row = this.rows[at] as Row;
     const label = this.labels.get(row);
-    const isWhole = match.end - match.start >= this.rows.length - 1;
-    const bits = strength(match) - chance + (isWhole && hint === "mention" ? PENALTY_BITS : 0);
+    const isWhole = this.#arithmetic.coversAll(at, match);
+    const bits = strength(match) - chance + (isWhole && hint === "mention" ? WHOLE_TABLE_BITS : 0);
     const ownBits = Math.min(bits, strength(match));
     const needed = NEEDED_BITS[hint];
     let isTotal = bits >= (needed?.total ?? 0);
-    if (hint === "total") isTotal = !label?.couldBeName || isWhole || this.#missingKeys(row) > 0 || ownBits >= 3;
+    if (hint === "total")
+      isTotal = !label?.couldBeName || isWhole || this.#missingKeys(row) > 0 || ownBits >= (match.terms > 1 ? 3 : 8);
     else if (hint === "unnamed") isTotal ||= isWhole && !match.conflicts;
+    else if (hint === "mention") isTotal &&= !match.isArbitrary;
     if (!isTotal) {
       if (!needed || bits >= needed.doubt) this.unsure.set(at, "equals the sum of other rows, perhaps by chance");
       return;
     }
     this.skipped.set(at, label ? "totals row" : "totals row with no label");
     if (match.conflicts) this.report.warnings.push(`${quote(row)} is a total, but not all of its figures add up.`);
-    if (match.bits < 2 * PENALTY_BITS) return;
+    if (strength(match) < 2 * PENALTY_BITS || !match.isExact) return;
     // A subtotal at the end of the span may be standing in for its rows, which lie just outside.
     const isOutside = (row: number): boolean => row !== at && this.#counted[row] === 1 && !this.skipped.has(row);
     const mayStandIn = (row: number): boolean =>
@@ -211,7 +216,7 @@ class TotalsFinder {
     // The sum would not hold without the rows that it counted, or with those that it left out.
     for (let other = match.start; other < match.end; other++) {
       if (this.#hints[other] === "part") this.skipped.set(other, "part of another row");
-      else if (this.#counted[other] && !mayStandIn(other) && (this.#hints[other] !== "plain" || isWhole))
+      else if (this.#counted[other] && !mayStandIn(other) && (isWhole || this.labels.has(this.rows[other] as Row)))
         this.#included.add(other);
     }
   }
@@ -257,7 +262,7 @@ class TotalsFinder {
     for (const at of counted) {
       if (this.#hints[at] !== "plain" || !this.#isOpen(at)) continue;
       const match = this.#bestMatch(at, [{ start: 0, end: this.rows.length }]) ?? this.#matchNearby(at);
-      if (match) this.#weigh(at, match, "plain", Math.log2(counted.length));
+      if (match) this.#weigh(at, match, "plain", Math.log2(counted.length) + (match.isArbitrary ? 0 : PENALTY_BITS));
     }
   }
 
@@ -267,7 +272,7 @@ class TotalsFinder {
     // A pattern that repeats, such as 1, 2, 3, 1, 2, 3, is evidence only once.
     const bits = [...new Set(sums.map(strength))].reduce((sum, each) => sum + each - 1, isWhole ? 1 : -2);
     const isTotal = bits >= GROUPING_BITS;
-    const isLong = isWhole && groups.size === 1 && (sums[0] as Match).terms > 2;
+    const isSingle = isWhole && groups.size === 1;
     if (isTotal) {
       const lines = [...groups.keys()].slice(0, 20).map((at) => this.rows[at]?.line);
       this.report.warnings.push(
@@ -276,8 +281,8 @@ class TotalsFinder {
     }
     for (const at of groups.keys()) {
       if (isTotal) this.skipped.set(at, "equals the sum of other rows");
-      else if (bits >= (isLong ? 2.5 : 4)) this.unsure.set(at, "equals the sum of other rows, perhaps by chance");
-      else if (isWhole && groups.size === 1) {
+      else if (bits >= (isSingle ? 2.5 : 4)) this.unsure.set(at, "equals the sum of other rows, perhaps by chance");
+      else if (isSingle) {
         const note = `${quote(this.rows[at] as Row)} is counted: that it equals the sum of the others looks like chance.`;
         if (!this.report.assumed.includes(note)) this.report.assumed.push(note);
       }
@@ -307,6 +312,7 @@ class TotalsFinder {
       if (arithmetic.isNearSum(at, whole)) return true;
       if (hint === "unnamed" && arithmetic.countStatistics(at, whole, "mean")) return true;
     }
+    if (hasPeers && this.#incomplete.length) return true;
     if (hasPeers && hint !== "mention") {
       return arithmetic.exceeds(at, above) || arithmetic.exceeds(at, below) || arithmetic.isNearSum(at, above);
     }
