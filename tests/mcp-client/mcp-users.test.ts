@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Capacity } from "../../src/mcp-client/capacity.js";
 import { adapters } from "../support/adapters.js";
 import { startFaultyHttp } from "../support/faulty-server.mjs";
-import { skillFile, tempFolder } from "../support/files.js";
+import { skillFile, tempFolder, writeFiles } from "../support/files.js";
 import { startHttp } from "../support/mcp-client.js";
 import { notesServer } from "../support/notes-server.mjs";
 import { isRunning } from "../support/processes.js";
@@ -60,6 +60,17 @@ test("API users do not see each other's state, and wait their turn at the limit"
     return (await client.call("swap", { note: user })).text;
   };
   expect(await Promise.all([swap("ann"), swap("bob")])).toEqual(["empty", "empty"]);
+});
+
+test("an edit that leaves a server's entry alone costs no user their state", async () => {
+  const settings = settingsWith(notesServer);
+  const server = await startHttp(settings);
+  const [ann, bob] = [await server.as("ann"), await server.as("bob")];
+  for (const user of [ann, bob]) await user.load("demo");
+  await ann.call("swap", { note: "kept" });
+  writeFiles(settings.skills[0], { "demo/mcp.json": { server: notesServer, more: { ...notesServer, cwd: ".." } } });
+  await vi.waitFor(async () => expect(await bob.names()).toContain("more_swap"), 15_000);
+  expect((await ann.call("swap")).text).toBe("kept");
 });
 
 test("a server that is in use is never evicted, and the one that waits is told of the limit", async () => {

@@ -120,7 +120,7 @@ describe.each(adapters)("$name", ({ start }) => {
     const silent = await serveHttp(never);
     onTestFinished(silent.close);
     vi.stubEnv("AMAP_MCP_URL", silent.origin);
-    const impatient = shippedSkillsWith("gaode-navigation/mcp.json", 'TimeoutSeconds": 20 ', 'TimeoutSeconds": 1 ');
+    const impatient = shippedSkillsWith("gaode-navigation/mcp.json", 'TimeoutSeconds": 20,', 'TimeoutSeconds": 1,');
     expectAllBut("driving", await compare(await start({ skills: [impatient] })));
   });
 });

@@ -23,6 +23,8 @@ const MAX_KEPT_CONNECTIONS = 1000;
 interface Attached {
   /** Its name in the pool. */
   owner: string;
+  /** The name and the settings that declare the server. */
+  entry: string;
   credentials?: string;
   connection: Connection;
   tools(): Promise<Tool[]>;
@@ -83,8 +85,17 @@ export class RunningCode {
     const versions = this.#skills.get(path) ?? new Map<string, Running>();
     for (const [stamp, { servers, module }] of versions) {
       if (stamp === except || !versions.delete(stamp)) continue;
-      for (const { owner } of servers.values()) this.#pool.release(owner);
+      this.#handOver(servers, versions.get(except ?? ""));
       await module?.close();
+    }
+  }
+
+  /** One user's step finds the new version, and the other users must keep the servers that it has not changed. */
+  #handOver(servers: Running["servers"], next: Running | undefined): void {
+    const declared = new Set([...(next?.servers.values() ?? [])].map(({ entry }) => entry));
+    for (const [key, attached] of servers) {
+      if (next && declared.has(attached.entry) && !next.servers.has(key)) next.servers.set(key, attached);
+      else this.#pool.release(attached.owner);
     }
   }
 
@@ -108,7 +119,8 @@ export class RunningCode {
       const caller = isPersonal(config) ? request.caller : undefined;
       // A connection that carries a user's credential is theirs, even to a shared server.
       const user = config.shared ? caller?.identity : request.userId;
-      const key = JSON.stringify([name, config, user]);
+      const entry = JSON.stringify([name, config]);
+      const key = JSON.stringify([entry, user]);
       const credentials = JSON.stringify(caller?.credentials);
       let known = running.servers.get(key);
       if (!known || known.credentials !== credentials) {
@@ -116,7 +128,7 @@ export class RunningCode {
         if (known) this.#pool.release(known.owner);
         this.#forgetEnded(running);
         const owner = `${running.id} ${key}`;
-        known = { owner, credentials, ...this.#prepare(name, config, running, { owner, user, caller }) };
+        known = { owner, entry, credentials, ...this.#prepare(name, config, running, { owner, user, caller }) };
       }
       // The map's order is that of last use.
       running.servers.delete(key);

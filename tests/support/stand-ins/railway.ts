@@ -49,7 +49,7 @@ function faultIn({ date, fromStation, toStation }) {
   if (!stationFor(fromStation) || !stationFor(toStation)) return "Error: Station not found. ";
 }
 
-const tickets = `车次 | 出发站 -> 到达站 | 出发时间 -> 到达时间 | 历时
+const tickets = `车次|出发站 -> 到达站|出发时间 -> 到达时间|历时
 G1 北京南(telecode:VNP) -> 上海虹桥(telecode:AOH) 07:00 -> 11:29 历时：04:29
 - 商务座: 剩余3张票 2331元
 - 一等座: 无票 1060元
