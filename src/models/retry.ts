@@ -70,8 +70,11 @@ export async function withRetries(
       if (signal?.aborted || isGraphBubbleUp(error) || error instanceof SkillgateError) throw error;
       const failure = classify(error);
       // A host's model may hold a key that the environment does not.
-      const { apiKey } = model as { apiKey?: unknown };
-      if (typeof apiKey === "string") secrets.addNamed({ apiKey });
+      const { apiKey, clientConfig } = model as { apiKey?: unknown; clientConfig?: { defaultHeaders?: object } };
+      const credentials = Object.entries({ apiKey, ...clientConfig?.defaultHeaders });
+      secrets.addNamed(
+        Object.fromEntries(credentials.filter((entry): entry is [string, string] => typeof entry[1] === "string")),
+      );
       const detail = secrets.redact(failure.detail).slice(0, MAX_DETAIL_LENGTH);
       // Not a provider's answer: a fault in the host's own model or middleware.
       if (failure.kind === "other") throw error;

@@ -329,6 +329,14 @@ describe("the command", () => {
     ]);
   });
 
+  test("hides a header's key that a refusal quotes", async () => {
+    const key = "gw-4f9a7c1e8b2d6f30a5c9";
+    const { env } = await provider([{ status: 403, body: { error: { message: `Bad key ${key}.` } } }]);
+    const SKILLGATE_HOME = tempFolder({ "skillgate.yaml": { modelHeaders: { "X-Api-Key": key } } });
+    const { stderr } = await runCommand(["run", "Hi.", "--skills", skills[0]], { env: { ...env, SKILLGATE_HOME } });
+    expect(stderr).toContain("Bad key [redacted]");
+  });
+
   test.each([
     ["ok", [{ calls: [{ name: "get_check_word" }], reasoning: "Hm." }, "OK"]],
     ["warning", ["I cannot."]],
