@@ -278,7 +278,7 @@ describe.each(ways)("$name, streamed: $streamed", (way) => {
   });
 
   test("an honest task of 40 steps finishes, and an endless one is stopped by 100 model calls", async () => {
-    const reply = (_body, index) => (index === 40 ? "完成" : { calls: [weather(index < 40 ? `城${index}` : "北京")] });
+    const reply = (_body, index) => (index === 40 ? "完成" : { calls: [weather(`城${index}`)] });
     // The default limit takes seconds to reach, so half of the runs set a lower one.
     const maxModelCalls = way.streamed ? 41 : undefined;
     const { say, requests } = await talk(reply, { maxModelCalls });
