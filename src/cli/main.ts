@@ -66,6 +66,12 @@ command("run [prompt]", "run one turn", () => import("./commands/run.js"))
   .option("--thread <id>", "continue a thread")
   .option("--file <path>", "copy a file into the workspace (repeatable)", collect)
   .option("--yes", "approve the tool calls")
+  .addOption(
+    new Option(
+      "--remember <scope>",
+      "with --yes: allow what is waiting for the rest of the thread, or always for its skill",
+    ).choices(["thread", "skill"]),
+  )
   .option("--reject", "reject the calls that the thread is waiting with")
   .option("--edit <json>", "run the waiting call with these arguments, or answer a server's question");
 command("call <skill> <tool> [json]", "call a skill's tool, with no model", () => import("./commands/call.js"))

@@ -11,6 +11,8 @@ export interface SkillsState {
   toolOwners: string[];
   /** The content hash of each installed skill as the thread last had it, which keeps it on one side of a rollout. */
   skillVersions: Record<string, string>;
+  /** What the person has allowed for the rest of this thread. */
+  permissions: string[];
   /** The calls that are paused for a person, by id. */
   waiting: Record<string, PendingCall>;
 }
@@ -36,9 +38,16 @@ export interface Activity {
 
 /** Fills in what a new thread lacks, and upgrades what an earlier release stored. */
 export function readState(stored: Partial<SkillsState> = {}): SkillsState {
-  const { loadedSkills = [], boundTools = [], toolOwners = [], skillVersions = {}, waiting = {} } = stored;
+  const {
+    loadedSkills = [],
+    boundTools = [],
+    toolOwners = [],
+    skillVersions = {},
+    permissions = [],
+    waiting = {},
+  } = stored;
   const calls = Object.entries(waiting).map(([id, call]) => [id, upgradePendingCall(id, call)]);
-  return { loadedSkills, boundTools, toolOwners, skillVersions, waiting: Object.fromEntries(calls) };
+  return { loadedSkills, boundTools, toolOwners, skillVersions, permissions, waiting: Object.fromEntries(calls) };
 }
 
 export function applyUpdate(state: SkillsState, update: SkillsUpdate): SkillsState {

@@ -18,6 +18,7 @@ import { Workspace } from "../workspace/workspace.js";
 import { deriveBinding } from "./binding.js";
 import { type CallOptions, type CallOutcome, runCall } from "./calls.js";
 import { checkUnload, type Load, loadSkill } from "./loading.js";
+import { grantedPermissions, rememberPermissions } from "./permissions.js";
 import { type Prepared, prepareStep } from "./prepare.js";
 import { type Activity, applyUpdate, readState, type SkillsState, type SkillsUpdate } from "./state.js";
 
@@ -173,7 +174,7 @@ export class ThreadSkills implements SkillActions {
       withDecisions(pending, (question) => decisions[questions.indexOf(question)]),
     ]);
     this.announceCalls(Object.keys(this.state.waiting));
-    return { waiting: Object.fromEntries(decided) };
+    return { waiting: Object.fromEntries(decided), permissions: rememberPermissions(this, questions, decisions) };
   }
 
   /** The best skills for a query among those that the caller may use. With `by`, the search is logged. */
@@ -190,6 +191,10 @@ export class ThreadSkills implements SkillActions {
 
   knownToolNames(skill: Skill): string[] {
     return this.toolSources.flatMap((source) => source.knownToolNames?.(skill) ?? []);
+  }
+
+  permissions(): string[] {
+    return grantedPermissions(this);
   }
 
   hasSucceeded(toolName: string): boolean {

@@ -38,6 +38,11 @@ export interface Tool extends ToolPolicy {
   isScheduledByHost?: boolean;
   /** It writes only through `writeUserFile`, so its arguments may hold `[redacted]`. */
   restoresSecrets?: boolean;
+  /**
+   * What a person must have allowed for this call, such as "variable API_KEY". With none, the call needs no approval.
+   * By default a tool that is not read-only needs the permission to run that tool.
+   */
+  permissions?(args: ToolArguments, scope: CallScope): string[];
   /** Gives a warning when no rule may stand in for a person's approval. */
   alwaysAsk?: () => Promise<string | undefined>;
   run(args: ToolArguments, context: CallContext): Promise<ToolOutput>;
@@ -133,6 +138,8 @@ export interface SkillActions {
   unload(name: string): string;
   search(query: string, limit: number, by: "model"): Promise<Skill[]>;
   knownToolNames(skill: Skill): string[];
+  /** What the person has allowed beyond a single call. */
+  permissions(): string[];
   /** Whether a call of that name succeeded earlier in the thread. */
   hasSucceeded(toolName: string): boolean;
   /** Whether a secret was replaced in an earlier result of the thread. */

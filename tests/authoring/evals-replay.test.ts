@@ -150,7 +150,6 @@ test.skipIf(lacks("a sandbox", (await sandboxStatus()).ok))("a command is record
   const { run } = shop([{ prompt, expect_tools: ["run_command"], expect_files: ["out.txt"] }], {
     "shop/scripts/a.sh": "",
   });
-  expect(reasonsOf(await run())[1]).toContain("rejected");
-  expect(reasonsOf(await run({ record: true, yes: true }))).toEqual({ 1: "" });
+  expect(reasonsOf(await run({ record: true }))).toEqual({ 1: "" });
   expect(reasonsOf(await run({ replay: true }))).toEqual({ 1: "" });
 });

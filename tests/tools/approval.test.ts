@@ -66,7 +66,10 @@ describe.each(adapters)("$name", ({ start }) => {
   });
 
   test("a rule for one program does not cover a chain of commands", async () => {
-    const chat = await start({ skills: demoSkill([], { extra: "allowed-tools: Bash(echo:*)" }).skills });
+    const chat = await start({
+      skills: demoSkill([], { extra: "allowed-tools: Bash(echo:*)" }).skills,
+      skillSettings: { demo: { network: true } },
+    });
     const commands = ["echo a; rm x", "echo $(rm x)", "echoes", "echo a > x"];
     const turn = await chat.say("/demo", {
       calls: commands.map((command) => ({ name: "run_command", args: { command } })),

@@ -11,7 +11,7 @@ import type { ThreadUpdate } from "./state.js";
 
 /** An interrupt's value, in LangChain's human-in-the-loop format. Resume with `{ decisions }`, one for each request. */
 export interface ApprovalRequest {
-  actionRequests: Pick<Question, "name" | "args" | "description" | "kind">[];
+  actionRequests: Pick<Question, "name" | "args" | "description" | "kind" | "permissions" | "skill">[];
   reviewConfigs: { actionName: string; allowedDecisions: Decision["type"][]; argsSchema: JsonSchema }[];
 }
 
@@ -19,7 +19,13 @@ export interface ApprovalRequest {
 export function askPerson(thread: ThreadSkills, config: LangGraphRunnableConfig): ThreadUpdate {
   const questions = thread.openQuestions;
   const request: ApprovalRequest = {
-    actionRequests: questions.map(({ name, args, description, kind }) => ({ name, args, description, kind })),
+    actionRequests: questions.map(({ name, args, description, kind, permissions, skill }) => ({
+      name,
+      args,
+      description,
+      kind,
+      ...(permissions && { permissions, skill }),
+    })),
     reviewConfigs: questions.map(({ name, argsSchema }) => ({
       actionName: name,
       allowedDecisions: ["approve", "edit", "reject"],
@@ -55,7 +61,7 @@ function withCamelCase(given: unknown): unknown {
 
 function decisionSchema({ name }: Question): z.ZodType<Decision> {
   return z.discriminatedUnion("type", [
-    z.object({ type: z.literal("approve") }),
+    z.object({ type: z.literal("approve"), remember: z.enum(["thread", "skill"]).optional() }),
     z.object({
       type: z.literal("edit"),
       editedAction: z.object({ name: z.literal(name), args: z.record(z.string(), z.unknown()) }),

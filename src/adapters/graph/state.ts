@@ -19,6 +19,7 @@ export const skillFields = {
   boundTools: names.default(() => []),
   toolOwners: names.default(() => []),
   skillVersions: z.record(z.string(), z.string()).default(() => ({})),
+  permissions: names.default(() => []),
   waiting: new ReducedValue(
     z.record(z.string(), z.custom<PendingCall>()).default(() => ({})),
     { inputSchema: z.record(z.string(), z.custom<PendingCall | null>()).default(() => ({})), reducer: changeWaiting },

@@ -37,6 +37,7 @@ const putFile = builtInTool({
   readOnly: false,
   idempotent: true,
   restoresSecrets: true,
+  permissions: () => [],
   isBound: ({ loadedSkills }) => loadedSkills.length > 0,
   async run({ path, content, encoding }, context) {
     const target = writablePath(path);

@@ -17,6 +17,7 @@ interface RunOptions extends GlobalOptions {
   yes?: boolean;
   reject?: boolean;
   edit?: string;
+  remember?: "thread" | "skill";
 }
 
 export default async function run(options: RunOptions, text = ""): Promise<void> {
@@ -53,13 +54,13 @@ function decideOnPending(
   text: string,
 ): Decision[] | undefined {
   if (options.edit && actionRequests.length > 1) throw new UsageError("--edit needs a single waiting call; use chat.");
-  const { edit, reject, yes } = options;
+  const { edit, reject, yes, remember } = options;
   if (edit)
     return actionRequests.map(({ name }) => ({ type: "edit", editedAction: { name, args: parseArguments(edit) } }));
   if (reject) return actionRequests.map(() => ({ type: "reject" }));
   // A script that always passes --yes has not seen what is waiting.
   const isCovered = !text.trim() || actionRequests.every(({ kind }) => kind === "approval");
-  return (yes && isCovered) || isYes(text) ? actionRequests.map(() => ({ type: "approve" })) : undefined;
+  return (yes && isCovered) || isYes(text) ? actionRequests.map(() => ({ type: "approve", remember })) : undefined;
 }
 
 function onEvent(event: AgentEvent): void {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Config } from "../../config/config.js";
 import type { JsonSchema } from "../../util/json-schema.js";
-import type { CallContext, Situation, Tool, ToolOutput, ToolSource } from "../tool.js";
+import type { CallContext, CallScope, Situation, Tool, ToolOutput, ToolSource } from "../tool.js";
 
 /** All that there is to say about a tool of skillgate's own. */
 export interface BuiltInTool<Schema extends z.ZodObject = z.ZodObject>
@@ -13,6 +13,8 @@ export interface BuiltInTool<Schema extends z.ZodObject = z.ZodObject>
   isBound(situation: Situation): boolean;
   /** Without it, the tool has the deadline that all tools have. */
   timeoutSeconds?(config: Config): number;
+  /** See `Tool.permissions`. */
+  permissions?(args: z.output<Schema>, scope: CallScope, config: Config): string[];
   /** Gives a warning when no rule may stand in for a person's approval. */
   alwaysAsk?(config: Config): Promise<string | undefined>;
   run(args: z.output<Schema>, context: CallContext, config: Config): Promise<ToolOutput>;
@@ -27,7 +29,7 @@ export function builtInSource(
   declarations: readonly BuiltInTool[],
   config: Config,
 ): Required<Pick<ToolSource, "commonTools">> {
-  const entries = declarations.map(({ isBound, parameters, timeoutSeconds, alwaysAsk, run, ...facts }) => {
+  const entries = declarations.map(({ isBound, parameters, timeoutSeconds, permissions, alwaysAsk, run, ...facts }) => {
     const tool: Tool = {
       ...facts,
       id: facts.name,
@@ -35,6 +37,7 @@ export function builtInSource(
       isBuiltIn: true,
       parameters: shortJsonSchema(parameters),
       timeoutSeconds: timeoutSeconds?.(config),
+      permissions: permissions && ((args, scope) => permissions(parameters.parse(args), scope, config)),
       alwaysAsk: alwaysAsk && (() => alwaysAsk(config)),
       run: (args, context) => run(parameters.parse(args), context, config),
     };

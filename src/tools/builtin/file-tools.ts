@@ -36,6 +36,7 @@ export const writeFileTool: BuiltInTool = builtInTool({
   readOnly: false,
   idempotent: true,
   restoresSecrets: true,
+  permissions: () => [],
   isBound: ({ loadedSkills }) => loadedSkills.some(wantsShell),
   async run({ path, content }, context) {
     const target = writablePath(path);

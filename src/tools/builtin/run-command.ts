@@ -27,6 +27,11 @@ export const runCommandTool: BuiltInTool = builtInTool({
   readOnly: false,
   isBound: ({ loadedSkills }) => loadedSkills.some(wantsShell),
   timeoutSeconds: ({ settings }) => settings.sandbox.timeoutSeconds + WAITING_SECONDS,
+  // A command that is confined to the thread's own workspace can do no harm outside it.
+  permissions(_args, { skills }, config) {
+    const { network, env } = grantsOf(skills, config);
+    return [...(network ? ["network"] : []), ...Object.keys(env).map((name) => `variable ${name}`)];
+  },
   alwaysAsk: warnIfUnconfined,
   run: ({ command }, { skills, signal, workspace, measures }, config) =>
     workspace.exclusive(async () => {

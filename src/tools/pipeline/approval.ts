@@ -3,6 +3,7 @@ import { fingerprintOf } from "../../util/fingerprint.js";
 import { builtInNamed } from "../builtin/index.js";
 import type { CallScope, Tool, ToolArguments, ToolCall } from "../tool.js";
 import { Refused } from "./call-errors.js";
+import { skillOf } from "./call-event.js";
 import type { CallServices } from "./call-tool.js";
 import { checkArguments } from "./check-arguments.js";
 import { convertArguments } from "./convert-arguments.js";
@@ -49,16 +50,20 @@ export async function approve(
 ): Promise<ToolArguments> {
   const { approval } = services.config.settings;
   const isGranted = (rules: string[]): boolean => rules.some((rule) => matches(rule, tool, call, true));
+  const skill = skillOf(call, scope)?.name;
+  const needed =
+    tool.permissions?.(call.args, scope) ?? (tool.readOnly ? [] : [`tool ${skill ?? ""}:${tool.origin}:${tool.name}`]);
   const isAllowed = (): boolean =>
-    tool.readOnly ||
+    needed.every((permission) => scope.threadSkills.permissions().includes(permission)) ||
     tool.isFromHost ||
     isGranted(approval.allow) ||
     scope.skills.some((skill) => isGranted(skill.allowedTools) && services.catalog.isTrusted(skill));
   const warning = await tool.alwaysAsk?.();
   if (warning && scope.caller)
     throw new Refused("denied", "This server has no sandbox, so it runs no commands. Tell its operator.");
-  if (!warning && !tool.needsApproval && !approval.ask.some((rule) => matches(rule, tool, call, false)) && isAllowed())
-    return call.args;
+  const mustAsk =
+    warning !== undefined || tool.needsApproval || approval.ask.some((rule) => matches(rule, tool, call, false));
+  if (!mustAsk && isAllowed()) return call.args;
 
   const caller = scope.callers.at(-1)?.name;
   const decision = ask(scope.pending, {
@@ -68,6 +73,7 @@ export async function approve(
     argsSchema: tool.parameters,
     // An approval that was given for the sandbox does not hold without one.
     kind: warning ? "unconfined" : "approval",
+    ...(!mustAsk && { permissions: needed, skill }),
     subject: subjectOf(tool, call, scope),
   });
   if (decision.type === "reject") {

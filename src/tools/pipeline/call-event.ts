@@ -65,7 +65,7 @@ export class CallEvent {
 }
 
 /** A built-in tool works for the skill whose folder it names, or else for the latest skill that asked for a shell. */
-function skillOf({ name, args }: ToolCall, { tools, toolsBySkill, skills }: CallScope): Skill | undefined {
+export function skillOf({ name, args }: ToolCall, { tools, toolsBySkill, skills }: CallScope): Skill | undefined {
   const called = tools.get(name);
   if (!called?.isBuiltIn || called.managesSkills)
     return skills.findLast((skill) => toolsBySkill.get(skill)?.some((tool) => tool.id === called?.id));

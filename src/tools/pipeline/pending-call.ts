@@ -35,14 +35,18 @@ export interface Question extends CallIdentity {
   kind: "approval" | "unconfined" | "input";
   /** A hash of exactly what is asked. The decision holds for nothing else. An approval of format 1 may have none. */
   subject?: string;
+  /** What an approval allows from then on, if it is to be remembered. Without any, it holds for this call alone. */
+  permissions?: string[];
+  /** The skill for which they can be remembered. */
+  skill?: string;
   args: ToolArguments;
   description: string;
   argsSchema: JsonSchema;
 }
 
-/** As in LangChain's human-in-the-loop format. */
+/** As in LangChain's human-in-the-loop format, with `remember`: for the rest of the thread, or always for the skill. */
 export type Decision =
-  | { type: "approve" }
+  | { type: "approve"; remember?: "thread" | "skill" }
   | { type: "edit"; editedAction: { name: string; args: ToolArguments } }
   | { type: "reject"; message?: string };
 

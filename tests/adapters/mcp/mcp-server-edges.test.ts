@@ -62,7 +62,10 @@ test("the operator can allow import_file by its name, and a file too large for s
 });
 
 test("an approval shows short arguments first, and spells out invisible characters", async () => {
-  const { call, load, asked } = await overHttp({ skills: demoSkill(lookTool).skills }, { answer: accept });
+  const { call, load, asked } = await overHttp(
+    { skills: demoSkill(lookTool).skills, approval: { ask: ["put_file"] } },
+    { answer: accept },
+  );
   await load("demo");
   await call("put_file", { content: "x".repeat(5000), path: "表\u202etxt.sh" });
   expect(asked[0].message.slice(0, 80)).toContain('"path": "表\\u{202e}txt.sh"');

@@ -207,10 +207,7 @@ test("files go in and come out", async () => {
   await call("import_file", { path: join(tempFolder({ "表.csv": "a,b" }), "表.csv") });
   await call("copy", { path: "表.csv" });
   expect(readFileSync(/: (.*)]/.exec(note.text)[1], "utf8")).toBe("a,b");
-  expect(asked.map(({ message }) => message.split("\n")[0])).toEqual([
-    "Run put_file?",
-    expect.stringContaining("Run import_file?"),
-  ]);
+  expect(asked.map(({ message }) => message.split("\n")[0])).toEqual([expect.stringContaining("Run import_file?")]);
   expect((await call("put_file", { path: "../x", content: "" })).text).toContain("outside the workspace");
   expect((await call("put_file", { path: "x", content: "?", encoding: "base64" })).text).toContain("not base64");
   await expect(client.readResource({ uri: "workspace:///..%2F..%2Fskillgate.yaml" })).rejects.toThrow(/not found/);
