@@ -12,11 +12,16 @@ import { toolEnvironment, withheldKeysNote } from "../skill-credentials.js";
 import type { Job, LocalToolSummary, Services } from "./definition.js";
 import { ToolWorker } from "./tool-worker.js";
 
-const KEPT_IDLE_WORKERS = 4;
+const MAX_IDLE_WORKERS = { perUser: 4, inAll: 32 };
 
-/** A skill's tools module. Each running call has a worker to itself; finished workers are reused. */
+/**
+ * A skill's tools module. Each running call has a worker to itself. A finished worker is reused, but only for the same
+ * user, because the module's variables may hold that user's data.
+ */
 export class LocalModule {
   readonly #idle: ToolWorker[] = [];
+  /** A worker that has only described the tools has no user yet. */
+  readonly #users = new WeakMap<ToolWorker, string>();
   readonly #busy = new Set<Promise<unknown>>();
   #isClosed = false;
   #tools: Promise<Tool[]> | undefined;
@@ -59,19 +64,23 @@ export class LocalModule {
           text: (await this.#request(
             { type: "run", tool: name, args },
             context.signal,
-            servicesFor(context),
+            // A host that names nobody counts as one user.
+            { services: servicesFor(context), user: context.user.startsWith("user:") ? context.user : "" },
           )) as string,
         }),
       };
     });
   }
 
-  async #request(job: Job, signal: AbortSignal, services?: Services): Promise<unknown> {
-    const worker = await this.#worker(signal).catch(this.#explain);
-    const running = worker.request(job, signal, services).finally(async () => {
+  async #request(job: Job, signal: AbortSignal, call?: { services: Services; user: string }): Promise<unknown> {
+    const worker = await this.#worker(signal, call?.user).catch(this.#explain);
+    if (call) this.#users.set(worker, call.user);
+    const running = worker.request(job, signal, call?.services).finally(async () => {
       this.#busy.delete(running);
-      if (worker.isUsable && !this.#isClosed && this.#idle.length < KEPT_IDLE_WORKERS) this.#idle.push(worker);
+      const hasRoom = this.#idleFor(call?.user).length < MAX_IDLE_WORKERS.perUser;
+      if (worker.isUsable && !this.#isClosed && hasRoom) this.#idle.push(worker);
       else await worker.close();
+      if (this.#idle.length > MAX_IDLE_WORKERS.inAll) await this.#idle.shift()?.close();
     });
     this.#busy.add(running);
     return running.catch(this.#explain);
@@ -83,10 +92,15 @@ export class LocalModule {
     throw note ? new SkillgateError(`${error.message}\n${note}`) : error;
   };
 
-  async #worker(signal: AbortSignal): Promise<ToolWorker> {
+  #idleFor(user: string | undefined): ToolWorker[] {
+    return this.#idle.filter((worker) => (this.#users.get(worker) ?? user) === user);
+  }
+
+  async #worker(signal: AbortSignal, user: string | undefined): Promise<ToolWorker> {
     while (true) {
       signal.throwIfAborted();
-      const idle = this.#idle.pop();
+      const idle = this.#idleFor(user).at(-1);
+      if (idle) this.#idle.splice(this.#idle.indexOf(idle), 1);
       if (idle?.isUsable) return idle;
       if (idle) continue;
       const worker = new ToolWorker(
@@ -101,8 +115,9 @@ export class LocalModule {
       } catch (error) {
         await worker.close();
         // A half-written import stops new workers, but not those that have it loaded.
-        if (this.#idle.length + this.#busy.size === 0) throw error;
-        if (this.#idle.length === 0) await Promise.race([...this.#busy].map((call) => Promise.allSettled([call])));
+        if (this.#idleFor(user).length > 0) continue;
+        if (this.#busy.size === 0) throw error;
+        await Promise.race([...this.#busy].map((call) => Promise.allSettled([call])));
       }
     }
   }
