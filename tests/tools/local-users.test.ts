@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { MemorySaver } from "@langchain/langgraph";
 import { call, scriptedModel } from "skillgate/testing";
 import { expect, test } from "vitest";
@@ -6,6 +7,8 @@ import { demoSkill } from "../support/demo-skill.js";
 
 test.each(adapters)("what a tools module keeps in memory stays with its user, in $name", async ({ create }) => {
   const { skills } = demoSkill([`{ name: "keep", readOnly: true, run: ({ word }) => (globalThis.kept ??= word) }`]);
+  // Files that have only just been written are read again, which starts new workers.
+  await setTimeout(50);
   const model = scriptedModel();
   const agent = await create({ skills, model, checkpointer: new MemorySaver() });
   const keep = async (user_id, word) => {

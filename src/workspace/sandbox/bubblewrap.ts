@@ -25,7 +25,11 @@ export function bubblewrapArguments(command: Command, view: HostView, scratch: s
     ["--bind", join(scratch, "tmp"), "/tmp"],
     ...view.rules.map(({ path, isOpen }) => (isOpen ? ["--ro-bind", path, path] : cover(path, path))),
     ...[...view.links].map(([path, target]) => ["--symlink", target, path]),
-    ["--bind", workspace, workspace, "--tmpfs", skills],
+    ["--bind", workspace, workspace],
+    ...(command.mounts ?? []).map(({ path, access }) =>
+      access === "none" ? cover(path, path) : [access === "write" ? "--bind" : "--ro-bind", path, path],
+    ),
+    ["--tmpfs", skills],
     ...command.skills.map(({ name, folder }) => {
       const source = realpathSync(folder);
       const ours = command.privatePaths.filter((path) => path !== source && isInside(source, path));

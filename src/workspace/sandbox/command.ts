@@ -4,6 +4,12 @@ export interface SkillFolder {
   folder: string;
 }
 
+/** Gives a command more or less access to one existing path than it would have. The path is the same inside. */
+export interface Mount {
+  path: string;
+  access: "write" | "read" | "none";
+}
+
 export interface Command {
   /** Shell text. */
   text: string;
@@ -12,6 +18,8 @@ export interface Command {
   skills: readonly SkillFolder[];
   /** The command cannot read these paths, even where they lie inside a folder that it can read. */
   privatePaths: readonly string[];
+  /** Applied in order, over the workspace. */
+  mounts?: readonly Mount[];
   network: boolean;
   /** The environment variables that the operator has granted. */
   env: Record<string, string>;

@@ -36,6 +36,10 @@ export function seatbeltArguments(command: Command, view: HostView, scratch: str
     ...skills.map((folder) => rule("allow file-read*", folder)),
     ...[...skills.flatMap((folder) => hiddenPaths(folder)), ...ours].map((path) => rule("deny file-read*", path)),
     ...[command.workspace, scratch].map((path) => rule("allow file-read* file-write*", path)),
+    ...(command.mounts ?? []).flatMap(({ path, access }) => [
+      rule(`${access === "none" ? "deny" : "allow"} file-read*`, path),
+      rule(`${access === "write" ? "allow" : "deny"} file-write*`, path),
+    ]),
     rule("deny file-write*", join(command.workspace, "skills")),
   ].join("\n");
   return ["-p", profile, ...paths.map((path, index) => `-DP${index}=${path}`)];
