@@ -4,10 +4,11 @@
 import { createHash } from "node:crypto";
 import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { copyFile, readFile, rm, writeFile } from "node:fs/promises";
-import { basename, dirname, join, parse, relative, resolve } from "node:path";
+import { basename, dirname, join, parse, relative, resolve, sep } from "node:path";
 import { globSync } from "tinyglobby";
 import { SkillgateError } from "../util/errors.js";
 import { isInside } from "../util/paths.js";
+import { isSecretPath } from "./guarded-paths.js";
 import { repairFolder } from "./repair.js";
 
 export type WorkspaceSnapshot = ReadonlyMap<string, string>;
@@ -17,6 +18,9 @@ const queues = new Map<string, Promise<unknown>>();
 /** A thread's own folder. It is made on first write. */
 export class Workspace {
   readonly folder: string;
+
+  /** It is a folder of the user's own, given with `--dir`. */
+  readonly isUsersFolder: boolean = false;
 
   constructor(home: string, thread: string) {
     // Any other id is hashed: it may be a path, or differ from another only in letter case.
@@ -52,6 +56,16 @@ export class Workspace {
       const file = lstatSync(join(this.folder, folder, name), { throwIfNoEntry: false });
       if (!file || (file.isFile() && file.mode & 0o200)) return `${folder}/${name}`;
     }
+  }
+
+  /** What a person must have allowed before the file at `path` is written. With no path: before a command runs. */
+  permissionsToWrite(_path?: string): string[] {
+    return this.isUsersFolder ? [`changes in ${this.folder}`] : [];
+  }
+
+  /** Whether the file, named by a full or a relative path, holds the user's keys. It is not to be read or searched. */
+  isSecret(path: string): boolean {
+    return this.isUsersFolder && isSecretPath(relative(this.folder, resolve(this.folder, path)).replaceAll(sep, "/"));
   }
 
   hasFiles(): boolean {
