@@ -61,7 +61,9 @@ function installer(name: keyof typeof installCommands): () => Promise<{ default:
   return async () => ({ default: (await import("./commands/install.js")).default[name] });
 }
 
-command("chat", "talk to the agent", () => import("./commands/chat.js")).option("--thread <id>", "continue a thread");
+command("chat", "talk to the agent", () => import("./commands/chat.js"))
+  .addOption(new Option("-c, --continue", "continue the latest thread").conflicts("thread"))
+  .option("--thread <id>", "continue a thread");
 command("run [prompt]", "run one turn", () => import("./commands/run.js"))
   .option("--thread <id>", "continue a thread")
   .option("--file <path>", "copy a file into the workspace (repeatable)", collect)

@@ -8,7 +8,9 @@ import { ModelSource } from "../../models/model-source.js";
 import { createRuntime, type Runtime } from "../../runtime.js";
 import type { ThreadStore } from "../../store/thread-store.js";
 import type { OnEvent } from "../../telemetry/events.js";
+import { type PreviewSection, previewCall } from "../../tools/call-preview.js";
 import type { ConfirmTrust } from "../../tools/sources/trust-gate.js";
+import type { ToolCall } from "../../tools/tool.js";
 import { Workspace } from "../../workspace/workspace.js";
 import { buildGraph } from "./build-graph.js";
 import { GuardedGraph, ThreadLocks } from "./guarded-graph.js";
@@ -53,6 +55,11 @@ export class SkillAgent extends GuardedGraph {
   /** The folder of a thread's files. */
   workspace(thread: string): Workspace {
     return new Workspace(this.resources.runtime.config.workspaceHome, thread);
+  }
+
+  /** What a waiting call would do, for a person to read: a script, a diff or its arguments. */
+  previewCall(thread: string, call: Pick<ToolCall, "name" | "args">): Promise<PreviewSection[]> {
+    return previewCall(call, { workspace: this.workspace(thread), secrets: this.resources.runtime.secrets });
   }
 
   /** Deletes the thread's messages, its workspace and its texts in the log, once no run is using it. */

@@ -3,11 +3,14 @@
 
 import { randomUUID } from "node:crypto";
 import type { CompleterResult } from "node:readline";
+import type { BaseMessage } from "@langchain/core/messages";
 import type { SkillAgent } from "../../adapters/graph/skill-agent.js";
 import { complete, helpText, isQuitCommand, skillsText } from "./commands.js";
+import { completePath } from "./complete-path.js";
 import { History } from "./history.js";
 import { LineInput } from "./line-input.js";
 import { askTrust } from "./questions.js";
+import { showRecap } from "./recap.js";
 import { showTurn } from "./show-turn.js";
 import { PROMPT, show } from "./status.js";
 
@@ -15,9 +18,14 @@ import { PROMPT, show } from "./status.js";
 export async function chat(options: { agent: SkillAgent; thread?: string; historyFile: string }): Promise<void> {
   const { agent, historyFile } = options;
   let thread = options.thread ?? randomUUID();
+  let commands: string[] = [];
+  const takeTurn = async (message?: string): Promise<void> => {
+    const ran = await showTurn(agent, thread, message, input);
+    if (ran.length > 0) commands = ran;
+  };
   const completer = (line: string): CompleterResult => {
     agent.catalog.refresh();
-    return complete(line, agent.catalog.skills);
+    return completePath(line, process.cwd()) ?? complete(line, agent.catalog.skills);
   };
   const input = new LineInput();
   agent.askForTrust((request) => askTrust(input, request));
@@ -26,7 +34,7 @@ export async function chat(options: { agent: SkillAgent; thread?: string; histor
     const history = input.isTerminal ? new History(historyFile, (message) => show(message, "yellow")) : undefined;
     if (input.isTerminal) show("Type a message, /skills to list the skills, /help for help, or q to leave.");
     await showThread(agent, thread);
-    await showTurn(agent, thread, undefined, input);
+    await takeTurn();
     while (true) {
       if (input.isTerminal) show("");
       const line = await input.read(PROMPT, { history: history?.lines ?? [], completer });
@@ -39,14 +47,18 @@ export async function chat(options: { agent: SkillAgent; thread?: string; histor
         show(helpText());
       } else if (message === "/skills") {
         show(skillsText(agent.catalog.skills, (await readThread(agent, thread)).loadedSkills));
+      } else if (message === "/output") {
+        show(commands.join("\n\n") || "No command has run yet.");
       } else if (message === "/new") {
+        commands = [];
         thread = randomUUID();
         await showThread(agent, thread);
       } else {
-        await showTurn(agent, thread, message, input);
+        await takeTurn(message);
       }
     }
-    if ((await readThread(agent, thread)).hasMessages) show(`Resume with: skillgate chat --thread ${thread}`, "dim");
+    if ((await readThread(agent, thread)).messages.length > 0)
+      show(`Resume with: skillgate chat --thread ${thread}`, "dim");
   } finally {
     input.close();
   }
@@ -55,13 +67,14 @@ export async function chat(options: { agent: SkillAgent; thread?: string; histor
 async function readThread(
   agent: SkillAgent,
   thread: string,
-): Promise<{ hasMessages: boolean; loadedSkills: string[] }> {
+): Promise<{ messages: BaseMessage[]; loadedSkills: string[] }> {
   const { values } = await agent.getState({ configurable: { thread_id: thread } });
-  return { hasMessages: values.messages?.length > 0, loadedSkills: values.loadedSkills ?? [] };
+  return { messages: values.messages ?? [], loadedSkills: values.loadedSkills ?? [] };
 }
 
 async function showThread(agent: SkillAgent, thread: string): Promise<void> {
-  const { hasMessages, loadedSkills } = await readThread(agent, thread);
+  const { messages, loadedSkills } = await readThread(agent, thread);
   const skills = loadedSkills.length > 0 ? ` (skills: ${loadedSkills.join(", ")})` : "";
-  show(`${hasMessages ? "Resumed" : "New"} thread ${thread}${skills}`, "dim");
+  show(`${messages.length > 0 ? "Resumed" : "New"} thread ${thread}${skills}`, "dim");
+  showRecap(messages);
 }

@@ -9,6 +9,7 @@ interface Skill {
 const COMMANDS = {
   "/skills": "List the skills; * marks the loaded ones",
   "/new": "Start a new thread, with no skill loaded",
+  "/output": "Show the latest commands with their output, unfolded",
   "/help": "Show this help",
 };
 
@@ -20,6 +21,7 @@ export function helpText(): string {
   return formatTable([
     ["/NAME [message]", "Load a skill; Tab completes the name"],
     ...Object.entries(COMMANDS),
+    ["@PATH", "Attach a file or folder; Tab completes the path"],
     ["Up, Down", "Recall earlier input"],
     ["Ctrl-C", "Cancel the turn; at the prompt, clear the line or leave"],
     ["q, quit, exit, Ctrl-D", "Leave"],

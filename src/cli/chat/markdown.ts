@@ -1,8 +1,8 @@
 import { Marked, type MarkedToken, type Token, type Tokens } from "marked";
 import cjkFriendly from "marked-cjk-friendly";
 import wrapAnsi from "wrap-ansi";
+import { colorsFor } from "../terminal/colors.js";
 import { drawGrid } from "./grid.js";
-import { colorsFor } from "./status.js";
 
 const colors = colorsFor(process.stdout);
 

@@ -1,4 +1,6 @@
 import type { ApprovalRequest } from "../../adapters/graph/approvals.js";
+import type { PreviewSection } from "../../tools/call-preview.js";
+import { describePermissions } from "../../tools/permission-text.js";
 import type { Decision } from "../../tools/pipeline/pending-call.js";
 import type { ConfirmTrust } from "../../tools/sources/trust-gate.js";
 import type { ToolArguments } from "../../tools/tool.js";
@@ -7,7 +9,8 @@ import { jsonOrText } from "../../util/json.js";
 import type { JsonSchema } from "../../util/json-schema.js";
 import { parseArguments } from "../json-argument.js";
 import { plainLine } from "../terminal/plain.js";
-import { describeQuestion, isYes } from "../terminal/question-line.js";
+import { type Action, describeQuestion } from "../terminal/question-text.js";
+import { isYes, readReply } from "../terminal/replies.js";
 import type { LineInput } from "./line-input.js";
 import { show } from "./status.js";
 
@@ -21,23 +24,72 @@ export async function askTrust(input: LineInput, request: Parameters<ConfirmTrus
  * Asks about each waiting call. Returns undefined if the input ends or the user cancels, and the thread then keeps
  * waiting.
  */
-export async function askDecisions(input: LineInput, request: ApprovalRequest): Promise<Decision[] | undefined> {
+export async function askDecisions(
+  input: LineInput,
+  request: ApprovalRequest,
+  preview: (action: Action) => Promise<PreviewSection[]>,
+): Promise<Decision[] | undefined> {
   const decisions: Decision[] = [];
+  const remembered = new Set<string>();
   for (const [index, action] of request.actionRequests.entries()) {
-    show(describeQuestion(action), "yellow");
-    const isForm = action.kind === "input";
-    const answer = (
-      await input.ask(isForm ? "Answer it? [y/N] " : "Approve? [y]es, [e]dit, [N]o or a reason: ")
-    )?.trim();
-    if (answer === undefined) return undefined;
-    if (isForm ? isYes(answer) : /^e(dit)?$/i.test(answer)) {
-      const args = isForm ? await fillForm(input, request.reviewConfigs[index]?.argsSchema) : await askJson(input);
-      if (!args) return undefined;
-      decisions.push({ type: "edit", editedAction: { name: action.name, args } });
-    } else if (isYes(answer)) decisions.push({ type: "approve" });
-    else decisions.push({ type: "reject", message: /^(no?)?$/i.test(answer) ? undefined : answer });
+    const { permissions = [] } = action;
+    // The calls of one reply wait together, so an answer that lasts may already cover this one.
+    if (permissions.length > 0 && permissions.every((permission) => remembered.has(permission))) {
+      decisions.push({ type: "approve" });
+      continue;
+    }
+    process.stderr.write(`${describeQuestion(action, await preview(action))}\n`);
+    const decision =
+      action.kind === "input"
+        ? await askForm(input, action, request.reviewConfigs[index]?.argsSchema)
+        : await askApproval(input, action);
+    if (!decision) return undefined;
+    if (decision.type === "approve" && decision.remember)
+      for (const permission of permissions) remembered.add(permission);
+    decisions.push(decision);
   }
   return decisions;
+}
+
+async function askApproval(input: LineInput, action: Action): Promise<Decision | undefined> {
+  const { permissions = [], skill } = action;
+  const canRemember = { thread: permissions.length > 0, skill: permissions.length > 0 && skill !== undefined };
+  if (canRemember.thread) {
+    show(
+      `  With c${canRemember.skill ? " or a" : ""}, the agent may ${describePermissions(permissions)}, without asking:`,
+    );
+    show("    c  for the rest of this chat");
+    if (canRemember.skill) show(`    a  always, while ${plainLine(`${skill}`)} is loaded`);
+  }
+  const choices = [
+    canRemember.thread ? "[y]es once, this [c]hat" : "[y]es",
+    ...(canRemember.skill ? ["[a]lways"] : []),
+    "[e]dit, [N]o or a reason",
+  ];
+  while (true) {
+    const typed = await input.ask(`Approve? ${choices.join(", ")}: `);
+    if (typed === undefined) return undefined;
+    const reply = readReply(typed);
+    if (reply === "yes") return { type: "approve" };
+    if (reply === "edit") return edited(action, await askJson(input));
+    if (reply !== "thread" && reply !== "skill") return rejected(typed);
+    if (canRemember[reply]) return { type: "approve", remember: reply };
+    show("That is not a choice for this call.", "yellow");
+  }
+}
+
+async function askForm(input: LineInput, action: Action, schema?: JsonSchema): Promise<Decision | undefined> {
+  const typed = await input.ask("Answer it? [y/N] ");
+  if (typed === undefined) return undefined;
+  return isYes(typed) ? edited(action, await fillForm(input, schema)) : rejected(typed);
+}
+
+function edited({ name }: Action, args: ToolArguments | undefined): Decision | undefined {
+  return args && { type: "edit", editedAction: { name, args } };
+}
+
+function rejected(typed: string): Decision {
+  return { type: "reject", message: readReply(typed) === "no" ? undefined : typed.trim() };
 }
 
 async function askJson(input: LineInput): Promise<ToolArguments | undefined> {

@@ -4,8 +4,9 @@ import { pendingRequest, runTurn } from "../../adapters/graph/turn.js";
 import type { AgentEvent } from "../../telemetry/events.js";
 import type { Decision } from "../../tools/pipeline/pending-call.js";
 import { messageOf } from "../../util/errors.js";
-import { describeFiles } from "../terminal/question-line.js";
-import { describeEvent, describeTurn } from "../terminal/turn-text.js";
+import { summarizeFiles } from "../terminal/file-list.js";
+import { TurnProgress } from "../terminal/turn-progress.js";
+import { describeTurn } from "../terminal/turn-text.js";
 import { type AnswerWriter, MarkdownWriter, PlainWriter } from "./answer-writer.js";
 import { findAttachments } from "./attachments.js";
 import type { LineInput } from "./line-input.js";
@@ -14,34 +15,35 @@ import { show } from "./status.js";
 
 /**
  * Runs one turn and shows it as it happens. With no message, it resumes a turn that is waiting. An error or a Ctrl-C
- * ends only this turn.
+ * ends only this turn. Gives the commands that ran, each with its output.
  */
 export async function showTurn(
   agent: SkillAgent,
   thread: string,
   message: string | undefined,
   input: LineInput,
-): Promise<void> {
+): Promise<string[]> {
   const answer: AnswerWriter = input.isTerminal && process.stdout.isTTY ? new MarkdownWriter() : new PlainWriter();
   const cancel = new AbortController();
   const { signal } = cancel;
+  const progress = new TurnProgress("(/output shows them)");
 
   function onEvent(event: AgentEvent): void {
-    const line = describeEvent(event);
-    if (line === undefined) return;
-    answer.flush();
-    show(line, event.type === "tool_finished" || event.type === "notice" ? "yellow" : "dim");
+    for (const { text, isWarning } of progress.linesFor(event)) {
+      answer.flush();
+      show(text, isWarning ? "yellow" : "dim");
+    }
   }
 
   input.onInterrupt = (): void => cancel.abort();
   try {
     const decide = (request: ApprovalRequest): Promise<Decision[] | undefined> => {
       answer.flush();
-      return askDecisions(input, request);
+      return askDecisions(input, request, (action) => agent.previewCall(thread, action));
     };
     const pending = message === undefined ? await pendingRequest(agent, thread) : undefined;
     const decisions = pending && (await decide(pending));
-    if (message === undefined && !decisions) return;
+    if (message === undefined && !decisions) return [];
     await agent.prepareModel(signal);
     signal.throwIfAborted();
     const onText = (text: string): void => answer.write(text);
@@ -55,7 +57,7 @@ export async function showTurn(
       onText,
     });
     answer.flush();
-    for (const line of describeFiles(result.files)) show(line);
+    for (const line of summarizeFiles(result.files, agent.workspace(thread).folder)) show(line);
     show(describeTurn(result), "dim");
   } catch (error) {
     answer.flush();
@@ -64,4 +66,5 @@ export async function showTurn(
   } finally {
     input.onInterrupt = undefined;
   }
+  return progress.commands;
 }

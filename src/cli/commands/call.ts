@@ -7,7 +7,8 @@ import { jsonOrText } from "../../util/json.js";
 import { parseArguments } from "../json-argument.js";
 import { withResource } from "../lifetime.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
-import { describeFiles, describeQuestion } from "../terminal/question-line.js";
+import { describeFiles } from "../terminal/file-list.js";
+import { plainLine } from "../terminal/plain.js";
 
 type CallOptions = GlobalOptions & { file?: string[]; yes?: boolean };
 
@@ -16,7 +17,7 @@ export default async function call(options: CallOptions, skill: string, tool: st
   // Typing a call approves that call, but not those that it makes in turn.
   const decide = (question: Question): Decision => {
     const isOwn = question.callers.length === 0 && question.kind !== "input";
-    if (question.kind !== "approval") console.error(describeQuestion(question));
+    if (question.kind !== "approval") console.error(plainLine(`? ${question.description}`));
     if (isOwn || (options.yes && question.kind === "approval")) return { type: "approve" };
     const remedy = question.kind === "approval" ? "Add --yes" : "Use chat";
     throw new ApprovalNeeded(`${question.description} ${remedy} to allow it; the call then starts afresh.`);

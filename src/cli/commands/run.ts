@@ -3,13 +3,17 @@ import type { ApprovalRequest } from "../../adapters/graph/approvals.js";
 import { createSkillAgent } from "../../adapters/graph/skill-agent.js";
 import { pendingRequest, runTurn } from "../../adapters/graph/turn.js";
 import type { AgentEvent } from "../../telemetry/events.js";
+import { describePermissions } from "../../tools/permission-text.js";
 import type { Decision } from "../../tools/pipeline/pending-call.js";
 import { UsageError } from "../../util/errors.js";
+import { fullThreadId } from "../find-thread.js";
 import { parseArguments } from "../json-argument.js";
 import { withResource } from "../lifetime.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
-import { describeFiles, describeQuestion, isYes } from "../terminal/question-line.js";
-import { describeEvent } from "../terminal/turn-text.js";
+import { summarizeFiles } from "../terminal/file-list.js";
+import { describeQuestion } from "../terminal/question-text.js";
+import { isYes } from "../terminal/replies.js";
+import { TurnProgress } from "../terminal/turn-progress.js";
 
 interface RunOptions extends GlobalOptions {
   thread?: string;
@@ -21,7 +25,7 @@ interface RunOptions extends GlobalOptions {
 }
 
 export default async function run(options: RunOptions, text = ""): Promise<void> {
-  const thread = options.thread || randomUUID();
+  const thread = options.thread ? await fullThreadId(options, options.thread) : randomUUID();
   await withResource(await createSkillAgent(settingsOf(options)), async (agent, signal) => {
     const pending = options.thread ? await pendingRequest(agent, thread) : undefined;
     const decisions = pending && decideOnPending(pending, options, text);
@@ -34,12 +38,22 @@ export default async function run(options: RunOptions, text = ""): Promise<void>
       options.yes && actionRequests.every(({ kind }) => kind === "approval")
         ? actionRequests.map(() => ({ type: "approve" }))
         : undefined;
+    const progress = new TurnProgress();
+    const onEvent = (event: AgentEvent): void => {
+      for (const { text } of progress.linesFor(event)) console.error(text);
+    };
     const result = await runTurn(agent, { thread, prompt, files: options.file, decisions, decide, signal, onEvent });
     if (options.json || result.answer) printResult(options, result, () => result.answer);
-    for (const line of describeFiles(result.files)) console.error(line);
+    for (const line of summarizeFiles(result.files, agent.workspace(thread).folder)) console.error(line);
     if (result.stopped) process.exitCode = 1;
     if (result.waiting) {
-      for (const request of result.waiting.actionRequests) console.error(describeQuestion(request));
+      for (const request of result.waiting.actionRequests) {
+        console.error(describeQuestion(request, await agent.previewCall(thread, request)));
+        if (request.permissions?.length)
+          console.error(
+            `  With --yes --remember thread (or skill), the agent may ${describePermissions(request.permissions)}, without asking.`,
+          );
+      }
       console.error(
         `Waiting for approval. Resume with: skillgate run --thread ${thread} --yes (or --reject, --edit JSON)`,
       );
@@ -61,9 +75,4 @@ function decideOnPending(
   // A script that always passes --yes has not seen what is waiting.
   const isCovered = !text.trim() || actionRequests.every(({ kind }) => kind === "approval");
   return (yes && isCovered) || isYes(text) ? actionRequests.map(() => ({ type: "approve", remember })) : undefined;
-}
-
-function onEvent(event: AgentEvent): void {
-  const line = describeEvent(event);
-  if (line) console.error(line);
 }

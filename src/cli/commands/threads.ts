@@ -1,12 +1,9 @@
-import { loadConfig } from "../../config/config.js";
-import { ThreadStore } from "../../store/thread-store.js";
-import { type GlobalOptions, printResult, settingsOf } from "../options.js";
+import { savedThreads } from "../find-thread.js";
+import { type GlobalOptions, printResult } from "../options.js";
 import { formatTable } from "../terminal/table.js";
 
 export default async function threadsCommand(options: GlobalOptions): Promise<void> {
-  const store = new ThreadStore(loadConfig(settingsOf(options)).home);
-  const threads = await store.threads();
-  store.close();
+  const threads = await savedThreads(options);
   const rows = threads.map(({ id, updatedAt, loadedSkills, title }) => [
     id,
     new Date(updatedAt).toLocaleString(),
