@@ -73,7 +73,7 @@ async function currentText(path: string, { workspace, secrets }: Files): Promise
     return await workspace.exclusive(async () => {
       const file = workspace.resolve(cleanPath(path));
       const stats = await stat(file);
-      if (!stats.isFile() || stats.size > MAX_COMPARED_BYTES) return "unreadable";
+      if (!stats.isFile() || workspace.isSecret(file) || stats.size > MAX_COMPARED_BYTES) return "unreadable";
       return { text: secrets.redact(decodeText(await readFile(file))) };
     });
   } catch (error) {

@@ -3,6 +3,7 @@ import { revealInvisible } from "../util/visible-text.js";
 /** A permission is a kind, then a space and its subject if it has one. */
 const WORDINGS: Record<string, (subject: string) => string> = {
   network: () => "run any command with the network",
+  changes: (place) => `run any command, and change any file ${place}`,
   host: (host) => `let any command connect to ${host}`,
   variable: (name) => `run any command with the variable ${name}`,
   tool: (id) => `call ${id.split(":").at(-1)} with any arguments`,

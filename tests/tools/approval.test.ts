@@ -137,7 +137,7 @@ describe("in the terminal", () => {
     expect(await run(["run", "/demo"])).toMatchObject({
       status: 3,
       stdout: "",
-      stderr: expect.stringContaining('pay {"to":"a"}'),
+      stderr: expect.stringContaining('Run pay?\n  Arguments\n  │ to: "a"'),
     });
     const resumed = await run(["run", "and b too", "--yes", "--json"]);
     expect(resumed.json).toMatchObject({

@@ -11,6 +11,7 @@ import {
 import type { Secrets } from "../../telemetry/secrets.js";
 import { type Decision, type PendingCall, type Question, withDecisions } from "../../tools/pipeline/pending-call.js";
 import type { Binding, ToolArguments, ToolCall } from "../../tools/tool.js";
+import { revealInvisible } from "../../util/visible-text.js";
 import type { WorkspaceSnapshot } from "../../workspace/workspace.js";
 
 export const ANSWER_WITHIN_MILLISECONDS = 30 * 60_000;
@@ -82,8 +83,7 @@ export class Questions {
 function showArguments(args: ToolArguments): string {
   const isLong = ([, value]: [string, unknown]): number => Number(JSON.stringify(value).length > LONG_VALUE);
   const ordered = Object.fromEntries(Object.entries(args).sort((a, b) => isLong(a) - isLong(b)));
-  const spell = (character: string): string => `\\u{${character.codePointAt(0)?.toString(16)}}`;
-  return JSON.stringify(ordered, null, 2).replace(/[^\P{Cc}\n]|\p{Cf}/gu, spell);
+  return JSON.stringify(ordered, null, 2).split("\n").map(revealInvisible).join("\n");
 }
 
 function decisionOf({ kind, name }: Question, { action, content }: { action: string; content?: object }): Decision {
