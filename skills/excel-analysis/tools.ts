@@ -43,6 +43,7 @@ export default [
         path,
         sql: { type: "string", description: "One SQLite SELECT. The table is named data" },
         ...readingOptions,
+        fillDown: { type: "boolean", description: ifAsked },
       },
       required: ["path", "sql"],
     },

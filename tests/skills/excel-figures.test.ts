@@ -24,6 +24,8 @@ describe("the first numeric column's sum", () => {
     [`${regions} / C,30,4,30% / D,5,5,10% / ,65,3.5,17.5%`, 65],
     [`${regions} / 华东小计,30,2.5,15% / C,30,4,30% / D,5,5,10% / 华北小计,35,4.5,20% / 总计,65,3.5,17.5%`, 65],
     ["Product,Qty / Bread,1 / All-purpose flour,1 / Milk,2 / Eggs,12", 16],
+    ["商品,金額 / a,120 / b,340 / 計,460", 460],
+    ["상품,금액 / a,120 / b,340 / 합계,460", 460],
     ["Product,Qty / A,100 / B,200 / C,300", 600],
     ["Firm,Staff / Shell,500 / Total,317 / Eni,120 / BP,431 / Grand total,1368", 1368],
     ["Land,People,Area / Benelux,2931,746 / Belgium,1159,305 / Netherlands,1708,415 / Luxembourg,64,26", 2931],
@@ -123,6 +125,13 @@ test("a total with no label is found under rows that years name", async () => {
   expect((await analyse("Year,Sales / 2021,10 / 2022,25 / 2023,30 / ,65")).columns[1].sum).toBe(65);
 });
 
+test.each([
+  ["Item,Amount / Revenue,1000 / COGS,-400 / Gross profit,600 / Opex,-250 / Net income,350", 350],
+  ["项目,金额 / 收入,1230 / 成本,-417 / 毛利,813 / 费用,-256 / 净利润,557", 557],
+])("the balances in %s are not added to their parts", async (table, sum) => {
+  expect([sum, undefined]).toContain((await analyse(table)).columns[1].sum);
+});
+
 test("phone numbers are still codes", async () => {
   expect((await analyse("Name,Mobile / A,13812345678 / B,13987654321")).columns[1].type).toBe("identifier");
 });
@@ -162,6 +171,17 @@ describe("excel_query", { timeout: 30_000 }, () => {
       ["EU", 7],
       ["NA", 13],
     ]);
+  });
+
+  test("a group that is named only on its first row has all of its rows, if subtotals or an argument say so", async () => {
+    const groups = ["华东,上海,120 / ,杭州,85", "华南,广州,110 / ,深圳,130"];
+    const sql = "SELECT 地区, SUM(销量) FROM data GROUP BY 1 ORDER BY 2 DESC LIMIT 1";
+    const withSubtotals = `地区,城市,销量 / ${groups[0]} / ,小计,205 / ${groups[1]} / ,小计,240 / 合计,,445`;
+    const bare = `地区,城市,销量 / ${groups.join(" / ")}`;
+    expect(await query(withSubtotals, sql)).toMatchObject({ rows: [["华南", 240]], assumed: [expect.any(String)] });
+    await expect(query(bare, sql)).rejects.toThrow(/line 3.*fillDown/);
+    expect((await query(bare, sql, { fillDown: true })).rows).toEqual([["华南", 240]]);
+    expect((await query(bare, sql, { fillDown: false })).rows).toEqual([[null, 215]]);
   });
 
   test("a merged label belongs to each of its rows", async () => {

@@ -13,7 +13,11 @@ export interface Label {
 
 const patterns: [RegExp, Label["kind"], couldBeName: boolean][] = [
   [/^(?:其中|of which\b)/, "part", false],
-  [/(?:[合总小累共總][计計]|汇总|总和|\b(?:grand ?|sub-? ?)totals?|(?:gesamt|zwischen)summe|итого)$/, "total", false],
+  [
+    /(?:[合总小累共總][计計]|汇总|总和|^[计計]|[합소총]계|\b(?:grand ?|sub-? ?)totals?|(?:gesamt|zwischen)summe|итого)$/,
+    "total",
+    false,
+  ],
   [
     /\btotals?$|^(?:sum|summe|gesamt|totale|all|overall|world|national|总[额数量]|全[部国省市县区年体校])$/,
     "total",
@@ -31,11 +35,13 @@ const patterns: [RegExp, Label["kind"], couldBeName: boolean][] = [
     "mention",
     true,
   ],
+  // The running balances of an income statement.
+  [/^(?:gross|operating|net) (?:profit|income|margin|loss|sales|revenue)$|^ebit(?:da)?$|毛利|利润/, "mention", true],
 ];
 
 /** Rules out most cells at little cost. */
 const anyKeyword =
-  /[计計总總均最中标全]|total|sum|gesamt|итого|all|av[eg]|me[ad]|m[ai][xn]|count|std|which|world|nation|combi/i;
+  /[计計总總均最中标全利계]|gross|operating|net |ebit|total|sum|gesamt|итого|all|av[eg]|me[ad]|m[ai][xn]|count|std|which|world|nation|combi/i;
 
 export function labelOf({ cells }: Row): Label | undefined {
   if (!cells.some((cell) => typeof cell === "string" && anyKeyword.test(cell))) return undefined;

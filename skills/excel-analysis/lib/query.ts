@@ -3,6 +3,7 @@ import { fileURLToPath } from "node:url";
 import escapeStringRegexp from "escape-string-regexp";
 import type { Column } from "./columns.ts";
 import { cite, exampleAt } from "./decimal-mark.ts";
+import { withGroupLabels } from "./group-labels.ts";
 import { inspect } from "./inspect.ts";
 import { limits } from "./limits.ts";
 import type { Request } from "./sheet.ts";
@@ -35,13 +36,14 @@ function toSqlColumns(column: Column, table: Table, request: Request & { sql: st
   const data = [...table.rows.entries()].filter(([at]) => table.isData[at]);
   if (!values) {
     if (type !== "identifier") refuseArithmetic(request.sql, name);
-    const cells = data.map(([, row]) => {
-      const cell = row.cells[index];
+    const isNamed = request.sql.toLowerCase().includes(name.toLowerCase());
+    const given = isNamed ? withGroupLabels(column, table, request.fillDown) : data.map(([, row]) => row.cells[index]);
+    const cells = given.map((cell) => {
       // "None" and "NA" can be real values among words.
       if (cell === undefined || (type !== "text" && isMissing(cell))) return null;
       return (type === "date" && toIsoDate(String(cell))) || String(cell);
     });
-    if (request.sql.toLowerCase().includes(name.toLowerCase())) {
+    if (isNamed) {
       const { warnings } = table.report;
       const missing = cells.filter((cell) => cell === null).length;
       if (missing) warnings.push(`"${name}" has no value in ${missing} row(s).`);

@@ -9,6 +9,7 @@ export interface Request {
   skipLines?: string;
   countLines?: string;
   skipUnreadable?: boolean;
+  fillDown?: boolean;
 }
 
 /** Text is trimmed and never empty. A workbook's dates are ISO text. */
