@@ -1,4 +1,5 @@
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
+import { isRecord } from "../util/json.js";
 import { withNote } from "./message-metadata.js";
 
 /** After this many rounds in a row that bring nothing new, the model is told so. */
@@ -21,9 +22,15 @@ export function checkRepeats(history: BaseMessage[]): { history: BaseMessage[]; 
     const calls = (AIMessage.isInstance(reply) && reply.tool_calls) || [];
     if (calls.length === 0) continue;
     const known = seen.size;
-    for (const { name, args } of calls) seen.add(`${name} ${JSON.stringify(args)} ${history[++index]?.text}`);
+    for (const { name, args } of calls)
+      seen.add(`${name} ${JSON.stringify(args, withSortedKeys)} ${history[++index]?.text}`);
     repeats = seen.size > known ? 0 : repeats + 1;
     if (repeats >= WARN_AFTER) warned[index] = withNote(history[index] as BaseMessage, WARNING);
   }
   return { history: warned, isStuck: repeats >= STOP_AFTER };
+}
+
+/** A model may write the same arguments in any order. */
+function withSortedKeys(_key: string, value: unknown): unknown {
+  return isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 }

@@ -1,4 +1,4 @@
-import { open } from "node:fs/promises";
+import { type FileHandle, open } from "node:fs/promises";
 import { isRecord, jsonOrText } from "../util/json.js";
 import type { AgentEvent } from "./events.js";
 import { logFiles } from "./log.js";
@@ -10,8 +10,7 @@ import { splitEvent } from "./seal-event.js";
  */
 export async function eraseTexts(home: string, thread: string): Promise<void> {
   const field = `"thread":${JSON.stringify(thread)}`;
-  for (const path of await logFiles(home)) {
-    const file = await open(path, "r+");
+  for await (const file of openLogFiles(home)) {
     try {
       const bytes = await file.readFile();
       for (let at = bytes.indexOf(field); at >= 0; ) {
@@ -29,5 +28,17 @@ export async function eraseTexts(home: string, thread: string): Promise<void> {
     } finally {
       await file.close();
     }
+  }
+}
+
+/** Another process may rotate the log meanwhile, which deletes the oldest file and renames the newest. */
+async function* openLogFiles(home: string): AsyncGenerator<FileHandle> {
+  const visited = new Set<string>();
+  for (;;) {
+    const path = (await logFiles(home)).find((candidate) => !visited.has(candidate));
+    if (!path) return;
+    visited.add(path);
+    const file = await open(path, "r+").catch((error) => (error.code === "ENOENT" ? undefined : Promise.reject(error)));
+    if (file) yield file;
   }
 }

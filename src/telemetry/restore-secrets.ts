@@ -11,6 +11,8 @@ interface Marker {
 }
 
 const MAX_LEAD_LENGTH = 200;
+/** How far back the name of a marker's section is looked for. */
+const MAX_CONTEXT_LENGTH = 1000;
 
 /**
  * Undoes redaction in the new text of a file: each `[redacted]` gets back what the old text has in that place. Only the
@@ -28,14 +30,24 @@ export function restoreSecrets(edited: string, old: string, secrets: Secrets): {
   const byLead = valuesBy(originals, "lead");
   const byLabel = valuesBy(originals, "label");
 
+  const hasSameCount = markers.length === originals.length;
+
   const restored = markers.map(({ at, lead, label }, index) => {
+    const isInSameEnd = edited.length - at <= sameEnd;
     // Where the text is unchanged from the file's start or up to its end, the position settles it.
     const byPosition = [
       at + redacted.length <= sameStart ? originals[index] : undefined,
-      edited.length - at <= sameEnd ? originals.at(index - markers.length) : undefined,
+      isInSameEnd && hasSameCount ? originals[index] : undefined,
     ].flatMap((original) => (original?.label === label ? [original.value] : []));
     const candidates = [new Set(byPosition), byLead.get(lead), byLabel.get(label)].find((found) => found?.size);
-    return candidates?.size === 1 ? [...candidates][0] : undefined;
+    if (candidates?.size === 1) return [...candidates][0];
+    // Sections often end alike, so once one is added or removed, the end alone could give a marker another's secret.
+    const expected = hasSameCount ? originals[index] : isInSameEnd ? originals.at(index - markers.length) : undefined;
+    if (expected?.label !== label) return undefined;
+    const likeness = (original: Marker): number => commonLead(shown, original.at, edited, at);
+    const best = likeness(expected);
+    const hasRival = originals.some((other) => other.value !== expected.value && likeness(other) >= best);
+    return hasRival ? undefined : expected.value;
   });
   const unclear = markers[restored.indexOf(undefined)];
   let index = 0;
@@ -75,6 +87,12 @@ function valuesBy<Value>(originals: (Marker & { value: Value })[], field: "lead"
     groups.set(original[field], (groups.get(original[field]) ?? new Set<Value>()).add(original.value));
   }
   return groups;
+}
+
+/** How many characters are the same just before a place in each of two texts. */
+function commonLead(a: string, placeInA: number, b: string, placeInB: number): number {
+  const before = (text: string, at: number): string => text.slice(Math.max(0, at - MAX_CONTEXT_LENGTH), at);
+  return commonLength(before(a, placeInA), before(b, placeInB), (index) => -1 - index);
 }
 
 function commonLength(a: string, b: string, position: (index: number) => number): number {

@@ -4,7 +4,7 @@ export const redacted = "[redacted]";
 
 /** What comes before "key" in the name of something that is no secret. */
 export const ordinaryKeyPrefix =
-  "(?:partition|sort|primary|foreign|unique|range|hash|row|shard|group|join|index|lookup|cache|object|routing|idempotency|project|issue|public|publishable)";
+  "(?:partition|sort|primary|foreign|unique|range|hash|row|shard|group|(?:group|order|sort)_by|dedup|i18n|translation|shortcut|join|index|lookup|cache|object|routing|idempotency|project|issue|public|publishable)";
 
 const name = `(?:pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd|pass|pin)|secret|token|credentials?|cookie|(?:api|access|secret|private|app|licen[cs]e)[ _-]?key|密码|密碼|口令|密钥|秘钥|密鑰|金鑰|令牌|验证码|授权码)`;
 const link = String.raw`(?:\\?["'*]{0,2} ?[:=：＝]|(?: (?:for|of|to|on) [^\n:=]{1,40}?)?(?: (?:is|was)\b:?|:)| ?(?:就?是|[改设]?[为為]|改成)[:：]?)`;

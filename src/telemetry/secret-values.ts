@@ -39,6 +39,8 @@ const wordOrNumber = /^(\d+|(\p{Lu}?\p{Ll}+(\p{Lu}\p{Ll}{2,})*(Id|ID|At)?|\p{Lu}
 const unlikeAWord = /[b-df-hj-np-tv-xz]{6}|([a-z]{16}|[A-Z]{16})(?<!tion|ity|ties|ness|ment|ly|ing|al)$/;
 /** A column, a field or a file, as in `address_line_1`, `customer_account_key` or `reports/2024/q1.csv`. */
 const identifier = /^(?!.*(secret|token|passw|api_key))[a-z]+\d{0,4}([_./][a-z]*\d{0,4})+$/i;
+/** A file in a folder, as in `exports/sales-report.csv`. */
+const relativePath = /^[\w.-]+(\/[\w.-]+)+\.[a-z]{2,7}$/;
 const saysSecret = /secret|token|pass|key|^sk-/i;
 
 /** `API_KEY` and `db-password` name secrets. `PARTITION_KEY` and `EOS_TOKEN` do not. */
@@ -71,7 +73,7 @@ export function strengthOf(value: string): Strength {
   const { length } = value;
   if (length < 6 || (length < 8 && /^[a-z\d]+$/.test(value))) return "weak";
   if (!isMadeOfWords(value)) return "random";
-  if (identifier.test(value)) return "weak";
+  if (identifier.test(value) || relativePath.test(value)) return "weak";
   if (!/\p{L}/u.test(value)) return /\d{16}/.test(value) ? "phrase" : "weak";
   const count = wordsOf(value).length;
   const isPhrase = saysSecret.test(value)

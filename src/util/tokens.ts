@@ -13,6 +13,13 @@ export function headOf(text: string, tokens: number): string {
   return head.length > 1 ? head.replace(/[\uD800-\uDBFF]$/, "") : head;
 }
 
+/** The end of the text, about as long as the given number of tokens. Providers refuse half of a character. */
+export function tailOf(text: string, tokens: number): string {
+  let tail = text.slice(-Math.max(1, Math.floor(tokens * ASCII_CHARACTERS_PER_TOKEN)));
+  while (tail.length > 1 && estimateTokens(tail) > tokens) tail = tail.slice(Math.ceil(tail.length * 0.1));
+  return tail.replace(/^[\uDC00-\uDFFF]/, "");
+}
+
 /**
  * A more exact and slower estimate, which counts words and punctuation. It is for filling a budget with short texts.
  */

@@ -45,6 +45,20 @@ describe.each(adapters)("$name", ({ create, start }) => {
     expect(answer).toContain("kept making the same calls");
   });
 
+  test("arguments in another order make the same call", async () => {
+    const chat = await start({ skills: demoSkill([lookTool]).skills });
+    const calls = [call("look", { a: 1, b: 2 }), call("look", { b: 2, a: 1 })];
+    expect((await chat.say("/demo", ...calls, ...calls, ...calls)).answer).toContain("kept making the same calls");
+  });
+
+  test.each(["", "."])("the end of a long paste is cut to its tokens, between characters (%#)", async (end) => {
+    const chat = await start({ skills, contextTokens: 4096 });
+    const [{ messages }] = (await chat.say(`${"log ".repeat(9000)}${"😀".repeat(2000)}${end}`, "ok")).modelCalls;
+    const { text } = messages.at(-1);
+    expect(text.isWellFormed()).toBe(true);
+    expect(text.match(/😀/gu).length).toBeLessThan(410);
+  });
+
   test("a call whose result changes may be repeated", async () => {
     const chat = await start({ skills: demoSkill([`{ name: "poll", readOnly: true, run: () => note("x") }`]).skills });
     const { modelCalls } = await chat.say("/demo", ...Array(8).fill(call("poll")), "done");

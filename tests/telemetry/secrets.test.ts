@@ -37,6 +37,7 @@ describe("redaction", () => {
     ...{ JWT_SECRET: "secret", MAX_TOKENS: "4096", EOS_TOKEN: "<|endoftext|>", USE_AUTH: "true" },
     ...{ SSH_KEY: "~/.ssh/id_rsa", TOKEN_LIMIT: "100000", IDENTITY_TOKEN: "bailu", S3_KEY: "reports/2024/q1.csv" },
     ...{ MERGE_KEY: "customer_account_key", DEDUP_KEY: "address_line_1" },
+    ...{ BLOB_KEY: "exports/2024/sales-report.csv", I18N_KEY: "welcome-back-message", ORDER_BY_KEY: "order-date-utc" },
   });
 
   test.each([
@@ -46,6 +47,7 @@ describe("redaction", () => {
     "Reset your password. The secret is out. admin123 logged in; ann and bob too, on skillgate.",
     "MAX_TOKENS=4096 EOS_TOKEN=<|endoftext|> USE_AUTH=true SSH_KEY=~/.ssh/id_rsa TOKEN_LIMIT=100000",
     'token = token.strip(); password = os.environ["DB_PASSWORD"]; secret = secret_of(user); password = password.trim()',
+    'Sort exports/2024/sales-report.csv by order-date-utc, then t("welcome-back-message")',
     "A photo of bailu, in reports/2024/q1.csv; join on customer_account_key and address_line_1",
   ])("leaves %s", (text) => {
     expect(secrets.redact(text)).toBe(text);
@@ -162,6 +164,24 @@ describe("properties", () => {
       seeded,
     );
   });
+});
+
+describe("writing back sections whose passwords have the same label", () => {
+  const secrets = knowing({ A_PASSWORD: "admin", B_PASSWORD: "postgres" });
+  const [staging, live] = ["staging:\n  password: admin\n", "live:\n  password: postgres\n"];
+  const writeBack = (text) => restoreSecrets(secrets.redact(text), `${staging}${live}port: 1\n`, secrets);
+
+  test.each([`# new\n${staging}${live}port: 2\n`, `${live}port: 1\n`, `${staging}port: 1\n`])(
+    "%j is restored",
+    (text) => {
+      expect(writeBack(text)).toEqual({ text });
+    },
+  );
+
+  test.each([`# new\n${staging}port: 1\n`, `${staging}${live}copy:\n  password: admin\nport: 1\n`])(
+    "%j does not get the other section's password",
+    (text) => expect(writeBack(text).unclearLine).toBeDefined(),
+  );
 });
 
 describe("in a thread", () => {
