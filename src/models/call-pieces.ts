@@ -12,7 +12,7 @@ export class CallPieces {
 
   add(piece: WireCall, isStreamed: boolean): void {
     const { index, id, function: given, extra_content } = piece;
-    let call = isStreamed ? this.#calls.findLast((known) => known.index === index) : undefined;
+    let call = isStreamed ? this.#continuedBy(piece) : undefined;
     if (!call || (given?.name && startsAnother(piece, call))) {
       call = { index, name: "", pieces: [] };
       this.#calls.push(call);
@@ -26,9 +26,19 @@ export class CallPieces {
     call.extra ??= extra_content;
   }
 
+  /** The call that a streamed piece may belong to. Gateways leave out indexes, or count pieces with them. */
+  #continuedBy({ index, id, function: given }: WireCall): PartialCall | undefined {
+    const hasIndex = typeof index === "number";
+    const known = this.#calls.findLast((call) => (hasIndex ? call.index === index : Boolean(id) && call.id === id));
+    const last = this.#calls.at(-1);
+    if (known || !hasIndex) return known ?? last;
+    return !id && !given?.name && last && !isObject(last.pieces.join("")) ? last : undefined;
+  }
+
   /** The pieces of a reply that was cut off are only joined, since any other reading could hide the cut. */
   calls(isCutOff: boolean): RawCall[] {
-    return this.#calls.map(({ id, name, pieces, extra }) => {
+    const calls = this.#calls.filter(({ id, name, pieces }) => id || name || pieces.length > 0);
+    return calls.map(({ id, name, pieces, extra }) => {
       const joined = pieces.join("");
       return { id, name, extra, arguments: isCutOff || isObject(joined) ? joined : (mended(pieces) ?? joined) };
     });
@@ -38,9 +48,10 @@ export class CallPieces {
 function startsAnother({ index, id, function: given }: WireCall, call: PartialCall): boolean {
   const isComplete = (): boolean => isObject(call.pieces.join(""));
   if (id && call.id) {
+    if (id === call.id) return Boolean(call.name) && given?.name !== call.name && isComplete();
     // Some gateways make up a new id for each piece of one call.
     const isResent = index !== undefined && given?.name === call.name && !isComplete();
-    return id !== call.id && !(isResent && (call.pieces.length > 0 || Boolean(given?.arguments)));
+    return !(isResent && (call.pieces.length > 0 || Boolean(given?.arguments)));
   }
   // Gemini gives every call the same index, or none, and at times no id.
   return !id && !call.id && (index === undefined || Boolean(given?.arguments)) && isComplete();

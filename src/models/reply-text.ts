@@ -1,7 +1,7 @@
 import { BARE_OPENING, CALL_OPENINGS, isInCodeBlock, splitTextCalls } from "./text-calls.js";
 import type { RawCall } from "./wire-format.js";
 
-const THINKING_TAGS = ["think", "thinking", "thought"];
+const THINKING_TAGS = ["think", "thinking", "thought", "seed:think"];
 const opensThinking = new RegExp(`^\\s*<(${THINKING_TAGS.join("|")})>`);
 const LONGEST_OPENING = Math.max(...CALL_OPENINGS.map(({ length }) => length));
 

@@ -11,14 +11,17 @@ export const CALL_OPENINGS = [
   "<minimax:tool_call>",
   "<｜DSML｜",
   "<|tool_calls_section_begin|>",
+  "<｜tool▁calls▁begin｜>",
+  "<|python_tag|>",
   "[TOOL_CALLS]",
 ];
 
 /** A call that is a bare JSON object counts only at the very start of a reply. */
 export const BARE_OPENING = '{"name":';
 
-const wrappers = /<\/?(minimax:|｜DSML｜)?(tool|function)_calls?>|<\|tool_calls_section_(begin|end)\|>|\[TOOL_CALLS\]/
-  .source;
+const wrappers =
+  /<\/?(minimax:|｜DSML｜)?(tool|function)_calls?>|<\|tool_calls_section_(begin|end)\|>|<｜tool▁calls▁(begin|end)｜>|<\|python_tag\|>|\[TOOL_CALLS\]/
+    .source;
 
 /** Each pattern matches one call at the start of the text. Its groups are the name, where that stands apart, and the body. */
 const syntaxes = [
@@ -28,6 +31,9 @@ const syntaxes = [
   /^<(｜DSML｜)?invoke name="(?<name>[^"]+)">(?<body>.*?)(<\/(｜DSML｜)?invoke>|$)/s,
   // Kimi.
   /^<\|tool_call_begin\|>\s*(functions\.)?(?<name>[\w-]+)(:\d+)?\s*<\|tool_call_argument_begin\|>(?<body>.*?)(<\|tool_call_end\|>|$)/s,
+  // DeepSeek V3 and R1, and then V3.1.
+  /^<｜tool▁call▁begin｜>function<｜tool▁sep｜>(?<name>[\w-]+)\s*```json(?<body>.*?)(```\s*<｜tool▁call▁end｜>|$)/s,
+  /^<｜tool▁call▁begin｜>(?<name>[\w-]+)<｜tool▁sep｜>(?<body>.*?)(<｜tool▁call▁end｜>|$)/s,
   // Mistral.
   /^(?<name>[\w-]+)(\[ARGS\])?(?<body>\{.*?)(?=\[TOOL_CALLS\]|$)/s,
   // GLM.
