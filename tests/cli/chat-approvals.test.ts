@@ -126,13 +126,22 @@ describe("what is approved", () => {
   });
 });
 
-test.skipIf(lacks("bwrap"))("a command's output is folded, and /output unfolds it", async () => {
-  const { command } = await setUp([call("run_command", { command: "seq 20" }), "Done."]);
-  const { stderr } = await command(["chat"], "/shop go\n/output\n");
-  expect(stderr).toContain(
-    "* run_command seq 20\n    1\n    2\n    3\n    ... 13 more lines (/output shows them)\n    17\n",
-  );
-  expect(stderr).toMatch(/\$ seq 20\n(\d+\n){20}/);
+describe.skipIf(lacks("bwrap"))("a command's output", () => {
+  const shell = (command) => ({ name: "run_command", args: { command } });
+
+  test("is folded to its start and its true end, and /output unfolds it", async () => {
+    const { command } = await setUp([{ calls: [shell("seq 900; exit 4")] }, "Done."]);
+    const { stderr } = await command(["chat"], "/shop go\n/output\n");
+    expect(stderr).toMatch(/status 4.\n {4}1\n {4}2\n {4}3\n {4}... 893 more lines \(\/output shows them\)\n {4}897\n/);
+    expect(stderr).toMatch(/\$ seq 900.*\n.*\n(\d+\n){900}/);
+  });
+
+  test("is named when a reply has several commands", async () => {
+    const { command } = await setUp([{ calls: [shell("echo a"), shell("echo b")] }, "Done."]);
+    expect((await command(["run", "/shop go"])).stderr).toContain(
+      "  Output of echo a\n    a\n  Output of echo b\n    b\n",
+    );
+  });
 });
 
 test("the list of files leaves out by-products, and stays short", () => {

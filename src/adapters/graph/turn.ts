@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { AIMessage, type BaseMessage } from "@langchain/core/messages";
+import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import { Command } from "@langchain/langgraph";
 import { withFileNames } from "../../context/attached-files.js";
 import type { AgentEvent, OnEvent } from "../../telemetry/events.js";
@@ -20,6 +20,8 @@ export interface TurnOptions {
   /** Receives the model's text as it is written. Without it, the model is not asked to stream. */
   onText?: (text: string) => void;
   onEvent?: OnEvent;
+  /** Receives the newest tool results after each step, so perhaps more than once. An event has only their start. */
+  onResult?: (callId: string, text: string) => void;
 }
 
 export interface TurnResult {
@@ -74,7 +76,11 @@ class TurnTally {
     this.result = { answer: "", thread, trace: "", loadedSkills: [], newSkills: [], toolCalls: [], usage };
   }
 
-  async follow(agent: SkillAgent, input: unknown, { thread, signal, onText, onEvent }: TurnOptions): Promise<void> {
+  async follow(
+    agent: SkillAgent,
+    input: unknown,
+    { thread, signal, onText, onEvent, onResult }: TurnOptions,
+  ): Promise<void> {
     const stream = await agent.stream(input as never, {
       configurable: { thread_id: thread, user_id: "local" },
       signal,
@@ -93,7 +99,10 @@ class TurnTally {
         this.result.waiting = (chunk.__interrupt__ as { value: ApprovalRequest }[])[0]?.value;
       } else {
         this.result.loadedSkills = chunk.loadedSkills;
-        last = chunk.messages.at(-1);
+        const messages: BaseMessage[] = chunk.messages;
+        last = messages.at(-1);
+        const results = messages.slice(messages.findLastIndex(AIMessage.isInstance) + 1).filter(ToolMessage.isInstance);
+        for (const result of results) onResult?.(result.tool_call_id, result.text);
       }
     }
     this.result.answer = AIMessage.isInstance(last) ? last.text : "";

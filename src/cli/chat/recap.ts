@@ -11,10 +11,19 @@ export function showRecap(messages: BaseMessage[]): void {
   const starts = messages.flatMap((message, index) => (message.type === "human" ? [index] : []));
   const earlier = starts.length - RECENT_TURNS;
   if (earlier > 0) show(`... ${earlier} earlier ${earlier === 1 ? "turn" : "turns"}`, "dim");
+  let calls: string[] = [];
+  const showCalls = (): void => {
+    if (calls.length > 0) show(plainLine(`* ${[...new Set(calls)].join(", ")}`), "dim");
+    calls = [];
+  };
   for (const message of messages.slice(starts.at(-RECENT_TURNS) ?? 0)) {
+    if (message.type !== "tool" && message.text.trim()) showCalls();
     if (message.type === "human") showPrompt(message.text);
-    else if (AIMessage.isInstance(message)) showReply(message);
+    if (!AIMessage.isInstance(message)) continue;
+    showAnswer(message.text);
+    calls.push(...(message.tool_calls ?? []).map(({ name }) => name));
   }
+  showCalls();
 }
 
 function showPrompt(text: string): void {
@@ -24,9 +33,8 @@ function showPrompt(text: string): void {
   process.stderr.write(`\n${PROMPT}${lines.join("\n  ")}\n`);
 }
 
-function showReply({ text, tool_calls: calls = [] }: AIMessage): void {
+function showAnswer(text: string): void {
   const { columns } = process.stderr;
   const answer = plain(text).trim();
   if (answer) process.stderr.write(`${columns ? renderBlocks(parseBlocks(answer), columns) : answer}\n`);
-  if (calls.length > 0) show(plainLine(`* ${calls.map(({ name }) => name).join(", ")}`), "dim");
 }

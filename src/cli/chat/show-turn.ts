@@ -1,7 +1,6 @@
 import type { ApprovalRequest } from "../../adapters/graph/approvals.js";
 import type { SkillAgent } from "../../adapters/graph/skill-agent.js";
 import { pendingRequest, runTurn } from "../../adapters/graph/turn.js";
-import type { AgentEvent } from "../../telemetry/events.js";
 import type { Decision } from "../../tools/pipeline/pending-call.js";
 import { messageOf } from "../../util/errors.js";
 import { summarizeFiles } from "../terminal/file-list.js";
@@ -26,14 +25,10 @@ export async function showTurn(
   const answer: AnswerWriter = input.isTerminal && process.stdout.isTTY ? new MarkdownWriter() : new PlainWriter();
   const cancel = new AbortController();
   const { signal } = cancel;
-  const progress = new TurnProgress("(/output shows them)");
-
-  function onEvent(event: AgentEvent): void {
-    for (const { text, isWarning } of progress.linesFor(event)) {
-      answer.flush();
-      show(text, isWarning ? "yellow" : "dim");
-    }
-  }
+  const { onEvent, onResult, commands } = new TurnProgress(({ text, isWarning }) => {
+    answer.flush();
+    show(text, isWarning ? "yellow" : "dim");
+  }, "(/output shows them)");
 
   input.onInterrupt = (): void => cancel.abort();
   try {
@@ -54,11 +49,12 @@ export async function showTurn(
       decide,
       signal,
       onEvent,
+      onResult,
       onText,
     });
     answer.flush();
     for (const line of summarizeFiles(result.files, agent.workspace(thread).folder)) show(line);
-    show(describeTurn(result), "dim");
+    show(describeTurn(result, process.stderr.columns), "dim");
   } catch (error) {
     answer.flush();
     if (signal.aborted) show("Cancelled.", "yellow");
@@ -66,5 +62,5 @@ export async function showTurn(
   } finally {
     input.onInterrupt = undefined;
   }
-  return progress.commands;
+  return commands;
 }

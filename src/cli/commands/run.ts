@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import type { ApprovalRequest } from "../../adapters/graph/approvals.js";
 import { createSkillAgent } from "../../adapters/graph/skill-agent.js";
 import { pendingRequest, runTurn } from "../../adapters/graph/turn.js";
-import type { AgentEvent } from "../../telemetry/events.js";
 import { describePermissions } from "../../tools/permission-text.js";
 import type { Decision } from "../../tools/pipeline/pending-call.js";
 import { UsageError } from "../../util/errors.js";
@@ -38,11 +37,17 @@ export default async function run(options: RunOptions, text = ""): Promise<void>
       options.yes && actionRequests.every(({ kind }) => kind === "approval")
         ? actionRequests.map(() => ({ type: "approve" }))
         : undefined;
-    const progress = new TurnProgress();
-    const onEvent = (event: AgentEvent): void => {
-      for (const { text } of progress.linesFor(event)) console.error(text);
-    };
-    const result = await runTurn(agent, { thread, prompt, files: options.file, decisions, decide, signal, onEvent });
+    const { onEvent, onResult } = new TurnProgress(({ text }) => console.error(text));
+    const result = await runTurn(agent, {
+      thread,
+      prompt,
+      files: options.file,
+      decisions,
+      decide,
+      signal,
+      onEvent,
+      onResult,
+    });
     if (options.json || result.answer) printResult(options, result, () => result.answer);
     for (const line of summarizeFiles(result.files, agent.workspace(thread).folder)) console.error(line);
     if (result.stopped) process.exitCode = 1;

@@ -19,64 +19,88 @@ const MAIN_ARGUMENTS = new Map([
   ["edit_file", "path"],
 ]);
 
-export interface ProgressLine {
+interface ProgressLine {
   text: string;
   isWarning?: boolean;
 }
 
-/** Turns a turn's events into lines of plain text for standard error. */
+/** Reports a turn's skills, calls and command output, as lines of plain text for standard error. */
 export class TurnProgress {
   /** Each command of the turn with its output, unfolded. */
   readonly commands: string[] = [];
   /** A call starts again each time that it resumes from a question. */
   readonly #running = new Set<string>();
+  /** The commands that have ended, and whose output is still to come. */
+  readonly #ended = new Map<string, { command: string; ok: boolean }>();
+  /** The call that the last printed line is about. */
+  #lastCall: string | undefined;
 
   /** @param unfoldHint Tells how to see the lines that are folded away. */
-  constructor(private readonly unfoldHint = "") {}
+  constructor(
+    private readonly print: (line: ProgressLine) => void,
+    private readonly unfoldHint = "",
+  ) {}
 
-  linesFor(event: AgentEvent): ProgressLine[] {
+  readonly onEvent = (event: AgentEvent): void => {
+    const line = this.#lineFor(event);
+    if (!line) return;
+    this.#lastCall = "id" in event ? event.id : undefined;
+    this.print(line);
+  };
+
+  readonly onResult = (callId: string, text: string): void => {
+    const ended = this.#ended.get(callId);
+    if (!ended) return;
+    this.#ended.delete(callId);
+    const lines = outputLines(text);
+    this.commands.push([`$ ${plain(ended.command)}`, ...lines].join("\n"));
+    // A failure's first line has been printed as a warning.
+    const folded = this.#fold(ended.ok ? lines : lines.slice(1));
+    if (folded.length > 0 && this.#lastCall !== callId) this.print({ text: callLine("  Output of", ended.command) });
+    this.#lastCall = callId;
+    for (const line of folded) this.print({ text: cutToScreen(OUTPUT_INDENT + line.replaceAll("\t", "    ")) });
+  };
+
+  #lineFor(event: AgentEvent): ProgressLine | undefined {
     switch (event.type) {
       case "skill_loaded":
-        return [{ text: plainLine(`+ Loaded ${event.skill} ${describeTools(event.tools)}`) }];
+        return { text: plainLine(`+ Loaded ${event.skill} ${describeTools(event.tools)}`) };
       case "skill_unloaded":
-        return [{ text: plainLine(`- Unloaded ${event.skill}`) }];
+        return { text: plainLine(`- Unloaded ${event.skill}`) };
       case "tool_started":
-        if (this.#running.has(event.id)) return [];
+        if (this.#running.has(event.id)) return undefined;
         this.#running.add(event.id);
-        return [
-          { text: cutToScreen(`${event.parent ? "  " : ""}* ${plainLine(`${event.tool} ${mainArgument(event)}`)}`) },
-        ];
+        return { text: callLine(`${event.parent ? "  " : ""}* ${plainLine(event.tool)}`, mainArgument(event)) };
       case "tool_progress": {
         const { tool, progress, total, message = "" } = event;
-        return [{ text: cutToScreen(`  ${plainLine(`${tool} ${progress}${total ? `/${total}` : ""} ${message}`)}`) }];
+        return { text: cutToScreen(`  ${plainLine(`${tool} ${progress}${total ? `/${total}` : ""} ${message}`)}`) };
       }
       case "tool_finished":
-        this.#running.delete(event.id);
-        return this.#finished(event);
+        return this.#finish(event);
       case "turn_stopped":
       case "notice":
-        return [{ text: plainLine(`! ${event.message}`), isWarning: true }];
+        return { text: plainLine(`! ${event.message}`), isWarning: true };
       default:
-        return [];
+        return undefined;
     }
   }
 
-  #finished(event: Extract<AgentEvent, { type: "tool_finished" }>): ProgressLine[] {
-    const { tool, ok, outcome, result } = event;
-    const warning = (text: string): ProgressLine => ({ text: cut(plainLine(text), ERROR_WIDTH), isWarning: true });
-    if (outcome === "cancelled") return [];
-    if (outcome === "rejected") return [warning(`! ${tool} was rejected.`)];
-    const lines = outputLines(ok ? result : result.replace(/^Error: /, ""));
-    if (tool !== "run_command") return ok ? [] : [warning(`! ${tool} failed: ${lines.join(" ")}`)];
-    this.commands.push([`$ ${plain(mainArgument(event))}`, ...lines].join("\n"));
-    return ok ? this.#fold(lines) : [warning(`! ${tool} failed: ${lines[0]}`), ...this.#fold(lines.slice(1))];
+  #finish(event: Extract<AgentEvent, { type: "tool_finished" }>): ProgressLine | undefined {
+    const { id, tool, parent, ok, outcome, result } = event;
+    this.#running.delete(id);
+    const hasOutput = tool === "run_command" && !parent && (ok || outcome === "failed");
+    if (hasOutput) this.#ended.set(id, { command: mainArgument(event), ok });
+    if (ok || outcome === "cancelled") return undefined;
+    const error = result.replace(/^Error: /, "");
+    const what = outcome === "rejected" ? "was rejected." : `failed: ${hasOutput ? error.split("\n")[0] : error}`;
+    return { text: cut(plainLine(`! ${tool} ${what}`), ERROR_WIDTH), isWarning: true };
   }
 
-  #fold(output: string[]): ProgressLine[] {
+  #fold(output: string[]): string[] {
     const lines = output.filter((line) => line.trim());
     const hidden = lines.length - FIRST_OUTPUT_LINES - LAST_OUTPUT_LINES;
     if (hidden > 1) lines.splice(FIRST_OUTPUT_LINES, hidden, `... ${hidden} more lines ${this.unfoldHint}`.trim());
-    return lines.map((line) => ({ text: cutToScreen(OUTPUT_INDENT + line.replaceAll("\t", "    ")) }));
+    return lines;
   }
 }
 
@@ -84,6 +108,11 @@ function mainArgument({ tool, args }: { tool: string; args: unknown }): string {
   const key = MAIN_ARGUMENTS.get(tool);
   const value = key && isRecord(args) ? args[key] : undefined;
   return typeof value === "string" ? value : (JSON.stringify(args) ?? "");
+}
+
+/** A script's line breaks are marked, since its lines would otherwise read as one command. */
+function callLine(label: string, argument: string): string {
+  return cutToScreen(`${label} ${plainLine(argument.trim().replace(/\n+/g, " ⏎ "))}`);
 }
 
 /** A progress bar redraws its line after each carriage return, so only its last state is kept. */
