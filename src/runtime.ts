@@ -13,6 +13,7 @@ import { CallQueues, CallStarts } from "./tools/pipeline/started-calls.js";
 import { SkillCode } from "./tools/sources/skill-code.js";
 import { TrustGate } from "./tools/sources/trust-gate.js";
 import type { ToolSource } from "./tools/tool.js";
+import { CommandTurns } from "./workspace/sandbox/command-turns.js";
 import { Workspace } from "./workspace/workspace.js";
 
 const MAX_PROBLEMS_AT_ONCE = 5;
@@ -24,7 +25,7 @@ export interface Runtime extends ThreadServices {
   trustGate: TrustGate;
   /** Removes what a thread has left beside its messages: its workspace, and its texts in the log. */
   eraseThread(thread: string): Promise<void>;
-  /** Ends MCP servers, tool workers and the embedding model, and writes out the log. */
+  /** Ends MCP servers, background commands, tool workers and the embedding model, and writes out the log. */
   close(): Promise<void>;
 }
 
@@ -37,6 +38,7 @@ export function createRuntime(config: Config, onEvent?: OnEvent): Runtime {
   const trustGate = new TrustGate(catalog);
   const builtInTools = builtInSource(BUILT_IN_TOOLS, config);
   const skillCode = new SkillCode(config, catalog, secrets, trustGate);
+  const commandTurns = new CommandTurns();
   let search: Promise<SkillSearch> | undefined;
   let reported = new Set<string>();
 
@@ -51,6 +53,7 @@ export function createRuntime(config: Config, onEvent?: OnEvent): Runtime {
     toolSources: [builtInTools, skillCode],
     callStarts: new CallStarts(),
     callQueues: new CallQueues(),
+    commandTurns,
 
     // Search is imported on first use, because a small catalog needs none.
     search: () =>
@@ -81,7 +84,7 @@ export function createRuntime(config: Config, onEvent?: OnEvent): Runtime {
     },
 
     async close() {
-      await Promise.all([skillCode.close(), search?.then((opened) => opened.close())]);
+      await Promise.all([skillCode.close(), commandTurns.close(), search?.then((opened) => opened.close())]);
       await events.log.flush();
     },
   };

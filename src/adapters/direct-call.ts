@@ -41,6 +41,7 @@ export async function callDirectly(
     const result = await loadAndCall(empty, { ...request, args: Object.fromEntries(args) });
     return { ...result, files: workspace.changedSince(before).map((file) => join(workspace.folder, file)) };
   } finally {
+    await empty.endTurn();
     // Only what the call made is kept, since no later turn can use the copies.
     const made = workspace.changedSince(before);
     if (made.length === 0) await workspace.delete();

@@ -78,6 +78,7 @@ command("run [prompt]", "run one turn", () => import("./commands/run.js"))
   .option("--edit <json>", "run the waiting call with these arguments, or answer a server's question");
 command("call <skill> <tool> [json]", "call a skill's tool, with no model", () => import("./commands/call.js"))
   .option("--file <path>", "copy a file into the workspace (repeatable)", collect)
+  .option("--allow-host <host>", "let a command reach this host (repeatable)", collect)
   .option("--yes", "approve the calls that the tool makes");
 command("list", "list the skills, with what each depends on and lacks", () => import("./commands/list.js")).option(
   "--tag <tag>",

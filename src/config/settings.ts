@@ -7,6 +7,14 @@ import { translateServer } from "./server-dialects.js";
 const seconds = z.number().positive().max(86_400);
 const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 
+const hosts = z.array(
+  z
+    .string()
+    .regex(
+      /^(\*|(\*\.)?[\w.-]+(:\d+)?|\[[\da-f:]+\](:\d+)?)$/i,
+      "Write a host such as pypi.org, *.example.com or 10.0.0.5:8080",
+    ),
+);
 const names = z.array(z.string().min(1));
 
 /** How one tool is run. A skill sets it in tools.ts or mcp.json, and the operator in `toolSettings`. */
@@ -82,8 +90,13 @@ const settingsSchema = z.strictObject({
   skillSettings: z
     .record(
       z.string(),
-      // `network` and `env` are grants to sandboxed commands while the skill is loaded. `env` is also for its own code.
-      z.strictObject({ enabled: z.boolean().optional(), network: z.boolean().optional(), env: names.optional() }),
+      // `hosts`, `network` and `env` are grants to sandboxed commands while the skill is loaded. `env` is also for its own code.
+      z.strictObject({
+        enabled: z.boolean().optional(),
+        hosts: hosts.optional(),
+        network: z.boolean().optional(),
+        env: names.optional(),
+      }),
     )
     .default({}),
   /** Settings for single tools, by tool name. */
@@ -91,7 +104,11 @@ const settingsSchema = z.strictObject({
   /** `deny` wins over `ask`, and `ask` over everything that allows. */
   approval: z.strictObject({ allow: names.default([]), ask: names.default([]), deny: names.default([]) }).prefault({}),
   sandbox: z
-    .strictObject({ timeoutSeconds: seconds.default(120), memoryMegabytes: z.int().positive().default(2048) })
+    .strictObject({
+      timeoutSeconds: seconds.default(120),
+      memoryMegabytes: z.int().positive().default(2048),
+      hosts: hosts.default([]),
+    })
     .prefault({}),
   toolTimeoutSeconds: seconds.default(60),
   /** Each report of progress restarts a call's timeout, until the call has run this long. */

@@ -17,6 +17,17 @@ import { standardLayout } from "./standard-layout.js";
 
 /** Gives the model's next reply, with the binding's instructions and tools in the request. */
 export async function nextReply(step: Step, binding: Binding, access: ModelAccess): Promise<AIMessage> {
+  let reply: AIMessage | undefined;
+  try {
+    reply = await replyOrGiveUp(step, binding, access);
+    return reply;
+  } finally {
+    // An answer, a failure and a cancel all end the turn.
+    if (!reply?.tool_calls?.length) await step.thread.endTurn();
+  }
+}
+
+async function replyOrGiveUp(step: Step, binding: Binding, access: ModelAccess): Promise<AIMessage> {
   const { thread, messages } = step;
   const { maxModelCalls } = thread.settings;
   if (callsInTurn(messages) >= maxModelCalls)

@@ -55,6 +55,7 @@ export async function runCall(
     return { pending };
   } finally {
     place.leave(false);
+    if (options.signal?.aborted) await thread.endTurn();
   }
 }
 
@@ -72,8 +73,9 @@ export async function abandonCalls(thread: ThreadSkills, calls: readonly ToolCal
   }
   const undecided = Object.entries(waiting).filter(([, { questions, isQueued }]) => questions.length > 0 || isQueued);
   return new Map(
-    undecided.map(([id, { steps }]) => {
+    undecided.map(([id, { steps, stoppedCommands = {} }]) => {
       const finished = steps.flatMap(({ name, ok }) => (ok ? [name] : []));
+      if (stoppedCommands[id]) return [id, "Error: The command was stopped at a host that the user did not allow."];
       const extent = finished.length ? `it stopped after ${finished.join(", ")}` : "it was not carried out";
       return [id, `Error: The user did not approve, so ${extent}.`];
     }),

@@ -14,6 +14,7 @@ import { type Decision, type Question, withDecisions } from "../tools/pipeline/p
 import type { CallQueues, CallStarts } from "../tools/pipeline/started-calls.js";
 import type { Binding, SkillActions, ToolCall, ToolRequest, ToolSource } from "../tools/tool.js";
 import { fingerprintOf } from "../util/fingerprint.js";
+import type { CommandTurn, CommandTurns } from "../workspace/sandbox/command-turns.js";
 import { Workspace } from "../workspace/workspace.js";
 import { deriveBinding } from "./binding.js";
 import { type CallOptions, type CallOutcome, runCall } from "./calls.js";
@@ -30,6 +31,7 @@ export interface ThreadServices extends CallServices {
   toolSources: readonly ToolSource[];
   callStarts: CallStarts;
   callQueues: CallQueues;
+  commandTurns: CommandTurns;
   search(): Promise<SkillSearch>;
   /** Takes in what has changed on disk. */
   refresh(): Promise<void>;
@@ -195,6 +197,15 @@ export class ThreadSkills implements SkillActions {
 
   permissions(): string[] {
     return grantedPermissions(this);
+  }
+
+  commandTurn(): Promise<CommandTurn> {
+    return this.services.commandTurns.open(this.branch, this.#trace);
+  }
+
+  /** Ends what the turn's commands have left running. */
+  endTurn(): Promise<void> {
+    return this.services.commandTurns.end(this.branch);
   }
 
   hasSucceeded(toolName: string): boolean {

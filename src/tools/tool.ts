@@ -8,6 +8,7 @@ import type { ToolPolicy } from "../config/settings.js";
 import type { Emit } from "../telemetry/events.js";
 import type { Secrets } from "../telemetry/secrets.js";
 import type { JsonSchema } from "../util/json-schema.js";
+import type { CommandTurn } from "../workspace/sandbox/command-turns.js";
 import type { Workspace } from "../workspace/workspace.js";
 import type { PendingCall } from "./pipeline/pending-call.js";
 
@@ -140,6 +141,8 @@ export interface SkillActions {
   knownToolNames(skill: Skill): string[];
   /** What the person has allowed beyond a single call. */
   permissions(): string[];
+  /** What the commands of this turn share. */
+  commandTurn(): Promise<CommandTurn>;
   /** Whether a call of that name succeeded earlier in the thread. */
   hasSucceeded(toolName: string): boolean;
   /** Whether a secret was replaced in an earlier result of the thread. */

@@ -96,6 +96,8 @@ export function explainUnasked({ kind, name, description }: Question): string {
   const remedy =
     kind === "approval" || name === "import_file"
       ? `To allow it, the operator adds "${name}" to approval.allow in skillgate.yaml, and keeps it out of approval.ask.`
-      : "Use a client that has it.";
+      : kind === "host"
+        ? "To allow it, the operator adds the hosts to sandbox.hosts in skillgate.yaml."
+        : "Use a client that has it.";
   return `Nobody was asked, since this client lacks MCP elicitation. ${description} ${remedy}`;
 }

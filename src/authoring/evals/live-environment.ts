@@ -51,8 +51,12 @@ export class LiveEnvironment implements EvalEnvironment {
       this.#approvedAsStubs.add(callKey(name, args));
       return true;
     }
-    const remedy =
-      kind === "approval" ? "--yes allows it" : kind === "input" ? "it asks a question" : "it has no sandbox";
+    const remedy = {
+      approval: "--yes allows it",
+      host: "it needs a host, which sandbox.hosts can grant",
+      input: "it asks a question",
+      unconfined: "it has no sandbox",
+    }[kind];
     this.#notes.add(`${name} needs a person, and was rejected: ${remedy}.`);
     return false;
   }

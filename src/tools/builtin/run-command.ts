@@ -12,6 +12,7 @@ import { runCommand, sandboxStatus } from "../../workspace/sandbox/sandbox.js";
 import { shellName } from "../../workspace/sandbox/shell-line.js";
 import { MAX_OUTPUT_MEGABYTES } from "../../workspace/sandbox/supervise.js";
 import { type BuiltInTool, builtInTool } from "./built-in-tool.js";
+import { askForHosts, hostGrants, refusedHostLines } from "./host-questions.js";
 
 const LISTED_FILES = 50;
 // The command's own deadline reports its output, so the call's comes later, with time to wait for the workspace.
@@ -22,7 +23,7 @@ export const runCommandTool: BuiltInTool = builtInTool({
   aliases: ["Bash", "Shell"],
   description:
     `Run a ${shellName()} command in the workspace, the only folder whose files last. ` +
-    "A loaded skill is at skills/<name>/, read-only: run its scripts by that path. No network unless granted.",
+    "A loaded skill is at skills/<name>/, read-only: run its scripts by that path. The user is asked for any host it needs.",
   parameters: z.object({ command: z.string() }),
   readOnly: false,
   isBound: ({ loadedSkills }) => loadedSkills.some(wantsShell),
@@ -33,20 +34,27 @@ export const runCommandTool: BuiltInTool = builtInTool({
     return [...(network ? ["network"] : []), ...Object.keys(env).map((name) => `variable ${name}`)];
   },
   alwaysAsk: warnIfUnconfined,
-  run: ({ command }, { skills, signal, workspace, measures }, config) =>
-    workspace.exclusive(async () => {
+  run: ({ command }, context, config) =>
+    context.workspace.exclusive(async () => {
+      const { skills, signal, workspace, measures } = context;
       const limits = config.settings.sandbox;
+      const turn = await context.threadSkills.commandTurn();
+      const hosts = hostGrants(command, turn, context, config);
       const folder = workspace.create();
       const before = workspace.snapshot();
-      const result = await runCommand({
-        text: command,
-        workspace: folder,
-        skills: skills.map(({ name, folder }) => ({ name: skillKey(name), folder })),
-        privatePaths: [config.home, ".env", settingsFileName].filter(existsSync).map((path) => realpathSync(path)),
-        ...grantsOf(skills, config),
-        ...limits,
-        signal,
-      });
+      const result = await runCommand(
+        {
+          text: command,
+          workspace: folder,
+          skills: skills.map(({ name, folder }) => ({ name: skillKey(name), folder })),
+          privatePaths: [config.home, ".env", settingsFileName].filter(existsSync).map((path) => realpathSync(path)),
+          ...grantsOf(skills, config),
+          ...limits,
+          hosts,
+          signal,
+        },
+        turn.servers,
+      );
       measures.peakMegabytes = result.peakMegabytes;
       const renamed = workspace.repair();
       const written = workspace.changedSince(before);
@@ -62,10 +70,19 @@ export const runCommandTool: BuiltInTool = builtInTool({
         ),
       ];
       // The files come first, because a long result is cut.
-      const text = [failure, ...files, result.output.trimEnd()].filter(Boolean).join("\n");
+      const text = [
+        failure,
+        ...files,
+        ...refusedHostLines(result),
+        ...turn.servers.notes.splice(0),
+        result.output.trimEnd(),
+      ]
+        .filter(Boolean)
+        .join("\n");
+      askForHosts(command, text, result, turn, context);
       if (failure) throw new SkillgateError(text);
       return { text: text || "Done, with no output.", isRedacted: false };
-    }, signal),
+    }, context.signal),
 });
 
 async function warnIfUnconfined(): Promise<string | undefined> {
@@ -87,6 +104,7 @@ function grantsOf(skills: readonly Skill[], { settings, env }: Config): Pick<Com
 
 function failureOf({ status, exceeded }: CommandResult, limits: Config["settings"]["sandbox"]): string | undefined {
   if (!exceeded) return status === 0 ? undefined : `The command exited with status ${status}.`;
+  if (exceeded === "hosts") return "The command was stopped, because it needs a host.";
   const limit = {
     time: `${limits.timeoutSeconds} s (sandbox.timeoutSeconds)`,
     memory: `${limits.memoryMegabytes} MB of memory (sandbox.memoryMegabytes)`,

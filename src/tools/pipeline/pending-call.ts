@@ -18,6 +18,16 @@ export interface PendingCall {
   failures: CallStep[];
   /** The call has not started, because an earlier call of its reply is waiting for a person. */
   isQueued?: boolean;
+  /** By call id, the commands that have been stopped for a question about hosts. */
+  stoppedCommands?: Record<string, StoppedCommand>;
+}
+
+export interface StoppedCommand {
+  /** The hosts that the person is asked for. */
+  needed: string[];
+  /** Those that they had allowed earlier in the turn. */
+  allowed: string[];
+  output: string;
 }
 
 /** Names the model's call, or one beneath it. */
@@ -32,7 +42,7 @@ export interface CallIdentity {
 /** Something that a person must decide before a call can go on. */
 export interface Question extends CallIdentity {
   /** `approval` may be given ahead, as with --yes. The others need a person who has seen the question. */
-  kind: "approval" | "unconfined" | "input";
+  kind: "approval" | "unconfined" | "host" | "input";
   /** A hash of exactly what is asked. The decision holds for nothing else. An approval of format 1 may have none. */
   subject?: string;
   /** What an approval allows from then on, if it is to be remembered. Without any, it holds for this call alone. */
@@ -70,8 +80,15 @@ export class Paused extends Error {}
 
 /** The record for one run of a call. It is a copy, because the run changes it and stored state must not change. */
 export function continueFrom(earlier?: PendingCall): PendingCall {
-  const { answers = [], steps = [], failures = [] } = earlier ?? {};
-  return { version: 2, questions: [], answers: [...answers], steps: [...steps], failures: [...failures] };
+  const { answers = [], steps = [], failures = [], stoppedCommands } = earlier ?? {};
+  return {
+    version: 2,
+    questions: [],
+    answers: [...answers],
+    steps: [...steps],
+    failures: [...failures],
+    ...(stoppedCommands && { stoppedCommands }),
+  };
 }
 
 export function identify({ id, name }: Omit<ToolCall, "args">, { callers }: Pick<CallScope, "callers">): CallIdentity {

@@ -17,7 +17,8 @@ export function bubblewrapArguments(command: Command, view: HostView, scratch: s
   return [
     // As process 1, the shell takes every other process with it before bubblewrap reports its end.
     ["--unshare-all", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"],
-    network ? ["--share-net"] : [],
+    // After `entry`, the network that is shared is the turn's own.
+    network || command.entry ? ["--share-net"] : [],
     // Root needs no capability to write to /proc/sys.
     ["--proc", "/proc", "--remount-ro", "/proc"],
     // Temporary files go to disk: in a tmpfs they would be memory that no process answers for.

@@ -1,3 +1,5 @@
+import type { HostGrants, Refusal } from "./hosts.js";
+
 export interface SkillFolder {
   /** Its name below skills/. */
   name: string;
@@ -20,12 +22,34 @@ export interface Command {
   privatePaths: readonly string[];
   /** Applied in order, over the workspace. */
   mounts?: readonly Mount[];
+  /** The machine's whole network, with no proxy. */
   network: boolean;
+  /** Without `network`, the hosts that it may reach through our proxy. Without either, it has no way out. */
+  hosts?: HostGrants;
   /** The environment variables that the operator has granted. */
   env: Record<string, string>;
   timeoutSeconds: number;
   memoryMegabytes: number;
   signal: AbortSignal;
+
+  // connect.ts sets the rest.
+  proxyPort?: number;
+  /** The program that puts the sandbox in its turn's network. */
+  entry?: [string, ...string[]];
+  /** Ends the command as a limit does, with a result. */
+  stopSignal?: AbortSignal;
+  background?: Background;
+}
+
+/** Lets processes outlast their command's shell. Each `pid` is that of a sandbox. */
+export interface Background {
+  /** The sandboxes that run beside this one, and count towards its memory. */
+  otherPids: readonly number[];
+  /** The sandbox is built, and its shell is about to start. */
+  onStart(pid: number): void;
+  /** The shell has exited. */
+  shouldKeep(pid: number): Promise<boolean>;
+  onKept(pid: number, result: CommandResult, kill: () => void): void;
 }
 
 export interface CommandResult {
@@ -36,5 +60,6 @@ export interface CommandResult {
   /** Memory is sampled, so a brief peak can be missed. It is not measured on Windows. */
   peakMegabytes?: number;
   /** The limit that ended the command. */
-  exceeded?: "time" | "memory" | "output";
+  exceeded?: "time" | "memory" | "output" | "hosts";
+  refusedHosts?: ReadonlyMap<string, Refusal>;
 }

@@ -12,9 +12,13 @@ import { atExit } from "../../util/at-exit.js";
 import { messageOf, SkillgateError } from "../../util/errors.js";
 import { bubblewrapArguments } from "./bubblewrap.js";
 import type { Command, CommandResult } from "./command.js";
+import { connectOnLinux, connectOnMacOs } from "./connect.js";
 import { cleanEnvironment, makeHome, searchPath } from "./environment.js";
 import { hostView } from "./host-view.js";
+import { withNetworkEnvironment } from "./network-environment.js";
 import { seatbeltArguments } from "./seatbelt.js";
+import type { Servers } from "./servers.js";
+import { shareSetUp } from "./share-set-up.js";
 import { shellLine } from "./shell-line.js";
 import { placeSkills } from "./skill-folders.js";
 import { supervise } from "./supervise.js";
@@ -36,9 +40,9 @@ export async function sandboxStatus(): Promise<{ ok: boolean; detail: string }> 
 
 /**
  * Runs a command in the sandbox. If `sandboxStatus` is not ok, the command runs unconfined, so the caller must first
- * get a person's approval.
+ * get a person's approval. With `servers`, what it leaves in the background may be kept there.
  */
-export async function runCommand(command: Command): Promise<CommandResult> {
+export async function runCommand(command: Command, servers?: Servers): Promise<CommandResult> {
   if (command.text.includes("\0")) throw new SkillgateError("A command cannot hold a zero byte.");
   if (Buffer.byteLength(command.text) > MAX_COMMAND_BYTES) {
     throw new SkillgateError(`The command is longer than ${MAX_COMMAND_BYTES} bytes. Put it in a file and run that.`);
@@ -46,7 +50,14 @@ export async function runCommand(command: Command): Promise<CommandResult> {
   if (process.platform === "win32" && command.text.trim().includes("\n")) {
     throw new SkillgateError("cmd.exe runs only one line. Put the script in a file and run that.");
   }
-  return launch(command, (await probeOnce()).confinement);
+  const { confinement } = await probeOnce();
+  const start = (connected: Command): Promise<CommandResult> => launch(connected, confinement);
+  if (confinement?.name === "bubblewrap" && servers)
+    return connectOnLinux(command, servers, confinement.program, start);
+  if (!confinement || command.network) return start(withNetworkEnvironment(command));
+  return confinement.name === "Seatbelt" && command.hosts
+    ? connectOnMacOs(command, command.hosts, start)
+    : start(command);
 }
 
 function probeOnce(): Promise<Probe> {
@@ -96,7 +107,9 @@ export interface Confinement {
 
 export async function launch(command: Command, confinement: Confinement | undefined): Promise<CommandResult> {
   const hasMounts = confinement?.name === "bubblewrap";
-  const removeSkills = placeSkills(command.workspace, hasMounts ? [] : command.skills);
+  const place = (): (() => void) => placeSkills(command.workspace, hasMounts ? [] : command.skills);
+  // Removing the folder would undo the mounts of a sandbox that is kept for its server.
+  const removeSkills = hasMounts ? shareSetUp(command.workspace, place) : place();
   const withdraw = atExit(removeSkills);
   try {
     return await withScratch((scratch) => {
@@ -107,7 +120,8 @@ export async function launch(command: Command, confinement: Confinement | undefi
       const view = hostView(searchPath(), command.privatePaths);
       const args = (hasMounts ? bubblewrapArguments : seatbeltArguments)(command, view, scratch);
       // The sandbox program itself gets the clean environment, so /proc has no copy of ours.
-      return supervise([confinement.program, ...args, ...shellLine(command)], env, command, scratch);
+      const line: [string, ...string[]] = [confinement.program, ...args, ...shellLine(command)];
+      return supervise(command.entry ? [...command.entry, ...line] : line, env, command, scratch);
     });
   } finally {
     withdraw();

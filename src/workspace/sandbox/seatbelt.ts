@@ -11,8 +11,9 @@ const basics = `(version 1)
 (allow signal process-info* (target same-sandbox))
 (allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
   (sysctl-name "kern.argmax" "kern.hostname" "kern.version" "kern.maxfilesperproc" "kern.usrstack64" "vm.loadavg"))
-(allow ipc-posix-sem)
-(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+(allow ipc-posix-sem ipc-posix-shm)
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.bsd.dirhelper"))
+(allow file-read* (subpath "/Library/Preferences"))
 (allow file-read-metadata)
 (allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom"))
 (allow file-read* file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))`;
@@ -23,6 +24,10 @@ const internet = `(allow network-outbound (remote ip "*:*") (literal "/private/v
 (allow mach-lookup (global-name "com.apple.SystemConfiguration.configd" "com.apple.trustd.agent"
   "com.apple.SystemConfiguration.DNSConfiguration" "com.apple.networkd"))`;
 
+/** Go and the system's own programs ask trustd to check a certificate. */
+const throughProxy = (port: number): string => `(allow network-outbound (remote ip "localhost:${port}"))
+(allow mach-lookup (global-name "com.apple.trustd.agent"))`;
+
 /** For macOS's sandbox-exec, where the last rule that matches decides. Paths go in as parameters, never as text. */
 export function seatbeltArguments(command: Command, view: HostView, scratch: string): string[] {
   const paths: string[] = [];
@@ -31,7 +36,7 @@ export function seatbeltArguments(command: Command, view: HostView, scratch: str
   const ours = command.privatePaths.filter((path) => skills.some((skill) => skill !== path && isInside(skill, path)));
   const profile = [
     basics,
-    command.network ? internet : "",
+    command.network ? internet : command.proxyPort ? throughProxy(command.proxyPort) : "",
     ...view.rules.map(({ path, isOpen }) => rule(`${isOpen ? "allow" : "deny"} file-read*`, path)),
     ...skills.map((folder) => rule("allow file-read*", folder)),
     ...[...skills.flatMap((folder) => hiddenPaths(folder)), ...ours].map((path) => rule("deny file-read*", path)),

@@ -11,7 +11,7 @@ export function shellName(): string {
   return existsSync("/bin/bash") ? "bash" : "sh";
 }
 
-export function shellLine({ text, memoryMegabytes }: Command): [string, ...string[]] {
+export function shellLine({ text, memoryMegabytes, background }: Command): [string, ...string[]] {
   if (process.platform === "win32") {
     return [join(process.env.SystemRoot ?? "", "System32", shellName()), "/d", "/s", "/c", `"${text}"`];
   }
@@ -22,6 +22,10 @@ export function shellLine({ text, memoryMegabytes }: Command): [string, ...strin
     process.platform === "linux"
       ? `ulimit -d ${Math.ceil((memoryMegabytes + RESERVED_MEGABYTES) * 1024)} 2>/dev/null;`
       : "";
+  // On descriptor 3, the shell reports its start and the command's status. It waits for a line or the end after each.
+  const run = background
+    ? `echo >&3; read _ <&3; ("$0" -c -- "$1" 2>&1 3>&-); status=$?; echo $status >&3; read _ <&3; exit $status`
+    : `"$0" -c -- "$1" 2>&1; exit $?`;
   // `exit` keeps this shell as the parent, and so as the sandbox's process 1.
-  return ["/bin/sh", "-c", `ulimit -c 0; ${memory} "$0" -c -- "$1" 2>&1; exit $?`, `/bin/${shellName()}`, text];
+  return ["/bin/sh", "-c", `ulimit -c 0; ${memory} ${run}`, `/bin/${shellName()}`, text];
 }

@@ -2,11 +2,13 @@ import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
+import type { Socket } from "node:net";
 import { constants } from "node:os";
+import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { endGroup, killTree, killTreeAtOurDeath } from "../../util/process-tree.js";
-import type { Command, CommandResult } from "./command.js";
+import type { Background, Command, CommandResult } from "./command.js";
 import { Output, openOutputPipe } from "./output.js";
 
 export const MAX_OUTPUT_MEGABYTES = 64;
@@ -27,7 +29,7 @@ export async function supervise(
     cwd: command.workspace,
     env,
     detached: !isWindows,
-    stdio: ["ignore", pipe?.writer ?? "pipe", pipe?.writer ?? "pipe"],
+    stdio: ["ignore", pipe?.writer ?? "pipe", pipe?.writer ?? "pipe", ...(command.background ? ["pipe" as const] : [])],
     windowsHide: true,
     windowsVerbatimArguments: /cmd\.exe$/i.test(program),
   });
@@ -47,6 +49,7 @@ export async function supervise(
     killTree(pid);
   };
   const cancel = (): void => stop();
+  const stopForHosts = (): void => stop("hosts");
   const fail = (error: unknown): void => {
     fault = error;
     stop();
@@ -63,7 +66,11 @@ export async function supervise(
   const watchMemory = async (): Promise<void> => {
     const startedAt = performance.now();
     while (isRunning) {
-      peak = Math.max(peak, await treeMegabytes(pid));
+      const sizes = await Promise.all([pid, ...(command.background?.otherPids ?? [])].map(treeMegabytes));
+      peak = Math.max(
+        peak,
+        sizes.reduce((total, size) => total + size),
+      );
       if (peak > command.memoryMegabytes) stop("memory");
       // Samples are frequent at first, so that a short command is measured too.
       const rest = Math.min(MEMORY_CHECK_MILLISECONDS, 5 + (performance.now() - startedAt) / 10);
@@ -75,22 +82,69 @@ export async function supervise(
   const timer = setTimeout(() => stop("time"), command.timeoutSeconds * 1000);
   command.signal.addEventListener("abort", cancel);
   if (command.signal.aborted) cancel();
+  command.stopSignal?.addEventListener("abort", stopForHosts);
+  const stopWatching = (): void => {
+    isRunning = false;
+    clearTimeout(timer);
+    command.signal.removeEventListener("abort", cancel);
+    dismissWatchdog();
+  };
+  const resultWith = (status: number): CommandResult => ({
+    output: output.text(),
+    status,
+    exceeded,
+    peakMegabytes: isWindows ? undefined : Math.ceil(peak),
+  });
+
+  let isKept = false;
+  const keepBackground = async (background: Background, control: Socket): Promise<void> => {
+    const status = await followShell(control, () => background.onStart(pid));
+    if (status === undefined || !(await background.shouldKeep(pid))) return void control.end();
+    // What the shell wrote last may still be in the pipe.
+    await sleep(10);
+    if (!isRunning) return;
+    isKept = true;
+    // bubblewrap ends the sandbox at our death, and a sandbox that is only kept must not delay that.
+    stopWatching();
+    for (const handle of [child, control, pipe?.reader]) handle?.unref();
+    background.onKept(pid, resultWith(status), () => {
+      child.ref();
+      pipe?.reader.ref();
+      if (child.exitCode === null && child.signalCode === null) killTree(pid);
+    });
+  };
+  if (command.background) keepBackground(command.background, child.stdio[3] as Socket).catch(fail);
 
   const [code, signal] = (await once(child, "exit")) as [number | null, NodeJS.Signals];
   isRunning = false;
   // Windows finds a tree only through its living root, whose id may now be another program's.
   if (!isWindows) await endGroup(pid);
-  clearTimeout(timer);
-  command.signal.removeEventListener("abort", cancel);
-  dismissWatchdog();
+  stopWatching();
   // Outside bubblewrap, a process that left the group can hold the pipes open.
   await Promise.race([closed, sleep(1000, undefined, { ref: false })]);
   for (const stream of streams) stream.destroy();
 
-  command.signal.throwIfAborted();
-  if (fault) throw fault;
-  const status = code ?? 128 + constants.signals[signal];
-  return { output: output.text(), status, exceeded, peakMegabytes: isWindows ? undefined : Math.ceil(peak) };
+  if (!isKept) command.signal.throwIfAborted();
+  if (fault && !isKept) throw fault;
+  return resultWith(code ?? 128 + constants.signals[signal]);
+}
+
+/** The other end is in shell-line.ts. This gives the command's status, or nothing if the sandbox ends first. */
+function followShell(control: Socket, onStart: () => void): Promise<number | undefined> {
+  return new Promise((resolve, reject) => {
+    // The socket fails only when the sandbox has been killed.
+    const lines = createInterface({ input: control }).on("error", () => resolve(undefined));
+    control.on("error", () => resolve(undefined)).once("close", () => resolve(undefined));
+    lines.once("line", () => {
+      lines.once("line", (status) => {
+        lines.close();
+        resolve(Number(status));
+      });
+      Promise.resolve()
+        .then(onStart)
+        .then(() => control.write("\n"), reject);
+    });
+  });
 }
 
 /** The megabytes that a process and its descendants hold now. Windows gives 0. */
