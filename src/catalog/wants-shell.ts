@@ -1,3 +1,4 @@
+import { hasOwnTools } from "./code.js";
 import type { Skill } from "./skill.js";
 
 const script = /^(scripts|bin)\/|\.(py|sh|bash|ps1|bat|cmd|rb|pl|[cm]?js)$/i;
@@ -9,6 +10,11 @@ const answers = new WeakMap<Skill, boolean>();
 export function scriptsOf({ files, code, servers, toolsModule }: Skill): string[] {
   const ownCode = JSON.stringify(servers) + (toolsModule?.source ?? "");
   return files.filter((file) => script.test(file) && !(code.files.includes(file) && ownCode.includes(file)));
+}
+
+/** A skill that brings no tools was written for an agent that can always work with files and run commands. */
+export function wantsWorkspace(skill: Skill): boolean {
+  return wantsShell(skill) || !(hasOwnTools(skill) || skill.includeTools.length > 0);
 }
 
 /** Whether the skill has scripts, or asks for a shell or a program. */

@@ -22,12 +22,13 @@ export interface ModelAccess {
 
 /** One model call, with its retries and its event. The request is made fit for the provider, and the reply to be stored. */
 export function callModel(step: Step, { models, model, send }: ModelAccess, request: ModelRequest): Promise<AIMessage> {
-  const { settings, services, state, emit, workspace, options } = step.thread;
+  const { settings, services, state, emit, options } = step.thread;
   return reportModelCall(step, request.tools.length ? state.boundTools : [], (onAttempt) =>
     models.retrying(model, { secrets: services.secrets, emit, signal: options.signal }, async (chosen) => {
       onAttempt(chosen);
-      const takesImages = settings.modelTakesImages ?? chosen.profile?.imageInputs;
-      const messages = (takesImages ? await withImages(request.messages, workspace) : request.messages).map(wellFormed);
+      // An unknown model is tried with images. If its provider refuses them, `exchange` leaves them out from then on.
+      const takesImages = settings.modelTakesImages ?? chosen.profile?.imageInputs ?? true;
+      const messages = (await withImages(request.messages, step, takesImages)).map(wellFormed);
       const system = request.system.toWellFormed();
       const toolNames = request.tools.map((tool) => tool.function.name);
       const reply = await exchange(chosen, messages, { settings, toolNames, emit }, (view, fitted) =>

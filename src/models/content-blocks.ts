@@ -24,6 +24,10 @@ export function hasMedia({ type, content }: BaseMessage): boolean {
   return type !== "ai" && Array.isArray(content) && content.some((block) => block.type !== "text");
 }
 
+export function hasImage(message: BaseMessage): boolean {
+  return hasMedia(message) && (message.content as Block[]).some((block) => portable(block).type === "image_url");
+}
+
 /** The message as plain text, with a note in place of each attachment. */
 export function withoutMedia(message: BaseMessage): BaseMessage {
   if (!hasMedia(message)) return message;

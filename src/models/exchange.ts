@@ -3,7 +3,7 @@ import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import type { Settings } from "../config/settings.js";
 import type { Emit } from "../telemetry/events.js";
 import { withCacheMarkers } from "./cache-markers.js";
-import { hasMedia, withoutMedia } from "./content-blocks.js";
+import { hasImage, hasMedia, withoutMedia } from "./content-blocks.js";
 import { fitHistory } from "./fit-history.js";
 import { watchOpenAi } from "./openai-requests.js";
 import { Provider } from "./quirks.js";
@@ -33,13 +33,16 @@ export async function exchange(
   let mediaFrom = 0;
   let firstRefusal: unknown;
   while (true) {
-    const shown = history.map((message, index) => (index < mediaFrom ? withoutMedia(message) : message));
+    const shown = history.map((message, index) =>
+      index < mediaFrom || (provider.has("noImages") && hasImage(message)) ? withoutMedia(message) : message,
+    );
     const messages = fitHistory(shown, provider);
     const { view, seen } = watchOpenAi(model, { provider, messages, toolNames, settings });
     try {
       const reply = await send(withCacheMarkers(view), messages);
       provider.remember();
-      if (mediaFrom > newestUser && history.slice(newestUser).some(hasMedia))
+      // The later steps of a turn leave out the same attachment, and the user is told only once.
+      if (shown.at(-1) !== history.at(-1))
         emit?.({ type: "notice", message: "The provider refused an attachment, so the model did not see it." });
       return readReply(reply, seen.raw, provider, toolNames);
     } catch (error) {

@@ -50,6 +50,11 @@ const quirks = {
   thinkingInText: { knownOf: /minimax/i },
   /** A message's first call needs a thought signature, even if another provider wrote it. */
   signatureRequired: { knownOf: /^generativelanguage\.googleapis\.com /, refusal: /thought_signature/ },
+  /** The model takes no images at all, as opposed to refusing one that is broken or too large. */
+  noImages: {
+    refusal:
+      /unknown variant .image_url|image_url is only supported|not a multimodal model|at most 0 image|no endpoints found that support image|image inputs? (is|are) not supported|not support (image|vision)s?( inputs?)?\b(?! (format|type|url|size))/i,
+  },
   /** The prompt is cached only up to a marker. */
   cacheMarkers: { knownOf: /^openrouter\.ai anthropic\// },
 } satisfies Record<string, QuirkSigns>;

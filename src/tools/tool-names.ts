@@ -18,9 +18,11 @@ export interface BoundState {
  * A tool keeps the name and the place that it had before, so a provider's prompt cache stays valid.
  */
 export function nameTools(tools: readonly Tool[], { boundTools, toolOwners }: BoundState): Map<string, Tool> {
-  const distinct = new Map(tools.map((tool) => [ownerOf(tool), tool]));
+  const isDisplaced = (tool: Tool): boolean =>
+    tool.givesWay === true && tools.some(({ name, id }) => name === tool.name && id !== tool.id);
+  const distinct = new Map(tools.filter((tool) => !isDisplaced(tool)).map((tool) => [ownerOf(tool), tool]));
   const named = new Map<string, Tool>();
-  const mayHave = (tool: Tool, name: string): boolean => !named.has(name) && (tool.id === name || !builtInNamed(name));
+  const mayHave = (tool: Tool, name: string): boolean => !named.has(name) && (tool.id === name || !isReserved(name));
   for (const [index, name] of boundTools.entries()) {
     const owner = toolOwners[index] ?? "";
     // Release 0.1.0 stored the hash of an MCP tool's endpoint.
@@ -34,6 +36,11 @@ export function nameTools(tools: readonly Tool[], { boundTools, toolOwners }: Bo
   }
   for (const tool of distinct.values()) named.set(firstName(tool, (name) => mayHave(tool, name)) as string, tool);
   return named;
+}
+
+function isReserved(name: string): boolean {
+  const builtIn = builtInNamed(name);
+  return builtIn !== undefined && !builtIn.givesWay;
 }
 
 export function boundState(tools: ReadonlyMap<string, Tool>): BoundState {

@@ -29,6 +29,10 @@ export interface Tool extends ToolPolicy {
   parameters: JsonSchema;
   readOnly: boolean;
   isBuiltIn?: boolean;
+  /** A built-in tool that is left out while a tool of the same name from anywhere else is bound. */
+  givesWay?: boolean;
+  /** What a small model is told in place of `description`. */
+  smallModelDescription?: string;
   /** What other agents call this tool in `allowed-tools` and approval rules. */
   aliases?: string[];
   /** It only finds, loads or unloads skills. Evals record and replay every other tool. */

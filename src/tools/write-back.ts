@@ -5,31 +5,50 @@ import { readFile, stat } from "node:fs/promises";
 import { restoreSecrets } from "../telemetry/restore-secrets.js";
 import { redacted } from "../telemetry/secret-shapes.js";
 import { SkillgateError } from "../util/errors.js";
+import type { TextFile } from "../util/text-file.js";
 import type { CallContext, CallScope, Tool, ToolCall } from "./tool.js";
 
 const MAX_RESTORED_BYTES = 64 * 1024 * 1024;
 
 /**
  * Writes a file in the workspace for a tool. Each `[redacted]` gets back the secret that the file has in that place. If
- * one has no such place, nothing is written.
+ * one has no such place, nothing is written. An edit passes the file as it read it, whose encoding is then kept.
  */
-export async function writeUserFile(path: string, content: string | Uint8Array, context: CallContext): Promise<void> {
-  const { workspace, secrets, signal } = context;
+export async function writeUserFile(
+  path: string,
+  content: string | Uint8Array,
+  context: CallContext,
+  original?: TextFile,
+): Promise<void> {
+  const { workspace, signal } = context;
+  if (original) {
+    const encoded = original.encode(withSecrets(path, content.toString(), original.text, context));
+    if (encoded) return workspace.write(path, encoded, signal, original.bytes);
+    throw new SkillgateError(
+      `${path} was not written. It is in ${original.encoding}, which lacks some of the new characters.`,
+    );
+  }
   const bytes = Buffer.from(content);
   if (!bytes.includes(redacted)) return workspace.write(path, content, signal);
 
   const old = await workspace.exclusive(() => currentBytes(workspace.resolve(path)), signal);
   // Latin-1 keeps every byte of a file that is not UTF-8.
   const encoding = [old, bytes].every(isUtf8) ? "utf8" : "latin1";
-  const oldText = old.toString(encoding);
-  const { text, unclearLine } = restoreSecrets(bytes.toString(encoding), oldText, secrets);
+  const text = withSecrets(path, bytes.toString(encoding), old.toString(encoding), context);
+  await workspace.write(path, Buffer.from(text, encoding), signal);
+}
+
+function withSecrets(path: string, newText: string, oldText: string, context: CallContext): string {
+  if (!newText.includes(redacted)) return newText;
+  const { secrets } = context;
+  const { text, unclearLine } = restoreSecrets(newText, oldText, secrets);
   if (unclearLine && (hasSeenRedaction(context) || secrets.find(oldText).length > 0)) {
     throw new SkillgateError(
       `${path} was not written. On line ${unclearLine}, ${redacted} stands for a secret, and the file does not show which. ` +
         "Leave such lines as they are in the file, or copy and change the file with a command.",
     );
   }
-  await workspace.write(path, Buffer.from(text, encoding), signal);
+  return text;
 }
 
 /** Refuses to hand the marker to a tool that changes things, since a command or a server would store it as it is. */

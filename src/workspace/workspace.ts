@@ -3,13 +3,14 @@
 
 import { createHash } from "node:crypto";
 import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
-import { copyFile, readFile, rm, writeFile } from "node:fs/promises";
+import { copyFile, readFile, rm } from "node:fs/promises";
 import { basename, dirname, join, parse, relative, resolve, sep } from "node:path";
 import { globSync } from "tinyglobby";
 import { SkillgateError } from "../util/errors.js";
 import { isInside } from "../util/paths.js";
 import { isSecretPath } from "./guarded-paths.js";
 import { repairFolder } from "./repair.js";
+import { replaceFile } from "./replace-file.js";
 
 export type WorkspaceSnapshot = ReadonlyMap<string, string>;
 
@@ -103,12 +104,15 @@ export class Workspace {
     return real;
   }
 
-  write(path: string, content: string | Uint8Array, signal?: AbortSignal): Promise<void> {
+  /** With `expected`, the file is written only if it still holds those bytes. */
+  write(path: string, content: string | Uint8Array, signal?: AbortSignal, expected?: Buffer): Promise<void> {
     return this.exclusive(async () => {
       const file = this.resolve(path);
       if (existsSync(file) && !statSync(file).isFile()) throw new SkillgateError(`${path} is not a regular file.`);
       mkdirSync(dirname(file), { recursive: true });
-      await writeFile(file, content);
+      if (expected && !expected.equals(await readFile(file)))
+        throw new SkillgateError(`${path} changed meanwhile, so it was not written. Try again.`);
+      await replaceFile(file, content);
     }, signal);
   }
 

@@ -27,6 +27,7 @@ const skills = [
     "menu/LICENSE": "A licence.",
     "codes/SKILL.md": skillFile("codes", "Read codes.md."),
     "codes/codes.md": `| Code | PIN |\n${rows(2000)}`,
+    "design/SKILL.md": skillFile("design", "Make bold pages."),
     "broken/SKILL.md": skillFile("broken"),
     "broken/tools.mjs": 'throw new Error("No licence key");',
   }),
@@ -60,6 +61,20 @@ describe.each(adapters)("a small model in the $name", ({ start }) => {
     expect(messages.map(({ type }) => type)).toEqual(["system", "human", "ai", "tool"]);
     expect(messages[0].text).toMatch(/^Call forecast\./);
     expect(text).not.toMatch(/loans|load_skill/);
+  });
+
+  test("can write files under a skill with no tools, but only when it is asked to", async () => {
+    const chat = await open();
+    for (const question of ["Which colours suit a bakery?", "How do I change the font of a website?"])
+      await chat.say(question, guess("design"), { text: "Like so.", expectTools: [] });
+    const write = {
+      ...call("write_file", { path: "index.html", content: "<h1>Red</h1>" }),
+      expectTools: ["write_file"],
+    };
+    await chat.say("Create index.html for my bakery", guess("design"), write, verdict("run"), "Done.");
+    const edit = call("edit_file", { path: "index.html", old_text: "Red", new_text: "Blue" });
+    const turn = await chat.say("Make the heading blue", guess("design"), edit, verdict("run"), "Done.");
+    expect(turn.toolCalls).toMatchObject([{ name: "edit_file", ok: true }]);
   });
 
   test("keeps the skill for a follow-up, and sees none of its tools or calls after a change of subject", async () => {
@@ -242,7 +257,7 @@ describe.each(adapters)("a small model in the $name", ({ start }) => {
     await chat.say("/weather", "Which city?");
     const turn = await chat.say("Unload the skill weather", { text: "Done.", expectTools: [] });
     expect(turn.loadedSkills).toEqual([]);
-    expect(turn.modelCalls[0].text).toMatch(/codes, loans, menu, weather.*Unloaded "weather"/s);
+    expect(turn.modelCalls[0].text).toMatch(/codes, design, loans, menu, weather.*Unloaded "weather"/s);
   });
 
   test("a reply that ignores the schema loads nothing", async () => {

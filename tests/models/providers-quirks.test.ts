@@ -301,6 +301,14 @@ describe("attachments", () => {
     expect(JSON.stringify(endpoint.requests[0])).toContain("data:application/pdf;base64,JVBERg==");
   });
 
+  test("a model that takes no images is sent one only once", async () => {
+    const endpoint = await provider(() => ({ text: "Fine.", reasoning: "Hm." }), { rules: "deepseek" });
+    const { say } = await talk(false, endpoint);
+    await say([image]);
+    await say([image]);
+    expect(endpoint.refusals.filter((refusal) => refusal.includes("image_url"))).toHaveLength(1);
+  });
+
   test.each([
     ["deepseek", image, 0],
     ["openai", { ...image, data: "AAAA" }, 1],

@@ -4,6 +4,7 @@ import type { ThreadSkills } from "../../thread/thread-skills.js";
 import type { Binding, Tool } from "../../tools/tool.js";
 import { estimateTokens } from "../../util/tokens.js";
 import { type Document, documentsOf, lineFinder, readDocuments } from "./documents.js";
+import { asksForFileChange } from "./file-request.js";
 import type { Turn } from "./turn.js";
 
 const MAX_INLINED_TOKENS = 2500;
@@ -52,12 +53,26 @@ export function focusOn(
   const wasCut = turn.calls.some(({ result }) => result.text.includes("read_file"));
   const usesShell = skills.some((skill) => scriptsOf(skill).length > 0 || (wantsShell(skill) && !hasTools(skill)));
   const readsFiles = hasUnread || wasCut || (thread.workspace.hasFiles() && !toolTakesFiles);
-  const isUseful = ({ managesSkills, readOnly }: Tool): boolean =>
-    !managesSkills && (readOnly ? readsFiles : usesShell);
+  const { isUsersFolder } = thread.workspace;
+  const changesFiles =
+    (isUsersFolder || needed.length > 0) &&
+    !needed.some(hasTools) &&
+    asksForFileChange(turn, thread.workspace.hasFiles());
+  const usefulBuiltIns: Record<string, boolean> = {
+    read_file: readsFiles,
+    search_files: readsFiles && isUsersFolder,
+    write_file: usesShell || changesFiles,
+    edit_file: changesFiles && readsFiles,
+    run_command: usesShell,
+  };
   // What is neither built in nor unlocked by a skill is a tool of the host's that is always bound.
   const isInView = (tool: Tool): boolean =>
-    tool.isBuiltIn ? isUseful(tool) : inView.has(tool.id) || !unlocked.has(tool.id);
-  const tools = new Map([...binding.tools].filter(([, tool]) => isInView(tool)));
+    tool.isBuiltIn ? usefulBuiltIns[tool.id] === true : inView.has(tool.id) || !unlocked.has(tool.id);
+  const tools = new Map(
+    [...binding.tools]
+      .filter(([, tool]) => isInView(tool))
+      .map(([name, tool]) => [name, { ...tool, description: tool.smallModelDescription ?? tool.description }]),
+  );
 
   const isCallable = (skill: Skill): boolean =>
     hasTools(skill) ||
@@ -70,7 +85,7 @@ export function focusOn(
     inlined,
     matchingLines: lineFinder(tokens >= MIN_SEARCHED_TOKENS ? documents : []),
     ownTools: [...tools].flatMap(([name, { id }]) => (own.has(id) ? [name] : [])),
-    needsCall: tools.size > 0 && (turn.hasAttachments || needed.some(isCallable)),
+    needsCall: tools.size > 0 && (turn.hasAttachments || changesFiles || needed.some(isCallable)),
   };
 }
 

@@ -62,7 +62,7 @@ export class EmbeddedChatModel extends BaseChatModel<EmbeddedCallOptions> {
 
   /** Exact once the model is loaded: its own window may be smaller than the default. */
   override get profile(): ModelProfile {
-    return { maxInputTokens: inputLimit(this.window), toolCalling: true };
+    return { maxInputTokens: inputLimit(this.window), toolCalling: true, imageInputs: false };
   }
 
   override bindTools(

@@ -7,7 +7,16 @@ import type { CallContext, CallScope, Situation, Tool, ToolOutput, ToolSource } 
 export interface BuiltInTool<Schema extends z.ZodObject = z.ZodObject>
   extends Pick<
     Tool,
-    "name" | "description" | "readOnly" | "idempotent" | "aliases" | "managesSkills" | "isFromHost" | "restoresSecrets"
+    | "name"
+    | "description"
+    | "readOnly"
+    | "idempotent"
+    | "aliases"
+    | "managesSkills"
+    | "isFromHost"
+    | "restoresSecrets"
+    | "givesWay"
+    | "smallModelDescription"
   > {
   parameters: Schema;
   isBound(situation: Situation): boolean;

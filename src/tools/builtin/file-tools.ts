@@ -1,30 +1,36 @@
-import { readFile, stat } from "node:fs/promises";
+import { isUtf8 } from "node:buffer";
 import { z } from "zod";
-import { wantsShell } from "../../catalog/wants-shell.js";
 import { SkillgateError } from "../../util/errors.js";
-import { decodeText } from "../../util/text.js";
+import { imageTypeOf, MAX_IMAGE_MEGABYTES } from "../../util/image-type.js";
 import { readablePath, writablePath } from "../file-paths.js";
+import type { ToolOutput } from "../tool.js";
 import { writeUserFile } from "../write-back.js";
 import { type BuiltInTool, builtInTool } from "./built-in-tool.js";
+import { asText, readBytes } from "./open-file.js";
+import { bindsWorkspaceTool } from "./workspace-tools.js";
 
 const PAGE_CHARACTERS = 16_000;
-const MAX_FILE_BYTES = 64 * 1024 * 1024;
 
 export const readFileTool: BuiltInTool = builtInTool({
   name: "read_file",
   aliases: ["Read"],
-  description: "Read a text file of the workspace, or a loaded skill's at skills/<name>/<file>.",
+  description: "Read a text file or an image of the workspace, or a loaded skill's at skills/<name>/<file>.",
+  smallModelDescription: "Read a text file of the workspace, or a loaded skill's at skills/<name>/<file>.",
   parameters: z.object({ path: z.string(), offset: z.int().min(0).describe("Character to start from").optional() }),
   readOnly: true,
   isBound: ({ loadedSkills, workspace }) => loadedSkills.some((skill) => skill.files.length) || workspace.hasFiles(),
   run: ({ path, offset = 0 }, context) =>
     context.workspace.exclusive(async () => {
-      const file = readablePath(path, context);
-      if ((await stat(file)).size > MAX_FILE_BYTES) throw new SkillgateError(`${path} is larger than 64 MB.`);
-      const text = decodeText(await readFile(file));
+      const bytes = await readBytes(readablePath(path, context), path);
+      const mimeType = isUtf8(bytes) ? undefined : await imageTypeOf(bytes);
+      if (mimeType) return image(bytes, mimeType, path);
+      const { text, encoding } = await asText(bytes, path);
       // The whole file is redacted first, because neither half of a key on two pages would be recognised.
       const shown = context.secrets.redact(text);
-      return { text: page(shown, offset), isRedacted: shown !== text };
+      return {
+        text: (encoding === "UTF-8" ? "" : `[Read as ${encoding}]\n`) + page(shown, offset),
+        isRedacted: shown !== text,
+      };
     }),
 });
 
@@ -36,14 +42,23 @@ export const writeFileTool: BuiltInTool = builtInTool({
   readOnly: false,
   idempotent: true,
   restoresSecrets: true,
-  permissions: () => [],
-  isBound: ({ loadedSkills }) => loadedSkills.some(wantsShell),
+  permissions: ({ path }, { workspace }) => workspace.permissionsToWrite(path),
+  isBound: bindsWorkspaceTool("write_file"),
   async run({ path, content }, context) {
     const target = writablePath(path);
     await writeUserFile(target, content, context);
     return { text: `Wrote ${target}.` };
   },
 });
+
+/** The result gets a copy, so that it still shows what was read after a command has overwritten the file. */
+function image(bytes: Buffer, mimeType: string, path: string): ToolOutput {
+  if (bytes.length > MAX_IMAGE_MEGABYTES * 2 ** 20)
+    throw new SkillgateError(
+      `${path} is an image (${mimeType}) of over ${MAX_IMAGE_MEGABYTES} MB. Read a smaller copy.`,
+    );
+  return { text: `${path} is an image.`, attachments: [{ mimeType, data: bytes.toString("base64") }] };
+}
 
 function page(text: string, offset: number): string {
   const shown = text.slice(offset, offset + PAGE_CHARACTERS).replace(/^[\uDC00-\uDFFF]|[\uD800-\uDBFF]$/g, "");

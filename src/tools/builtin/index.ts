@@ -1,7 +1,9 @@
 // skillgate's own tools. To add one, declare it in a file of its own with `builtInTool`, and list it here.
 import type { BuiltInTool } from "./built-in-tool.js";
+import { editFileTool } from "./edit-file.js";
 import { readFileTool, writeFileTool } from "./file-tools.js";
 import { runCommandTool } from "./run-command.js";
+import { searchFilesTool } from "./search-files.js";
 import { loadSkillTool, searchSkillsTool, unloadSkillTool } from "./skill-tools.js";
 
 export const BUILT_IN_TOOLS: readonly BuiltInTool[] = [
@@ -10,6 +12,8 @@ export const BUILT_IN_TOOLS: readonly BuiltInTool[] = [
   unloadSkillTool,
   readFileTool,
   writeFileTool,
+  editFileTool,
+  searchFilesTool,
   runCommandTool,
 ];
 

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { z } from "zod";
 import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
-import { wantsShell } from "../../catalog/wants-shell.js";
 import type { Config } from "../../config/config.js";
 import { settingsFileName } from "../../config/settings-file.js";
 import { SkillgateError } from "../../util/errors.js";
@@ -13,6 +12,7 @@ import { shellName } from "../../workspace/sandbox/shell-line.js";
 import { MAX_OUTPUT_MEGABYTES } from "../../workspace/sandbox/supervise.js";
 import { type BuiltInTool, builtInTool } from "./built-in-tool.js";
 import { askForHosts, hostGrants, refusedHostLines } from "./host-questions.js";
+import { bindsWorkspaceTool } from "./workspace-tools.js";
 
 const LISTED_FILES = 50;
 // The command's own deadline reports its output, so the call's comes later, with time to wait for the workspace.
@@ -26,7 +26,7 @@ export const runCommandTool: BuiltInTool = builtInTool({
     "A loaded skill is at skills/<name>/, read-only: run its scripts by that path. The user is asked for any host it needs.",
   parameters: z.object({ command: z.string() }),
   readOnly: false,
-  isBound: ({ loadedSkills }) => loadedSkills.some(wantsShell),
+  isBound: bindsWorkspaceTool("run_command"),
   timeoutSeconds: ({ settings }) => settings.sandbox.timeoutSeconds + WAITING_SECONDS,
   // A command that is confined to the thread's own workspace can do no harm outside it.
   permissions(_args, { skills }, config) {

@@ -1,7 +1,7 @@
 import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
 import { versionOf } from "../../catalog/version.js";
-import { wantsShell } from "../../catalog/wants-shell.js";
+import { wantsShell, wantsWorkspace } from "../../catalog/wants-shell.js";
 import type { ToolOutcome } from "../../telemetry/events.js";
 import type { CallScope, Measures, ToolArguments, ToolCall } from "../tool.js";
 
@@ -64,12 +64,12 @@ export class CallEvent {
   }
 }
 
-/** A built-in tool works for the skill whose folder it names, or else for the latest skill that asked for a shell. */
+/** A built-in tool works for the skill whose folder it names, or else for the latest skill that asked for a shell or, failing that, brought no tools. */
 export function skillOf({ name, args }: ToolCall, { tools, toolsBySkill, skills }: CallScope): Skill | undefined {
   const called = tools.get(name);
   if (!called?.isBuiltIn || called.managesSkills)
     return skills.findLast((skill) => toolsBySkill.get(skill)?.some((tool) => tool.id === called?.id));
   const target = String(args.command ?? args.path).replaceAll("\\", "/");
   const named = skills.find((skill) => target.includes(`skills/${skillKey(skill.name)}/`));
-  return named ?? (called.readOnly ? undefined : skills.findLast(wantsShell));
+  return named ?? (called.readOnly ? undefined : (skills.findLast(wantsShell) ?? skills.findLast(wantsWorkspace)));
 }

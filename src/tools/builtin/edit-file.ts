@@ -1,0 +1,37 @@
+import { z } from "zod";
+import { SkillgateError } from "../../util/errors.js";
+import { isInside } from "../../util/paths.js";
+import { readablePath, writablePath } from "../file-paths.js";
+import { writeUserFile } from "../write-back.js";
+import { type BuiltInTool, builtInTool } from "./built-in-tool.js";
+import { applyEdit } from "./exact-edit.js";
+import { asText, readBytes } from "./open-file.js";
+import { bindsWorkspaceTool } from "./workspace-tools.js";
+
+export const editFileTool: BuiltInTool = builtInTool({
+  name: "edit_file",
+  aliases: ["Edit"],
+  description: "Replace exact text in a workspace file. old_text must match one place, unless all is true.",
+  parameters: z.object({ path: z.string(), old_text: z.string(), new_text: z.string(), all: z.boolean().optional() }),
+  readOnly: false,
+  restoresSecrets: true,
+  givesWay: true,
+  permissions: ({ path }, { workspace }) => workspace.permissionsToWrite(path),
+  isBound: bindsWorkspaceTool("edit_file"),
+  async run({ path, ...edit }, context) {
+    const { workspace, secrets, signal } = context;
+    const target = writablePath(path);
+    const bytes = await workspace.exclusive(() => {
+      const file = readablePath(target, context);
+      if (!isInside(workspace.create(), file)) throw new SkillgateError(`${path} is a skill's file, and read-only.`);
+      return readBytes(file, path);
+    }, signal);
+    const original = await asText(bytes, path);
+    // The model edits what it was shown. A match against the real text would let it guess a secret bit by bit.
+    const shown = secrets.redact(original.text);
+    const { text, count, firstLine } = applyEdit(shown, edit);
+    await writeUserFile(target, text, context, original);
+    const places = count > 1 ? `in ${count} places, from` : "at";
+    return { text: `Edited ${target} ${places} line ${firstLine}.` };
+  },
+});
