@@ -6,6 +6,7 @@ import { type ThreadServices, ThreadSkills } from "../thread/thread-skills.js";
 import type { Decision, Question } from "../tools/pipeline/pending-call.js";
 import type { ToolArguments, ToolResult } from "../tools/tool.js";
 import { SkillgateError } from "../util/errors.js";
+import { Workspace } from "../workspace/workspace.js";
 
 interface DirectCall {
   skill: string;
@@ -17,7 +18,7 @@ interface DirectCall {
   decide(question: Question): Decision;
 }
 
-/** Loads one skill and calls one of its tools, with no model, in a workspace of its own. */
+/** Loads one skill and calls one of its tools, with no model, in a workspace of its own or the user's folder. */
 export async function callDirectly(
   services: ThreadServices,
   request: DirectCall,
@@ -29,13 +30,16 @@ export async function callDirectly(
     signal: request.signal,
   });
   const { workspace } = empty;
+  // The clean-up goes through this one, so it cannot reach a folder of the user's.
+  const own = new Workspace(services.config.workspaceHome, empty.options.id);
   const copies = new Map<unknown, string>();
-  let before = workspace.snapshot();
+  let copied = own.snapshot();
   try {
     for (const file of request.files) {
       copies.set(file, await workspace.copyIn(file));
-      before = workspace.snapshot();
+      copied = own.snapshot();
     }
+    const before = workspace.snapshot();
     // People know a file by the path that they gave.
     const args = Object.entries(request.args).map(([key, value]) => [key, copies.get(value) ?? value]);
     const result = await loadAndCall(empty, { ...request, args: Object.fromEntries(args) });
@@ -43,11 +47,12 @@ export async function callDirectly(
   } finally {
     await empty.endTurn();
     // Only what the call made is kept, since no later turn can use the copies.
-    const made = workspace.changedSince(before);
-    if (made.length === 0) await workspace.delete();
-    else
-      for (const copy of copies.values())
-        if (!made.includes(copy)) await rm(join(workspace.folder, copy), { force: true });
+    const made = own.changedSince(copied);
+    if (made.length === 0) await own.delete();
+    else {
+      for (const copy of copied.keys()) if (!made.includes(copy)) await rm(join(own.folder, copy), { force: true });
+      await own.forgetAttachments();
+    }
   }
 }
 

@@ -3,8 +3,7 @@ import { AIMessage, type BaseMessage, SystemMessage, type ToolMessage } from "@l
 import { isStructuredTool, type StructuredToolInterface } from "@langchain/core/tools";
 import { Command, type LangGraphRunnableConfig, StateSchema } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware } from "langchain";
-import { loadConfig } from "../config/config.js";
-import type { SettingsInput } from "../config/settings.js";
+import { type ConfigInput, loadConfig } from "../config/config.js";
 import { saveLongPastes } from "../context/long-pastes.js";
 import type { SendRequest } from "../context/model-call.js";
 import { nextReply } from "../context/next-reply.js";
@@ -28,10 +27,7 @@ const listOnly: HostRunner = { invoke: () => Promise.reject(new Error("Only wrap
 export type SkillsMiddleware = AgentMiddleware<typeof stateSchema> & { close(): Promise<void> };
 
 /** Skills for LangChain's `createAgent`: the same steps as the graph. The agent's `tools` are the host's. */
-export function skillsMiddleware({
-  onEvent,
-  ...settings
-}: SettingsInput & { onEvent?: OnEvent } = {}): SkillsMiddleware {
+export function skillsMiddleware({ onEvent, ...settings }: ConfigInput & { onEvent?: OnEvent } = {}): SkillsMiddleware {
   const runtime = createRuntime(loadConfig(settings), onEvent);
   const models = new ModelSource(runtime.config);
   // Only wrapModelCall is shown all of the agent's tools, and a call may name one by an alias.

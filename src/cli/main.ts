@@ -61,12 +61,15 @@ function installer(name: keyof typeof installCommands): () => Promise<{ default:
   return async () => ({ default: (await import("./commands/install.js")).default[name] });
 }
 
+const dirOption = ["--dir <path>", "work in this folder; changes there need approval"] as const;
 command("chat", "talk to the agent", () => import("./commands/chat.js"))
+  .option(...dirOption)
   .addOption(new Option("-c, --continue", "continue the latest thread").conflicts("thread"))
   .option("--thread <id>", "continue a thread");
 command("run [prompt]", "run one turn", () => import("./commands/run.js"))
+  .option(...dirOption)
   .option("--thread <id>", "continue a thread")
-  .option("--file <path>", "copy a file into the workspace (repeatable)", collect)
+  .option("--file <path>", "copy a file or folder into the workspace (repeatable)", collect)
   .option("--yes", "approve the tool calls")
   .addOption(
     new Option(
@@ -77,7 +80,8 @@ command("run [prompt]", "run one turn", () => import("./commands/run.js"))
   .option("--reject", "reject the calls that the thread is waiting with")
   .option("--edit <json>", "run the waiting call with these arguments, or answer a server's question");
 command("call <skill> <tool> [json]", "call a skill's tool, with no model", () => import("./commands/call.js"))
-  .option("--file <path>", "copy a file into the workspace (repeatable)", collect)
+  .option(...dirOption)
+  .option("--file <path>", "copy a file or folder into the workspace (repeatable)", collect)
   .option("--allow-host <host>", "let a command reach this host (repeatable)", collect)
   .option("--yes", "approve the calls that the tool makes");
 command("list", "list the skills, with what each depends on and lacks", () => import("./commands/list.js")).option(

@@ -1,16 +1,18 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import type { SettingsInput } from "../config/settings.js";
+import type { ConfigInput } from "../config/config.js";
 import { plain } from "./terminal/plain.js";
 
 export interface GlobalOptions {
   skills?: string[];
   preload?: boolean;
+  /** Only chat, run and call take it. */
+  dir?: string;
   json?: boolean;
 }
 
-export function settingsOf({ skills, preload }: GlobalOptions): SettingsInput {
-  return { skills, preload };
+export function settingsOf({ skills, preload, dir }: GlobalOptions): ConfigInput {
+  return { skills, preload, dir };
 }
 
 /** Prints a command's result: `data` with --json, else the text for people. */

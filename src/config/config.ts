@@ -1,18 +1,25 @@
 // config/ combines options, environment variables, .env and skillgate.yaml into one checked `Config`, and records what
 // a person has trusted. settings.ts lists every setting with its default.
 
-import { existsSync, readFileSync, statSync } from "node:fs";
-import { delimiter, resolve } from "node:path";
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, join, resolve } from "node:path";
 import { parse as parseDotenv } from "dotenv";
 import envPaths from "env-paths";
 import { z } from "zod";
 import { messageOf, UsageError } from "../util/errors.js";
+import { isInside } from "../util/paths.js";
 import { decodeText } from "../util/text.js";
 import { parseSettings, type Settings, type SettingsInput } from "./settings.js";
 import { harmlessSettings, mergeSettings, readSettingsFile } from "./settings-file.js";
 import { TrustStore } from "./trust-store.js";
 
 export type Environment = Record<string, string | undefined>;
+
+export interface ConfigInput extends SettingsInput {
+  /** A folder of yours to use as the workspace. It is no setting, so that no file can name one. */
+  dir?: string;
+}
 
 export interface Config {
   settings: Settings;
@@ -23,6 +30,8 @@ export interface Config {
   home: string;
   /** The folder that holds `workspaces`. */
   workspaceHome: string;
+  /** The real path of the user's folder, if that is every thread's workspace. */
+  dir?: string;
   /**
    * Overrides the rollout percentages, for evals: every thread gets the next version of these installed skills, and the
    * current version of the others.
@@ -46,7 +55,7 @@ const loaderVariable =
  * Reads the settings and the environment. The working folder may be someone else's, so nothing in it decides what is
  * trusted.
  */
-export function loadConfig(options: SettingsInput = {}): Config {
+export function loadConfig({ dir, ...options }: ConfigInput = {}): Config {
   parseSettings(options, "options");
   const dotenv = readDotenv();
   const env = { ...dotenv, ...withoutEmpty(process.env) };
@@ -82,6 +91,7 @@ export function loadConfig(options: SettingsInput = {}): Config {
     namedFolders,
     home,
     workspaceHome: home,
+    dir: dir === undefined ? undefined : usersFolderAt(dir, home),
     cacheFolder: platform.cache,
     trust,
     withheld:
@@ -114,6 +124,21 @@ function named(folders: string[] | undefined, isTrusted: boolean): Config["named
   const missing = paths?.find((path) => !existsSync(path) || !statSync(path).isDirectory());
   if (missing) throw new UsageError(`There is no skills folder ${missing}.`);
   return paths && { paths, isTrusted };
+}
+
+function usersFolderAt(dir: string, home: string): string {
+  if (!existsSync(dir) || !statSync(dir).isDirectory()) throw new UsageError(`There is no folder ${dir}.`);
+  const real = realpathSync(dir);
+  const [personal, ours] = [homedir(), home].map((path) => (existsSync(path) ? realpathSync(path) : path)) as [
+    string,
+    string,
+  ];
+  // A home folder is full of keys and start-up scripts, under more names than can be guarded.
+  if (isInside(real, personal)) throw new UsageError(`${real} holds your whole home folder. Give a project's folder.`);
+  if (real === ours || isInside(join(ours, "workspaces"), real)) {
+    throw new UsageError(`${real} holds skillgate's own data. Give a project's folder.`);
+  }
+  return real;
 }
 
 function readDotenv(): Environment {

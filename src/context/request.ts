@@ -5,6 +5,7 @@ import type { ThreadSkills } from "../thread/thread-skills.js";
 import type { Binding, Tool } from "../tools/tool.js";
 import { estimateTokens } from "../util/tokens.js";
 import { shortenResults, totalTokens, withSummary } from "./compaction.js";
+import { folderInstructions } from "./folder-instructions.js";
 import { metadataOf, type Summary, withAppendedText, withNote } from "./message-metadata.js";
 import { simpleSchema } from "./simple-schema.js";
 
@@ -42,7 +43,7 @@ export class RequestAssembly {
   ) {
     // Some chat templates allow a single system message, at the start.
     const systemTexts = messages.filter(({ type }) => type === "system").map((message) => message.text);
-    this.#hostPrompts = [thread.settings.systemPrompt, ...new Set(systemTexts)];
+    this.#hostPrompts = [thread.settings.systemPrompt, ...new Set(systemTexts), folderInstructions(thread)];
   }
 
   /** The skill whose instructions and tools cost most. */

@@ -2,6 +2,9 @@ import { homedir } from "node:os";
 import { basename, sep } from "node:path";
 import type { ServerConfig } from "../config/settings.js";
 
+/** In a server's entry, this variable is a folder that holds the workspace. */
+export const WORKSPACE_VARIABLE = "SKILLGATE_WORKSPACE";
+
 /** Fills in the variables that VS Code, Cursor, Claude and Gemini give for paths, and a leading `~`. */
 export function withPaths(server: ServerConfig, folder: string): ServerConfig {
   const paths = new Map([

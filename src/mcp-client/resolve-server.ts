@@ -5,7 +5,7 @@ import type { Environment } from "../config/config.js";
 import type { ServerConfig } from "../config/settings.js";
 import type { Secrets } from "../telemetry/secrets.js";
 import { SkillgateError } from "../util/errors.js";
-import { withPaths } from "./path-variables.js";
+import { WORKSPACE_VARIABLE, withPaths } from "./path-variables.js";
 
 /** Everything that decides which connection a server entry means, with its variables filled in. */
 export type ServerAddress =
@@ -45,7 +45,7 @@ export function withCredentials(
 /** The variables that a server needs and that have neither a value nor a default. */
 export function unsetVariables(server: ServerConfig, env: Environment): string[] {
   const unset = [...JSON.stringify(withPaths(server, ".")).matchAll(variable)].flatMap(([, name = "", fallback]) =>
-    env[name] || fallback !== undefined ? [] : [name],
+    env[name] || name === WORKSPACE_VARIABLE || fallback !== undefined ? [] : [name],
   );
   return [...new Set(unset)];
 }

@@ -81,6 +81,8 @@ export async function serve({
     log: { enabled: false },
     checkpointer,
     onEvent,
+    // No user of the API may reach a folder of the operator's.
+    dir: undefined,
     workspaceHome: folder,
     eventDatabase: databaseUrl,
     maxFileBytes: MAX_FILE_BYTES,

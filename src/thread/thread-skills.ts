@@ -83,7 +83,7 @@ export class ThreadSkills implements SkillActions {
   ) {
     const { id, namespace = "", turn = "", caller, toolSource } = options;
     this.state = readState(options.state);
-    this.workspace = new Workspace(services.config.workspaceHome, id);
+    this.workspace = Workspace.of(services.config, id);
     this.toolSources = toolSource ? [...services.toolSources, toolSource] : services.toolSources;
     this.reportedLoads = options.reportedLoads ?? new Set();
     this.branch = JSON.stringify([id, namespace]);

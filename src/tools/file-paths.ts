@@ -3,6 +3,7 @@ import { basename, join, posix, relative, sep } from "node:path";
 import { skillKey } from "../catalog/names.js";
 import type { Skill } from "../catalog/skill.js";
 import { SkillgateError } from "../util/errors.js";
+import { isPlaceFree } from "../workspace/sandbox/skill-folders.js";
 import type { CallScope } from "./tool.js";
 
 const NAMED_FILES = 20;
@@ -15,10 +16,16 @@ export function cleanPath(path: string): string {
   return posix.normalize(path.replaceAll("\\", "/"));
 }
 
-/** The workspace path for a file that the model wants to write. */
-export function writablePath(path: string): string {
+/** The workspace path for a file that the model wants to write. A user's folder may have a skills/ of its own. */
+export function writablePath(path: string, { skills, workspace }: Pick<CallScope, "skills" | "workspace">): string {
   const clean = cleanPath(path);
-  if (/^skills(\/|$)/i.test(clean)) throw new SkillgateError("skills/ is read-only. Write elsewhere.");
+  const [isInSkills, name = ""] = /^skills(?:\/([^/]*)|$)/i.exec(clean) ?? [];
+  const isLoaded = (): boolean =>
+    skills.some((skill) => skillKey(skill.name) === skillKey(name)) &&
+    isPlaceFree(join(workspace.folder, "skills", name));
+  if (isInSkills && (!workspace.isUsersFolder || isLoaded())) {
+    throw new SkillgateError(`skills/${workspace.isUsersFolder ? name : ""} is read-only. Write elsewhere.`);
+  }
   return clean;
 }
 
@@ -26,7 +33,11 @@ export function writablePath(path: string): string {
 export function readablePath(path: string, { skills, workspace }: Pick<CallScope, "skills" | "workspace">): string {
   const clean = cleanPath(path);
   const [, name, rest = clean] = /^skills\/([^/]+)\/(.+)$/.exec(clean) ?? [];
-  const inWorkspace = name === undefined && workspace.hasFiles() ? workspace.resolve(clean) : undefined;
+  const inWorkspace =
+    (name === undefined || workspace.isUsersFolder) && workspace.hasFiles() ? workspace.resolve(clean) : undefined;
+  if (inWorkspace && workspace.isSecret(inWorkspace)) {
+    throw new SkillgateError(`${path} is for the user's keys, so it stays unread.`);
+  }
   if (inWorkspace && existsSync(inWorkspace) && statSync(inWorkspace).isFile()) return inWorkspace;
 
   // Instructions name their files relative to the skill, so a bare path is tried there too.

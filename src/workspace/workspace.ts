@@ -3,74 +3,130 @@
 
 import { createHash } from "node:crypto";
 import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
-import { copyFile, readFile, rm } from "node:fs/promises";
-import { basename, dirname, join, parse, relative, resolve, sep } from "node:path";
+import { readFile, rm } from "node:fs/promises";
+import { dirname, join, relative, resolve, sep } from "node:path";
 import { globSync } from "tinyglobby";
+import type { Config } from "../config/config.js";
 import { SkillgateError } from "../util/errors.js";
 import { isInside } from "../util/paths.js";
-import { isSecretPath } from "./guarded-paths.js";
+import { copyAttachment } from "./attachments.js";
 import { repairFolder } from "./repair.js";
 import { replaceFile } from "./replace-file.js";
+import type { SkillFolder } from "./sandbox/command.js";
+import { type CommandGuard, UsersFolder } from "./users-folder.js";
 
 export type WorkspaceSnapshot = ReadonlyMap<string, string>;
 
 const queues = new Map<string, Promise<unknown>>();
 
-/** A thread's own folder. It is made on first write. */
+/** Where a thread's files are: a folder of its own, which is made on first write, or else the user's. */
 export class Workspace {
+  /** What relative paths start from. */
   readonly folder: string;
+  /** The thread's own folder. Only this one is ever repaired or deleted, and it takes what skillgate itself saves. */
+  readonly ownFolder: string;
+  readonly #attachmentRecord: string;
 
-  /** It is a folder of the user's own, given with `--dir`. */
-  readonly isUsersFolder: boolean = false;
-
-  constructor(home: string, thread: string) {
+  constructor(
+    home: string,
+    thread: string,
+    private readonly usersFolder?: UsersFolder,
+  ) {
     // Any other id is hashed: it may be a path, or differ from another only in letter case.
     const name = /^[a-z0-9-]{1,64}$/.test(thread)
       ? thread
       : `_${createHash("sha256").update(thread).digest("hex").slice(0, 32)}`;
-    this.folder = join(home, "workspaces", `t-${name}`);
+    this.ownFolder = join(home, "workspaces", `t-${name}`);
+    this.folder = usersFolder?.path ?? this.ownFolder;
+    this.#attachmentRecord = join(home, "attachments", `t-${name}.json`);
+  }
+
+  static of(config: Config, thread: string): Workspace {
+    return new Workspace(config.workspaceHome, thread, config.dir ? new UsersFolder(config.dir, config) : undefined);
+  }
+
+  /** It is a folder of the user's own, given with `--dir`. */
+  get isUsersFolder(): boolean {
+    return this.usersFolder !== undefined;
   }
 
   /** Makes the folder, and gives its real path. */
   create(): string {
-    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    if ((statSync(this.folder).mode & 0o700) !== 0o700) chmodSync(this.folder, 0o700);
-    return realpathSync(this.folder);
+    return this.usersFolder?.path ?? this.#createOwn();
   }
 
-  /** Keeps the files within reach after a command, and gives the new paths of any that had to be renamed. */
+  #createOwn(): string {
+    mkdirSync(this.ownFolder, { recursive: true, mode: 0o700 });
+    if ((statSync(this.ownFolder).mode & 0o700) !== 0o700) chmodSync(this.ownFolder, 0o700);
+    return realpathSync(this.ownFolder);
+  }
+
+  /** Keeps the thread's own files within reach after a command, and gives the new paths of any that had to be renamed. */
   repair(): string[] {
-    return repairFolder(this.create(), 0o500);
+    return repairFolder(this.#createOwn(), 0o500);
   }
 
+  /** Deletes the thread's own folder, never the user's. */
   async delete(): Promise<void> {
-    repairFolder(this.folder, 0o700);
-    await rm(this.folder, { recursive: true, force: true, maxRetries: 3 });
+    repairFolder(this.ownFolder, 0o700);
+    await rm(this.ownFolder, { recursive: true, force: true, maxRetries: 3 });
+    await this.forgetAttachments();
+  }
+
+  forgetAttachments(): Promise<void> {
+    return rm(this.#attachmentRecord, { force: true });
   }
 
   /** The path for a file that skillgate itself saves: under `results/`, unless something of the user's is in the way. */
   ownPath(name: string): string {
     for (let copy = 1; ; copy++) {
       const folder = copy === 1 ? "results" : `results-${copy}`;
-      const found = lstatSync(join(this.create(), folder), { throwIfNoEntry: false });
+      const found = lstatSync(join(this.#createOwn(), folder), { throwIfNoEntry: false });
       if (found && !(found.isDirectory() && found.mode & 0o200)) continue;
-      const file = lstatSync(join(this.folder, folder, name), { throwIfNoEntry: false });
-      if (!file || (file.isFile() && file.mode & 0o200)) return `${folder}/${name}`;
+      const file = lstatSync(join(this.ownFolder, folder, name), { throwIfNoEntry: false });
+      if (!file || (file.isFile() && file.mode & 0o200)) return this.#pathOfOwn(`${folder}/${name}`);
     }
   }
 
-  /** What a person must have allowed before the file at `path` is written. With no path: before a command runs. */
-  permissionsToWrite(_path?: string): string[] {
-    return this.isUsersFolder ? [`changes in ${this.folder}`] : [];
+  /** Beside a user's folder, the thread's own files go by their full paths. */
+  #pathOfOwn(name: string): string {
+    return this.usersFolder ? join(this.#createOwn(), name) : name;
+  }
+
+  /** The folder whose rules hold for the file at this full path. */
+  #usersFolderOf(file: string): UsersFolder | undefined {
+    return this.usersFolder && !isInside(this.#createOwn(), file) ? this.usersFolder : undefined;
+  }
+
+  /**
+   * What a person must have allowed before the file at `path` is written. With no path: before a command runs. It throws
+   * for a file that no approval opens, so that nobody is asked in vain.
+   */
+  permissionsToWrite(path?: string): string[] {
+    if (!this.usersFolder) return [];
+    if (path !== undefined && !this.#usersFolderOf(this.#resolveForWriting(path))) return [];
+    return [`changes in ${this.folder}`];
+  }
+
+  #resolveForWriting(path: string): string {
+    const file = this.resolve(path);
+    this.#usersFolderOf(file)?.checkWritable(file);
+    return file;
   }
 
   /** Whether the file, named by a full or a relative path, holds the user's keys. It is not to be read or searched. */
   isSecret(path: string): boolean {
-    return this.isUsersFolder && isSecretPath(relative(this.folder, resolve(this.folder, path)).replaceAll(sep, "/"));
+    const file = resolve(this.folder, path);
+    return this.usersFolder?.isSecret(file) === true && this.#usersFolderOf(file) !== undefined;
+  }
+
+  /** What a command needs in a user's folder. Call it just before the command runs. */
+  guardCommand(loaded: readonly SkillFolder[]): CommandGuard | undefined {
+    return this.usersFolder?.guardCommand(this.#createOwn(), loaded);
   }
 
   hasFiles(): boolean {
-    return existsSync(this.folder) && readdirSync(this.folder).length > 0;
+    return this.isUsersFolder || (existsSync(this.folder) && readdirSync(this.folder).length > 0);
   }
 
   /**
@@ -93,8 +149,8 @@ export class Workspace {
 
   /** The real path of a file in the workspace, which need not exist. No path or link may lead out. */
   resolve(path: string): string {
-    const root = this.create();
-    const wanted = resolve(root, path);
+    const wanted = resolve(this.create(), path);
+    const root = this.#usersFolderOf(wanted)?.path ?? this.#createOwn();
     let existing = wanted;
     while (isInside(root, existing) && !lstatSync(existing, { throwIfNoEntry: false })) existing = dirname(existing);
     // A link that leads nowhere has no real path, and writing to it would create its target.
@@ -107,7 +163,7 @@ export class Workspace {
   /** With `expected`, the file is written only if it still holds those bytes. */
   write(path: string, content: string | Uint8Array, signal?: AbortSignal, expected?: Buffer): Promise<void> {
     return this.exclusive(async () => {
-      const file = this.resolve(path);
+      const file = this.#resolveForWriting(path);
       if (existsSync(file) && !statSync(file).isFile()) throw new SkillgateError(`${path} is not a regular file.`);
       mkdirSync(dirname(file), { recursive: true });
       if (expected && !expected.equals(await readFile(file)))
@@ -116,24 +172,19 @@ export class Workspace {
     }, signal);
   }
 
-  /** Copies a user's file in, and gives its name there. A different file of the same name is kept. */
+  /** Copies a user's file or folder in, unless it is there already, and gives its path in the workspace. */
   async copyIn(source: string): Promise<string> {
-    if (!statSync(source, { throwIfNoEntry: false })?.isFile()) throw new SkillgateError(`There is no file ${source}.`);
-    const { name, ext } = parse(source);
-    for (let copy = 1; ; copy++) {
-      const target = join(this.create(), copy === 1 ? name + ext : `${name}-${copy}${ext}`);
-      // The name "skills" is reserved for the loaded skills.
-      if (/^skills$/i.test(basename(target))) continue;
-      const taken = lstatSync(target, { throwIfNoEntry: false });
-      if (!taken) await copyFile(source, target);
-      if (!taken || (taken.isFile() && (await readFile(target)).equals(await readFile(source))))
-        return basename(target);
+    const real = existsSync(source) && realpathSync(source);
+    if (real && this.isUsersFolder && isInside(this.folder, real)) {
+      return relative(this.folder, real).replaceAll(sep, "/") || ".";
     }
+    const locate = (name: string): string => this.resolve(join(this.#createOwn(), name));
+    return this.#pathOfOwn(await copyAttachment(source, this.#attachmentRecord, locate));
   }
 
   /** Each file's relative path, with a stamp of its size and time. */
   snapshot(): WorkspaceSnapshot {
-    const ignore = ["**/node_modules/**", "**/__pycache__/**"];
+    const ignore = ["**/node_modules/**", "**/__pycache__/**", "**/site-packages/**"];
     const files = existsSync(this.folder)
       ? globSync("**", { cwd: this.folder, ignore, followSymbolicLinks: false })
       : [];

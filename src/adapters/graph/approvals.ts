@@ -11,7 +11,7 @@ import type { ThreadUpdate } from "./state.js";
 
 /** An interrupt's value, in LangChain's human-in-the-loop format. Resume with `{ decisions }`, one for each request. */
 export interface ApprovalRequest {
-  actionRequests: Pick<Question, "name" | "args" | "description" | "kind" | "permissions" | "skill">[];
+  actionRequests: Pick<Question, "name" | "args" | "description" | "kind" | "permissions" | "skill" | "folder">[];
   reviewConfigs: { actionName: string; allowedDecisions: Decision["type"][]; argsSchema: JsonSchema }[];
 }
 
@@ -19,12 +19,13 @@ export interface ApprovalRequest {
 export function askPerson(thread: ThreadSkills, config: LangGraphRunnableConfig): ThreadUpdate {
   const questions = thread.openQuestions;
   const request: ApprovalRequest = {
-    actionRequests: questions.map(({ name, args, description, kind, permissions, skill }) => ({
+    actionRequests: questions.map(({ name, args, description, kind, permissions, skill, folder }) => ({
       name,
       args,
       description,
       kind,
       ...(permissions && { permissions, skill }),
+      ...(folder && { folder }),
     })),
     reviewConfigs: questions.map(({ name, argsSchema }) => ({
       actionName: name,

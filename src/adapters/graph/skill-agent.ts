@@ -2,8 +2,7 @@ import type { BaseChatModel } from "@langchain/core/language_models/chat_models"
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import type { BaseCheckpointSaver } from "@langchain/langgraph";
 import type { Catalog } from "../../catalog/catalog.js";
-import { loadConfig } from "../../config/config.js";
-import type { SettingsInput } from "../../config/settings.js";
+import { type ConfigInput, loadConfig } from "../../config/config.js";
 import { ModelSource } from "../../models/model-source.js";
 import { createRuntime, type Runtime } from "../../runtime.js";
 import type { ThreadStore } from "../../store/thread-store.js";
@@ -16,7 +15,7 @@ import { buildGraph } from "./build-graph.js";
 import { GuardedGraph, ThreadLocks } from "./guarded-graph.js";
 import { AgentState, AgentStateInOwnStore } from "./state.js";
 
-export interface SkillAgentOptions extends SettingsInput {
+export interface SkillAgentOptions extends ConfigInput {
   /** Default: the endpoint in the environment, else the embedded model. */
   model?: BaseChatModel;
   /** Always bound, unless a skill names one in `metadata.include_tools`. */
@@ -54,7 +53,7 @@ export class SkillAgent extends GuardedGraph {
 
   /** The folder of a thread's files. */
   workspace(thread: string): Workspace {
-    return new Workspace(this.resources.runtime.config.workspaceHome, thread);
+    return Workspace.of(this.resources.runtime.config, thread);
   }
 
   /** What a waiting call would do, for a person to read: a script, a diff or its arguments. */

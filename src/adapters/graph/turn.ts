@@ -4,6 +4,8 @@ import { Command } from "@langchain/langgraph";
 import { withFileNames } from "../../context/attached-files.js";
 import type { AgentEvent, OnEvent } from "../../telemetry/events.js";
 import type { Decision } from "../../tools/pipeline/pending-call.js";
+import { UsageError } from "../../util/errors.js";
+import type { Workspace } from "../../workspace/workspace.js";
 import type { ApprovalRequest } from "./approvals.js";
 import type { SkillAgent } from "./skill-agent.js";
 
@@ -50,6 +52,7 @@ export async function pendingRequest(agent: SkillAgent, thread: string): Promise
 export async function runTurn(agent: SkillAgent, options: TurnOptions): Promise<TurnResult> {
   const { thread, prompt = "", files = [], decisions, decide } = options;
   const workspace = agent.workspace(thread);
+  if (decisions?.some(({ type }) => type !== "reject")) checkFolder(await pendingRequest(agent, thread), workspace);
   const attached: string[] = [];
   for (const file of files) attached.push(await workspace.copyIn(file));
   const before = workspace.snapshot();
@@ -64,6 +67,15 @@ export async function runTurn(agent: SkillAgent, options: TurnOptions): Promise<
     await tally.follow(agent, new Command({ resume: { decisions: next } }), options);
   }
   return { ...tally.result, files: workspace.changedSince(before).map((file) => join(workspace.folder, file)) };
+}
+
+/** Refuses before the thread is resumed, so that it still waits. */
+function checkFolder(request: ApprovalRequest | undefined, workspace: Workspace): void {
+  const here = workspace.isUsersFolder ? workspace.folder : undefined;
+  const other = request?.actionRequests.find(({ folder }) => folder !== here);
+  if (!other) return;
+  const remedy = other.folder ? `with --dir ${JSON.stringify(other.folder)}` : "without --dir";
+  throw new UsageError(`The waiting call was made in another workspace. To approve it, continue the thread ${remedy}.`);
 }
 
 class TurnTally {

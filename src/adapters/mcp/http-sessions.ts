@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { rm } from "node:fs/promises";
 import type { ServerResponse } from "node:http";
 import { finished } from "node:stream";
 import { createMcpHandler, WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/server";
@@ -124,7 +123,7 @@ export class HttpSessions {
     const { workspace } = entry.session.thread.open();
     await entry.endpoint
       .close()
-      .then(() => workspace.exclusive(() => rm(workspace.folder, { recursive: true, force: true, maxRetries: 3 })))
+      .then(() => workspace.exclusive(() => workspace.delete()))
       .catch((error) => this.runtime.events.log.warn(error));
   }
 }

@@ -40,7 +40,7 @@ const putFile = builtInTool({
   permissions: () => [],
   isBound: ({ loadedSkills }) => loadedSkills.length > 0,
   async run({ path, content, encoding }, context) {
-    const target = writablePath(path);
+    const target = writablePath(path, context);
     if (encoding === "base64" && !z.base64().safeParse(content.replace(/\s/g, "")).success)
       throw new SkillgateError("The content is not base64.");
     await writeUserFile(target, Buffer.from(content, encoding), context);

@@ -42,9 +42,15 @@ export async function showTurn(
     await agent.prepareModel(signal);
     signal.throwIfAborted();
     const onText = (text: string): void => answer.write(text);
+    const workspace = agent.workspace(thread);
+    const { notices, ...attached } = findAttachments(
+      message ?? "",
+      workspace.isUsersFolder ? workspace.folder : undefined,
+    );
+    for (const notice of notices) show(notice);
     const result = await runTurn(agent, {
       thread,
-      ...findAttachments(message ?? ""),
+      ...attached,
       decisions,
       decide,
       signal,

@@ -25,6 +25,7 @@ interface RunOptions extends GlobalOptions {
 
 export default async function run(options: RunOptions, text = ""): Promise<void> {
   const thread = options.thread ? await fullThreadId(options, options.thread) : randomUUID();
+  const resume = `--thread ${thread}${options.dir ? ` --dir ${JSON.stringify(options.dir)}` : ""}`;
   await withResource(await createSkillAgent(settingsOf(options)), async (agent, signal) => {
     const pending = options.thread ? await pendingRequest(agent, thread) : undefined;
     const decisions = pending && decideOnPending(pending, options, text);
@@ -59,11 +60,9 @@ export default async function run(options: RunOptions, text = ""): Promise<void>
             `  With --yes --remember thread (or skill), the agent may ${describePermissions(request.permissions)}, without asking.`,
           );
       }
-      console.error(
-        `Waiting for approval. Resume with: skillgate run --thread ${thread} --yes (or --reject, --edit JSON)`,
-      );
+      console.error(`Waiting for approval. Resume with: skillgate run ${resume} --yes (or --reject, --edit JSON)`);
       process.exitCode = 3;
-    } else if (!options.json && !options.thread) console.error(`Continue with --thread ${thread}`);
+    } else if (!options.json && !options.thread) console.error(`Continue with ${resume}`);
   });
 }
 

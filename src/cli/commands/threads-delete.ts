@@ -10,7 +10,7 @@ export default async function deleteThread(options: GlobalOptions, id: string): 
   await withResource(await createSkillAgent(settingsOf(options)), async (agent) => {
     const { createdAt } = await agent.getState({ configurable: { thread_id: thread } });
     // A `call` has a workspace and no messages.
-    if (!createdAt && !existsSync(agent.workspace(thread).folder))
+    if (!createdAt && !existsSync(agent.workspace(thread).ownFolder))
       throw new SkillgateError(`There is no thread "${thread}". To list them: skillgate threads`);
     await agent.deleteThread(thread);
     printResult(options, { deleted: thread }, () => `Deleted ${thread}, with its files and its texts in the log.`);

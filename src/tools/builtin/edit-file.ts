@@ -16,11 +16,11 @@ export const editFileTool: BuiltInTool = builtInTool({
   readOnly: false,
   restoresSecrets: true,
   givesWay: true,
-  permissions: ({ path }, { workspace }) => workspace.permissionsToWrite(path),
+  permissions: ({ path }, scope) => scope.workspace.permissionsToWrite(writablePath(path, scope)),
   isBound: bindsWorkspaceTool("edit_file"),
   async run({ path, ...edit }, context) {
     const { workspace, secrets, signal } = context;
-    const target = writablePath(path);
+    const target = writablePath(path, context);
     const bytes = await workspace.exclusive(() => {
       const file = readablePath(target, context);
       if (!isInside(workspace.create(), file)) throw new SkillgateError(`${path} is a skill's file, and read-only.`);

@@ -42,10 +42,10 @@ export const writeFileTool: BuiltInTool = builtInTool({
   readOnly: false,
   idempotent: true,
   restoresSecrets: true,
-  permissions: ({ path }, { workspace }) => workspace.permissionsToWrite(path),
+  permissions: ({ path }, scope) => scope.workspace.permissionsToWrite(writablePath(path, scope)),
   isBound: bindsWorkspaceTool("write_file"),
   async run({ path, content }, context) {
-    const target = writablePath(path);
+    const target = writablePath(path, context);
     await writeUserFile(target, content, context);
     return { text: `Wrote ${target}.` };
   },

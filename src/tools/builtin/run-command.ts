@@ -7,10 +7,11 @@ import type { Config } from "../../config/config.js";
 import { settingsFileName } from "../../config/settings-file.js";
 import { SkillgateError } from "../../util/errors.js";
 import type { Command, CommandResult } from "../../workspace/sandbox/command.js";
-import { runCommand, sandboxStatus } from "../../workspace/sandbox/sandbox.js";
+import { sandboxStatus } from "../../workspace/sandbox/sandbox.js";
 import { shellName } from "../../workspace/sandbox/shell-line.js";
 import { MAX_OUTPUT_MEGABYTES } from "../../workspace/sandbox/supervise.js";
 import { type BuiltInTool, builtInTool } from "./built-in-tool.js";
+import { runInWorkspace } from "./guarded-command.js";
 import { askForHosts, hostGrants, refusedHostLines } from "./host-questions.js";
 import { bindsWorkspaceTool } from "./workspace-tools.js";
 
@@ -29,9 +30,13 @@ export const runCommandTool: BuiltInTool = builtInTool({
   isBound: bindsWorkspaceTool("run_command"),
   timeoutSeconds: ({ settings }) => settings.sandbox.timeoutSeconds + WAITING_SECONDS,
   // A command that is confined to the thread's own workspace can do no harm outside it.
-  permissions(_args, { skills }, config) {
+  permissions(_args, { skills, workspace }, config) {
     const { network, env } = grantsOf(skills, config);
-    return [...(network ? ["network"] : []), ...Object.keys(env).map((name) => `variable ${name}`)];
+    return [
+      ...workspace.permissionsToWrite(),
+      ...(network ? ["network"] : []),
+      ...Object.keys(env).map((name) => `variable ${name}`),
+    ];
   },
   alwaysAsk: warnIfUnconfined,
   run: ({ command }, context, config) =>
@@ -42,7 +47,8 @@ export const runCommandTool: BuiltInTool = builtInTool({
       const hosts = hostGrants(command, turn, context, config);
       const folder = workspace.create();
       const before = workspace.snapshot();
-      const result = await runCommand(
+      const result = await runInWorkspace(
+        context,
         {
           text: command,
           workspace: folder,

@@ -14,9 +14,10 @@ import { convertArguments } from "./convert-arguments.js";
 import { withDeadline } from "./deadline.js";
 import { explainLocked } from "./explain-locked.js";
 import { InnerCalls } from "./inner-calls.js";
-import { editNotes, Paused, succeededSteps } from "./pending-call.js";
+import { editNotes, identify, Paused, succeededSteps } from "./pending-call.js";
 import { withRetryPolicy } from "./retry-policy.js";
 import type { Place } from "./started-calls.js";
+import { withWriteApproval } from "./write-approval.js";
 
 /** A server may report progress for every row that it reads. */
 const PROGRESS_INTERVAL_MILLISECONDS = 1000;
@@ -98,6 +99,9 @@ function admit(services: CallServices, call: ToolCall, scope: CallScope): Tool {
   const { toolSettings } = services.config.settings;
   const tool = { ...bound, ...(toolSettings[call.name] ?? toolSettings[bound.name]) };
   checkPermission(services, tool, call);
+  if (scope.pending.answers.some(({ folder }) => folder !== identify(call, scope).folder)) {
+    throw new Refused("denied", "The user decided on this call in another workspace, so it did not run in this one.");
+  }
   if (call.unreadable !== undefined) {
     throw new SkillgateError(
       `The arguments were cut off or are not a valid JSON object, so it did not run. Call it again. You wrote: ${call.unreadable}`,
@@ -124,7 +128,9 @@ function execute(
   const seconds = tool.timeoutSeconds ?? services.config.settings.toolTimeoutSeconds;
   // Code gets whole results. Only what goes to the model is capped.
   const innerCalls = (): InnerCalls =>
-    new InnerCalls(call, scope, (inner, innerScope) => callTool(services, inner, innerScope, { isCapped: false }));
+    new InnerCalls(call, withWriteApproval(scope), (inner, innerScope) =>
+      callTool(services, inner, innerScope, { isCapped: false }),
+    );
   let attempts = 0;
   let shownAt = Number.NEGATIVE_INFINITY;
   return withRetryPolicy(services, tool, call, scope, {

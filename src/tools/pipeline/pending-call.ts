@@ -37,6 +37,8 @@ export interface CallIdentity {
   name: string;
   /** The ids of the calls that this one was made from, outermost first. */
   callers: string[];
+  /** The user's folder that the call was made in, if any. */
+  folder?: string;
 }
 
 /** Something that a person must decide before a call can go on. */
@@ -91,8 +93,12 @@ export function continueFrom(earlier?: PendingCall): PendingCall {
   };
 }
 
-export function identify({ id, name }: Omit<ToolCall, "args">, { callers }: Pick<CallScope, "callers">): CallIdentity {
-  return { callId: id, name, callers: callers.map((caller) => caller.id) };
+export function identify(
+  { id, name }: Omit<ToolCall, "args">,
+  { callers, workspace }: Pick<CallScope, "callers" | "workspace">,
+): CallIdentity {
+  const place = workspace.isUsersFolder ? { folder: workspace.folder } : {};
+  return { callId: id, name, callers: callers.map((caller) => caller.id), ...place };
 }
 
 export function decisionOn({ answers }: PendingCall, { callId, kind, subject }: Question): Decision | undefined {
@@ -119,12 +125,12 @@ export function withDecisions(
   decide: (question: Question, index: number) => Decision | undefined,
 ): PendingCall {
   const answers = pending.questions.flatMap((question, index): Answer[] => {
-    const { callId, name, callers, kind, subject } = question;
+    const { callId, name, callers, folder, kind, subject } = question;
     const given = decide(question, index);
     const isUnchanged =
       given?.type === "edit" && kind !== "input" && isDeepStrictEqual(given.editedAction.args, question.args);
     const decision: Decision | undefined = isUnchanged ? { type: "approve" } : given;
-    return decision ? [{ callId, name, callers, kind, subject, decision }] : [];
+    return decision ? [{ callId, name, callers, ...(folder && { folder }), kind, subject, decision }] : [];
   });
   return continueFrom({ ...pending, answers: [...pending.answers, ...answers] });
 }

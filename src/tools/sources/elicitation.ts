@@ -39,7 +39,7 @@ class ServerCall {
 /** Runs a server's call, and puts its requests for input to the user as approvals are put. */
 export async function withElicitation(
   server: string,
-  { thread, callId, toolName, callers, pending, signal, reportProgress }: CallContext,
+  { thread, callId, toolName, callers, workspace, pending, signal, reportProgress }: CallContext,
   start: ConstructorParameters<typeof ServerCall>[0],
 ): Promise<ToolOutput> {
   const key = JSON.stringify([thread, callId]);
@@ -63,7 +63,7 @@ export async function withElicitation(
         fields.flatMap(([name, field]) => ("default" in field ? [[name, field.default]] : [])),
       );
       const question: Question = {
-        ...identify({ id: callId, name: toolName }, { callers }),
+        ...identify({ id: callId, name: toolName }, { callers, workspace }),
         kind: "input",
         args,
         argsSchema,

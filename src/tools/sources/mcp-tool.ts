@@ -9,6 +9,7 @@ import { OutcomeUnknown } from "../pipeline/call-errors.js";
 import type { Attachment, Tool, ToolArguments, ToolOutput } from "../tool.js";
 import { withElicitation } from "./elicitation.js";
 import { fromContent } from "./langchain-output.js";
+import { namesWorkspace, withFullPaths } from "./path-arguments.js";
 
 export interface Server {
   /** Names the entry that declares the server. */
@@ -29,7 +30,10 @@ export function mcpTool(listed: ListedTool, server: Server): Tool {
     id: `${server.id}:${listed.name}`,
     endpoint: `${server.endpoint}:${listed.name}`,
     origin: server.name,
-    run(args, context) {
+    async run(given, context) {
+      const args = server.config.command
+        ? withFullPaths(given, context.workspace, namesWorkspace(server.config))
+        : given;
       // `this` has the operator's settings too.
       const isRepeatable = this.readOnly === true || this.idempotent === true;
       return withElicitation(server.name, context, (signal, elicit, onProgress) =>

@@ -6,6 +6,7 @@ import type { Config } from "../../config/config.js";
 import type { ServerConfig } from "../../config/settings.js";
 import type { Connection } from "../../mcp-client/connection.js";
 import type { ListedTool } from "../../mcp-client/list-tools.js";
+import { WORKSPACE_VARIABLE } from "../../mcp-client/path-variables.js";
 import { ServerPool } from "../../mcp-client/pool.js";
 import { isPersonal, resolveServer, withCredentials } from "../../mcp-client/resolve-server.js";
 import { Secrets } from "../../telemetry/secrets.js";
@@ -14,6 +15,7 @@ import { fingerprintOf } from "../../util/fingerprint.js";
 import type { Tool, ToolRequest } from "../tool.js";
 import { LocalModule } from "./local/local-module.js";
 import { mcpTool, type Server } from "./mcp-tool.js";
+import { workspaceFor } from "./path-arguments.js";
 import { checkServerVariables } from "./skill-credentials.js";
 
 /** Past this number for one skill, the tool lists of the users whose servers have ended are forgotten, oldest first. */
@@ -154,7 +156,8 @@ export class RunningCode {
     // A user chooses their own credential, and must not be able to blank a word out of everyone's results with it.
     const secrets = caller ? new Secrets(this.secrets) : this.secrets;
     const { settings, env } = this.config;
-    const address = withCredentials(resolveServer(config, folder, env, this.secrets), caller, env, secrets);
+    const withWorkspace = { ...env, [WORKSPACE_VARIABLE]: workspaceFor(config, this.config, caller) };
+    const address = withCredentials(resolveServer(config, folder, withWorkspace, this.secrets), caller, env, secrets);
     const connectTimeoutSeconds = config.connectTimeoutSeconds ?? settings.connectTimeoutSeconds;
     const connection = this.#pool.acquire(owner, address, user, {
       connectTimeoutSeconds,

@@ -4,7 +4,7 @@ import { isInside } from "../../util/paths.js";
 import type { Command } from "./command.js";
 import { entriesOf } from "./host-paths.js";
 import type { HostView } from "./host-view.js";
-import { hiddenPaths } from "./skill-folders.js";
+import { hiddenPaths, skillPlaces } from "./skill-folders.js";
 
 // bubblewrap takes 9,000 arguments at most, and each mount costs time.
 const MAX_MOUNTS_IN_FOLDER = 100;
@@ -12,7 +12,8 @@ const MAX_MOUNTS_IN_FOLDER = 100;
 /** Starts from an empty root, so what is not named here does not exist for the command. */
 export function bubblewrapArguments(command: Command, view: HostView, scratch: string): string[] {
   const { workspace, network } = command;
-  const skills = join(workspace, "skills");
+  const places = skillPlaces(command);
+  const skills = command.isUsersFolder ? places.map(({ place }) => place) : [join(workspace, "skills")];
   const covers = view.rules.filter(({ path, isOpen }) => !isOpen && statSync(path).isDirectory());
   return [
     // As process 1, the shell takes every other process with it before bubblewrap reports its end.
@@ -30,13 +31,13 @@ export function bubblewrapArguments(command: Command, view: HostView, scratch: s
     ...(command.mounts ?? []).map(({ path, access }) =>
       access === "none" ? cover(path, path) : [access === "write" ? "--bind" : "--ro-bind", path, path],
     ),
-    ["--tmpfs", skills],
-    ...command.skills.map(({ name, folder }) => {
+    ...skills.map((path) => ["--tmpfs", path]),
+    ...places.map(({ place, folder }) => {
       const source = realpathSync(folder);
       const ours = command.privatePaths.filter((path) => path !== source && isInside(source, path));
-      return mountWithout([...hiddenPaths(source), ...ours], source, join(skills, name));
+      return mountWithout([...hiddenPaths(source), ...ours], source, place);
     }),
-    ...[skills, ...covers.map(({ path }) => path).filter((path) => path !== "/tmp"), "/"].map((path) => [
+    ...[...skills, ...covers.map(({ path }) => path).filter((path) => path !== "/tmp"), "/"].map((path) => [
       "--remount-ro",
       path,
     ]),

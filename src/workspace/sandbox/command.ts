@@ -17,6 +17,8 @@ export interface Command {
   text: string;
   /** The working folder, as a real path. It is the only folder where writes outlast the command. */
   workspace: string;
+  /** The workspace is the user's own, and may have a skills/ of its own. */
+  isUsersFolder?: boolean;
   skills: readonly SkillFolder[];
   /** The command cannot read these paths, even where they lie inside a folder that it can read. */
   privatePaths: readonly string[];

@@ -18,7 +18,6 @@ import { hostView } from "./host-view.js";
 import { withNetworkEnvironment } from "./network-environment.js";
 import { seatbeltArguments } from "./seatbelt.js";
 import type { Servers } from "./servers.js";
-import { shareSetUp } from "./share-set-up.js";
 import { shellLine } from "./shell-line.js";
 import { placeSkills } from "./skill-folders.js";
 import { supervise } from "./supervise.js";
@@ -107,9 +106,7 @@ export interface Confinement {
 
 export async function launch(command: Command, confinement: Confinement | undefined): Promise<CommandResult> {
   const hasMounts = confinement?.name === "bubblewrap";
-  const place = (): (() => void) => placeSkills(command.workspace, hasMounts ? [] : command.skills);
-  // Removing the folder would undo the mounts of a sandbox that is kept for its server.
-  const removeSkills = hasMounts ? shareSetUp(command.workspace, place) : place();
+  const removeSkills = placeSkills(command, hasMounts);
   const withdraw = atExit(removeSkills);
   try {
     return await withScratch((scratch) => {

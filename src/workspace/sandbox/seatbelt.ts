@@ -45,7 +45,7 @@ export function seatbeltArguments(command: Command, view: HostView, scratch: str
       rule(`${access === "none" ? "deny" : "allow"} file-read*`, path),
       rule(`${access === "write" ? "allow" : "deny"} file-write*`, path),
     ]),
-    rule("deny file-write*", join(command.workspace, "skills")),
+    command.isUsersFolder ? "" : rule("deny file-write*", join(command.workspace, "skills")),
   ].join("\n");
   return ["-p", profile, ...paths.map((path, index) => `-DP${index}=${path}`)];
 }

@@ -6,6 +6,7 @@ import { SkillgateError } from "../../../util/errors.js";
 import { jsonOrText } from "../../../util/json.js";
 import { cleanPath, readablePath } from "../../file-paths.js";
 import { withDeadline } from "../../pipeline/deadline.js";
+import { APPROVE_WRITE } from "../../pipeline/write-approval.js";
 import type { CallContext, Tool } from "../../tool.js";
 import { writeUserFile } from "../../write-back.js";
 import { toolEnvironment, withheldKeysNote } from "../skill-credentials.js";
@@ -132,6 +133,12 @@ function servicesFor(context: CallContext): Services {
       return jsonOrText(text);
     },
     resolvePath: (path) => workspace.exclusive(async () => readablePath(path, context)),
-    writeFile: (path, content) => writeUserFile(cleanPath(path), content, context),
+    async writeFile(given, content) {
+      const path = cleanPath(given);
+      // The person may have edited the path.
+      const approved = workspace.isUsersFolder ? await context.call(APPROVE_WRITE, { path }) : { ok: true, text: path };
+      if (!approved.ok) throw new SkillgateError(approved.text.replace(/^Error: /, ""));
+      await writeUserFile(approved.text, content, context);
+    },
   };
 }
