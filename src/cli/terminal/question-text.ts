@@ -15,7 +15,9 @@ export function describeQuestion({ name, description }: Action, preview: Preview
   const colors = colorsFor(process.stderr);
   const { columns, rows: height } = process.stderr;
   const question = description.replace(/\s+/g, " ").trim();
-  const heading = revealInvisible(question.includes(name) ? question : `${question} (${name})`);
+  const heading = revealInvisible(
+    question.includes(name) || name === "run_command" ? question : `${question} (${name})`,
+  );
   const diffColors: Record<string, (text: string) => string> = { "+": colors.green, "-": colors.red, "@": colors.cyan };
 
   const rows = preview.flatMap(({ title, format, lines }) => [
@@ -28,7 +30,13 @@ export function describeQuestion({ name, description }: Action, preview: Preview
   // The choices take a few more rows, and padding must not push a script's start off the screen unnoticed.
   if (height && rows.length > height - 8)
     rows.push(colors.yellow(`  That is ${rows.length} rows. Scroll up to read them all.`));
-  return [colors.yellow(`? ${heading}`), ...rows].join("\n");
+  return [colors.yellow(wrapProse(`? ${heading}`)), ...rows].join("\n");
+}
+
+/** Breaks a sentence between words, and indents what follows its first row. */
+export function wrapProse(text: string): string {
+  const { columns } = process.stderr;
+  return columns ? wrapAnsi(text, Math.max(columns - 2, 2)).replaceAll("\n", "\n  ") : text;
 }
 
 /** Pipes and files have no width, and get the line as it is. */
