@@ -21,22 +21,29 @@ export interface ThreadSummary {
   title: string;
   updatedAt: string;
   loadedSkills: string[];
+  /** The folder of the user's in which it last worked, if any. */
+  dir?: string;
 }
 
 /** LangGraph's SQLite checkpointer, with a format version and a list of threads. */
 export class ThreadStore extends SqliteSaver {
   readonly #history: MessageHistory;
 
-  /** @param onDelete Removes what a thread has left outside this database. */
+  /**
+   * @param onDelete Removes what a thread has left outside this database.
+   * @param dir The folder of the user's in which this process works. It is noted for each thread that gets a message.
+   */
   constructor(
     private readonly home: string,
     private readonly onDelete?: (thread: string) => Promise<void>,
+    private readonly dir?: string,
   ) {
     super(openDatabase(join(home, "threads.db"), home));
     this.serde = withQuickMessages(this.serde);
     this.setup();
     this.db.pragma("synchronous = NORMAL");
     this.db.exec("CREATE TABLE IF NOT EXISTS threads (id TEXT PRIMARY KEY, title TEXT NOT NULL)");
+    this.db.exec("CREATE TABLE IF NOT EXISTS thread_dirs (id TEXT PRIMARY KEY, dir TEXT NOT NULL)");
     this.#history = new MessageHistory(this.db);
   }
 
@@ -50,6 +57,8 @@ export class ThreadStore extends SqliteSaver {
     const { thread_id: id, checkpoint_id: parent, checkpoint_ns: namespace } = config.configurable ?? {};
     if (!parent && !namespace)
       this.db.prepare("INSERT OR IGNORE INTO threads VALUES (?, ?)").run(id, titleOf(checkpoint));
+    if (this.dir && metadata.source === "input")
+      this.db.prepare("INSERT OR REPLACE INTO thread_dirs VALUES (?, ?)").run(id, this.dir);
     return saved;
   }
 
@@ -66,6 +75,7 @@ export class ThreadStore extends SqliteSaver {
     await super.deleteThread(id);
     this.#history.forget(id);
     this.db.prepare("DELETE FROM threads WHERE id = ?").run(id);
+    this.db.prepare("DELETE FROM thread_dirs WHERE id = ?").run(id);
     // SQLite leaves deleted rows in its free pages and its write-ahead log until they are rewritten.
     this.db.exec("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
     await this.onDelete?.(id);
@@ -73,12 +83,16 @@ export class ThreadStore extends SqliteSaver {
 
   /** Lists the threads, newest first. */
   async threads(): Promise<ThreadSummary[]> {
-    const rows = this.db.prepare("SELECT id, title FROM threads").all() as { id: string; title: string }[];
+    const rows = this.db.prepare("SELECT id, title, dir FROM threads LEFT JOIN thread_dirs USING (id)").all() as {
+      id: string;
+      title: string;
+      dir: string | null;
+    }[];
     const summaries: ThreadSummary[] = [];
-    for (const row of rows) {
+    for (const { dir, ...row } of rows) {
       const { checkpoint } = (await this.getTuple({ configurable: { thread_id: row.id } })) ?? {};
       const loadedSkills = (checkpoint?.channel_values.loadedSkills ?? []) as string[];
-      if (checkpoint) summaries.push({ ...row, updatedAt: checkpoint.ts, loadedSkills });
+      if (checkpoint) summaries.push({ ...row, updatedAt: checkpoint.ts, loadedSkills, ...(dir && { dir }) });
     }
     return summaries.sort((a, b) => b.updatedAt.localeCompare(a.updatedAt));
   }

@@ -3,9 +3,11 @@
 import { readFile, stat } from "node:fs/promises";
 import { structuredPatch } from "diff";
 import type { Secrets } from "../telemetry/secrets.js";
-import { decodeText } from "../util/text.js";
+import { SkillgateError } from "../util/errors.js";
+import { decodeFile } from "../util/text-file.js";
 import { revealInvisible } from "../util/visible-text.js";
 import type { Workspace } from "../workspace/workspace.js";
+import { applyEdit, type Edit } from "./builtin/exact-edit.js";
 import { cleanPath } from "./file-paths.js";
 import type { ToolArguments, ToolCall } from "./tool.js";
 
@@ -48,7 +50,7 @@ async function sectionsOf(name: string, args: ToolArguments, files: Files): Prom
   if (name === "write_file" && typeof path === "string" && typeof content === "string")
     return [writeSection(path, await currentText(path, files), content), ...others("path", "content")];
   if (name === "edit_file" && typeof path === "string" && typeof oldText === "string" && typeof newText === "string") {
-    const edit = { oldText, newText, all: all === true };
+    const edit = { old_text: oldText, new_text: newText, all: all === true };
     return [editSection(path, await currentText(path, files), edit), ...others("path", "old_text", "new_text", "all")];
   }
   return others();
@@ -74,7 +76,8 @@ async function currentText(path: string, { workspace, secrets }: Files): Promise
       const file = workspace.resolve(cleanPath(path));
       const stats = await stat(file);
       if (!stats.isFile() || workspace.isSecret(file) || stats.size > MAX_COMPARED_BYTES) return "unreadable";
-      return { text: secrets.redact(decodeText(await readFile(file))) };
+      const decoded = await decodeFile(await readFile(file));
+      return decoded ? { text: secrets.redact(decoded.text) } : "unreadable";
     });
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === "ENOENT" ? "missing" : "unreadable";
@@ -89,21 +92,23 @@ function writeSection(path: string, current: Current, content: string): PreviewS
   return { title, format: "diff", lines: marked("+", content.replace(/\n$/, "")) };
 }
 
-function editSection(
-  path: string,
-  current: Current,
-  { oldText, newText, all }: { oldText: string; newText: string; all: boolean },
-): PreviewSection {
-  // An edit keeps the file's line endings, so they are left out of the comparison.
-  const withLf = (text: string): string => text.replaceAll("\r\n", "\n");
-  const before = typeof current === "object" ? withLf(current.text) : "";
-  const parts = oldText ? before.split(withLf(oldText)) : [];
-  const applies = all ? parts.length > 1 : parts.length === 2;
-  const changes = applies ? diffLines(before, parts.join(withLf(newText))) : undefined;
+function editSection(path: string, current: Current, edit: Edit): PreviewSection {
+  const changes = typeof current === "object" ? editedLines(current.text, edit) : undefined;
   if (changes) return { title: `Change ${path}`, format: "diff", lines: changes };
   // The text may yet be there when the call runs, as after an earlier call of the same reply.
-  const title = `In ${path}, replace ${all ? "every match" : "one match"}`;
-  return { title, format: "diff", lines: [...marked("-", oldText), ...marked("+", newText)] };
+  const title = `In ${path}, replace ${edit.all ? "every match" : "one match"}`;
+  return { title, format: "diff", lines: [...marked("-", edit.old_text), ...marked("+", edit.new_text)] };
+}
+
+/** Undefined if the edit does not fit the text. */
+function editedLines(text: string, edit: Edit): string[] | undefined {
+  try {
+    // An edit keeps the file's line endings, so they are left out of the comparison.
+    return diffLines(text.replaceAll("\r\n", "\n"), applyEdit(text, edit).text.replaceAll("\r\n", "\n"));
+  } catch (error) {
+    if (error instanceof SkillgateError) return undefined;
+    throw error;
+  }
 }
 
 /** Undefined if the texts differ too much to compare. */

@@ -1,8 +1,10 @@
+import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { summarizeFiles } from "../../src/cli/terminal/file-list.js";
 import { Secrets } from "../../src/telemetry/secrets.js";
 import { previewCall } from "../../src/tools/call-preview.js";
+import { describePermissions } from "../../src/tools/permission-text.js";
 import { Workspace } from "../../src/workspace/workspace.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { skillFile, tempFolder, writeFiles } from "../support/files.js";
@@ -63,6 +65,12 @@ describe("answers", () => {
     const { stderr } = await command(["chat"], "/shop go\nalways\n不\n");
     expect(stderr).toMatch(/Approve\? \[y\]es, \[e\]dit.*\nThat is not a choice/);
     expect(results()).toEqual(["Error: The user rejected this call, so it did not run."]);
+  });
+
+  test("permissions are put in words by kind, and an unknown one is shown as it is", () => {
+    expect(describePermissions(["host a.test", "new thing", "host b.test"])).toBe(
+      'let any command connect to a.test and b.test, and use "new thing"',
+    );
   });
 
   test("a call that pauses twice is shown once", async () => {
@@ -193,6 +201,17 @@ describe("finding a thread", () => {
       expect([status, stderr]).toEqual([2, expect.stringMatching(/2 threads.*About 1a2b3c99.*About 1a2b3c4d/s)]);
     }
     expect(requests).toHaveLength(3);
+  });
+
+  test("--continue goes back to a thread's folder, and with --dir keeps to that folder's threads", async () => {
+    const { command } = await setUp((_, index) => `Answer ${index}.`);
+    const [first, second] = [tempFolder(), tempFolder()].map((folder) => realpathSync(folder));
+    await command(["run", "first", "--dir", first]);
+    await command(["run", "second", "--dir", second]);
+    const latest = await command(["chat", "--continue"]);
+    expect(latest.stderr).toContain(`Working in ${second}\n`);
+    expect(latest.stderr).toContain(`--dir ${JSON.stringify(second)}`);
+    expect((await command(["chat", "--continue", "--dir", first])).stderr).toContain("> first\nAnswer 0.");
   });
 
   test("--continue takes the thread that was used last, and shows its last turns", async () => {

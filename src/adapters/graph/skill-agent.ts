@@ -103,7 +103,7 @@ export async function createSkillAgent(options: SkillAgentOptions = {}): Promise
   const models = new ModelSource(config, model);
   const store =
     checkpointer === undefined
-      ? new (await import("../../store/thread-store.js")).ThreadStore(config.home, runtime.eraseThread)
+      ? new (await import("../../store/thread-store.js")).ThreadStore(config.home, runtime.eraseThread, config.dir)
       : undefined;
   return assembleAgent(runtime, models, { hostTools: tools, checkpointer, store });
 }

@@ -18,6 +18,8 @@ import { PROMPT, show } from "./status.js";
 export async function chat(options: { agent: SkillAgent; thread?: string; historyFile: string }): Promise<void> {
   const { agent, historyFile } = options;
   let thread = options.thread ?? randomUUID();
+  const workspace = agent.workspace(thread);
+  const dir = workspace.isUsersFolder ? workspace.folder : undefined;
   let commands: string[] = [];
   const takeTurn = async (message?: string): Promise<void> => {
     const ran = await showTurn(agent, thread, message, input);
@@ -25,7 +27,7 @@ export async function chat(options: { agent: SkillAgent; thread?: string; histor
   };
   const completer = (line: string): CompleterResult => {
     agent.catalog.refresh();
-    return completePath(line, process.cwd()) ?? complete(line, agent.catalog.skills);
+    return completePath(line, dir ? [dir, "."] : ["."]) ?? complete(line, agent.catalog.skills);
   };
   const input = new LineInput();
   agent.askForTrust((request) => askTrust(input, request));
@@ -33,6 +35,7 @@ export async function chat(options: { agent: SkillAgent; thread?: string; histor
     // Piped lines were not typed, so they are not for recalling.
     const history = input.isTerminal ? new History(historyFile, (message) => show(message, "yellow")) : undefined;
     if (input.isTerminal) show("Type a message, /skills to list the skills, /help for help, or q to leave.");
+    if (dir) show(`Working in ${dir}`, "dim");
     await showThread(agent, thread);
     await takeTurn();
     while (true) {
@@ -58,7 +61,7 @@ export async function chat(options: { agent: SkillAgent; thread?: string; histor
       }
     }
     if ((await readThread(agent, thread)).messages.length > 0)
-      show(`Resume with: skillgate chat --thread ${thread}`, "dim");
+      show(`Resume with: skillgate chat --thread ${thread}${dir ? ` --dir ${JSON.stringify(dir)}` : ""}`, "dim");
   } finally {
     input.close();
   }

@@ -7,14 +7,18 @@ import type { CompleterResult } from "node:readline";
 const mentionAtEnd = /(?<![\w.])@(?:"([^"]*)|([^\s"@]*))$/;
 const needsQuotes = /[^\p{L}\p{M}\p{N}_./~-]/u;
 
-/** Completes the `@path` or `@"a path` before the cursor, one folder at a time, as a shell does. */
-export function completePath(line: string, base: string): CompleterResult | undefined {
+/**
+ * Completes the `@path` or `@"a path` before the cursor, one folder at a time, as a shell does. It is
+ * looked for in the first of `bases` that has a match.
+ */
+export function completePath(line: string, bases: string[]): CompleterResult | undefined {
   const [typed, quoted, bare] = mentionAtEnd.exec(line) ?? [];
   if (typed === undefined) return undefined;
   const path = quoted ?? bare ?? "";
   const parent = path.slice(0, path.lastIndexOf("/") + 1);
   const start = path.slice(parent.length);
-  const entries = entriesOf(resolve(base, parent.replace(/^~(?=\/)/, homedir())), start);
+  const folder = parent.replace(/^~(?=\/)/, homedir());
+  const entries = bases.map((base) => entriesOf(resolve(base, folder), start)).find(({ length }) => length > 0) ?? [];
   const choices = entries.map(({ name, isFolder }) => {
     const quote = quoted !== undefined || needsQuotes.test(parent + name) ? '"' : "";
     return `@${quote}${parent}${name}${isFolder ? "/" : `${quote} `}`;

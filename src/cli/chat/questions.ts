@@ -9,7 +9,7 @@ import { jsonOrText } from "../../util/json.js";
 import type { JsonSchema } from "../../util/json-schema.js";
 import { parseArguments } from "../json-argument.js";
 import { plainLine } from "../terminal/plain.js";
-import { type Action, describeQuestion } from "../terminal/question-text.js";
+import { type Action, describeQuestion, wrapProse } from "../terminal/question-text.js";
 import { isYes, readReply } from "../terminal/replies.js";
 import type { LineInput } from "./line-input.js";
 import { show } from "./status.js";
@@ -55,9 +55,8 @@ async function askApproval(input: LineInput, action: Action): Promise<Decision |
   const { permissions = [], skill } = action;
   const canRemember = { thread: permissions.length > 0, skill: permissions.length > 0 && skill !== undefined };
   if (canRemember.thread) {
-    show(
-      `  With c${canRemember.skill ? " or a" : ""}, the agent may ${describePermissions(permissions)}, without asking:`,
-    );
+    const keys = canRemember.skill ? "c or a" : "c";
+    show(`  ${wrapProse(`With ${keys}, the agent may ${describePermissions(permissions)}, without asking:`)}`);
     show("    c  for the rest of this chat");
     if (canRemember.skill) show(`    a  always, while ${plainLine(`${skill}`)} is loaded`);
   }

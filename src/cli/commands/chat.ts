@@ -10,9 +10,9 @@ import { type GlobalOptions, settingsOf } from "../options.js";
 type ChatOptions = GlobalOptions & { thread?: string; continue?: boolean };
 
 export default async function chatCommand(options: ChatOptions): Promise<void> {
-  const settings = settingsOf(options);
+  const { thread, dir } = await chooseThread(options);
+  const settings = settingsOf({ ...options, dir });
   const historyFile = join(loadConfig(settings).home, "chat-history.json");
-  const thread = await chosenThread(options);
   // Ctrl-C belongs to the chat, which cancels the turn with it.
   await withResource(await createSkillAgent(settings), (agent) => chat({ agent, thread, historyFile }), [
     "SIGTERM",
@@ -20,10 +20,12 @@ export default async function chatCommand(options: ChatOptions): Promise<void> {
   ]);
 }
 
-async function chosenThread(options: ChatOptions): Promise<string | undefined> {
-  if (options.thread) return fullThreadId(options, options.thread);
-  if (!options.continue) return undefined;
-  const [latest] = await savedThreads(options);
-  if (!latest) show("There is no thread to continue.", "yellow");
-  return latest?.id;
+/** `--continue` goes back to the thread's folder too. With `--dir`, it chooses among the threads of that folder. */
+async function chooseThread(options: ChatOptions): Promise<{ thread?: string; dir?: string }> {
+  const { dir } = loadConfig(settingsOf(options));
+  if (options.thread) return { thread: await fullThreadId(options, options.thread), dir };
+  if (!options.continue) return { dir };
+  const latest = (await savedThreads(options)).find((thread) => !dir || thread.dir === dir);
+  if (!latest) show(`There is no thread to continue${dir ? " in that folder" : ""}.`, "yellow");
+  return { thread: latest?.id, dir: dir ?? latest?.dir };
 }
