@@ -4,7 +4,7 @@ import type { Runtime } from "../runtime.js";
 import { untrustedWarning } from "../thread/binding.js";
 import { Requirements } from "../tools/requirements.js";
 import { messageOf } from "../util/errors.js";
-import { sandboxStatus } from "../workspace/sandbox/sandbox.js";
+import { sandboxStatus, tryPython } from "../workspace/sandbox/sandbox.js";
 
 export interface Check {
   subject: string;
@@ -20,6 +20,8 @@ export async function diagnose(runtime: Runtime): Promise<Check[]> {
     await attempt("model", () => new ModelSource(config).check()),
     await attempt("sandbox", async () => {
       const { ok, detail } = await sandboxStatus();
+      const fault = ok && (await tryPython());
+      if (fault) return { status: "warning", detail: `${detail} works, but Python fails in it: ${fault}` };
       return { status: ok ? "ok" : "warning", detail };
     }),
   ];

@@ -1,18 +1,20 @@
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { call } from "skillgate/testing";
+import { tool } from "@langchain/core/tools";
+import { call, scriptedModel } from "skillgate/testing";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { isChatter, reachOf, withCompanions } from "../../src/workspace/sandbox/hosts.js";
 import { isPublicAddress } from "../../src/workspace/sandbox/proxy.js";
-import { runCommand, sandboxStatus } from "../../src/workspace/sandbox/sandbox.js";
+import { runCommand, sandboxStatus, tryPython } from "../../src/workspace/sandbox/sandbox.js";
 import { seatbeltArguments } from "../../src/workspace/sandbox/seatbelt.js";
 import { Servers } from "../../src/workspace/sandbox/servers.js";
 import { adapters } from "../support/adapters.js";
 import { demoSkill } from "../support/demo-skill.js";
 import { tempFolder } from "../support/files.js";
 import { lacks } from "../support/programs.js";
+import { runCommand as runCli } from "../support/run-command.js";
 
 const noSandbox = process.platform !== "linux" || lacks("A sandbox", (await sandboxStatus()).ok);
 const noGrants = { fromOperator: [], fromPerson: [], isPersonRemote: false, declined: [] };
@@ -148,6 +150,21 @@ describe.skipIf(noSandbox)("the proxy", () => {
   });
 });
 
+test.skipIf(noSandbox)("`call --yes` does not allow a host, and --allow-host does", async () => {
+  const { host } = await site();
+  const args = ["call", "demo", "run_command", JSON.stringify({ command: get(host) }), "--skills", skills()[0]];
+  const options = { env: { SKILLGATE_HOME: tempFolder() } };
+  expect(await runCli([...args, "--yes"], options)).toMatchObject({ status: 3, stderr: expect.stringContaining(host) });
+  expect(await runCli([...args, "--allow-host", host], options)).toMatchObject({ status: 0, stdout: "greeting\n" });
+});
+
+test.skipIf(noSandbox)("doctor's trial fails where Python does not start", async () => {
+  const folder = tempFolder({ "bin/python3": "#!/bin/sh\necho no ssl; exit 1" });
+  chmodSync(join(folder, "bin/python3"), 0o755);
+  vi.stubEnv("PATH", `${folder}/bin:${process.env.PATH}`);
+  expect(await tryPython()).toBe("no ssl");
+});
+
 describe.skipIf(noSandbox)("servers", () => {
   const listen = (port) => `node -e 'http.createServer((_, r) => r.end("up")).listen(${port})' &`;
   function turn() {
@@ -173,6 +190,23 @@ describe.skipIf(noSandbox)("servers", () => {
     const env = { TOKEN: "abc" };
     await run(listen(8123), { env });
     expect([await isUp(8123, { env }), await isUp(8123)]).toEqual([true, false]);
+  });
+
+  test("are not kept when the script that read their output has left them behind", async () => {
+    const { run, servers } = turn();
+    await run("(sleep 600 &) | true");
+    expect(servers.pids).toEqual([]);
+  });
+
+  test("end when the turn is cancelled", async () => {
+    const cancel = new AbortController();
+    const stop = { name: "stop", description: "Cancels.", schema: { type: "object" } };
+    const tools = [tool(() => cancel.abort(), stop)];
+    const close = vi.spyOn(Servers.prototype, "close");
+    const model = scriptedModel([sh(listen(8123)), call("stop")]);
+    const agent = await adapters[0].create({ skills: skills(), model, tools });
+    await expect(agent.invoke({ messages: "/demo" }, { signal: cancel.signal })).rejects.toThrow();
+    await vi.waitFor(() => expect(close.mock.contexts.map(({ pids }) => pids)).toEqual([[]]));
   });
 
   test("are four at most, and `pkill` ends them", async () => {

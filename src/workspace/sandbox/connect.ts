@@ -6,8 +6,8 @@ import { Gateway } from "./gateway.js";
 import type { HostGrants } from "./hosts.js";
 import { PROXY_PORT } from "./loopback.js";
 import { withNetworkEnvironment } from "./network-environment.js";
-import { socketsOf } from "./processes.js";
-import { listeningPorts, type Servers } from "./servers.js";
+import { hasOneSocket, listeningPorts } from "./processes.js";
+import type { Servers } from "./servers.js";
 
 type Launch = (command: Command) => Promise<CommandResult>;
 
@@ -34,14 +34,16 @@ export async function connectOnLinux(
         background: {
           otherPids: servers.pids,
           onStart(pid) {
-            portsBefore = listeningPorts(pid);
+            if (!loopback || servers.pids.length > 0) portsBefore = listeningPorts(pid);
             // Any sooner, a server could change a path while bubblewrap mounts it.
             servers.resume();
           },
           async shouldKeep(pid) {
-            // A command that needs a host will run again, and start its servers again.
-            if (!gateway?.needsHost && (await servers.awaitStart(pid, portsBefore))) return !gateway?.needsHost;
-            isUnused = socketsOf(pid).length === 1;
+            // A command that needs a host will run again, and start its servers again. Nor is one kept whose processes
+            // cannot be inspected.
+            if (!gateway?.needsHost && (await servers.awaitStart(pid, portsBefore).catch(() => false)))
+              return !gateway?.needsHost;
+            isUnused = hasOneSocket(pid);
             return false;
           },
           onKept(pid, result, kill) {

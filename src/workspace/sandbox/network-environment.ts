@@ -37,8 +37,9 @@ export function withNetworkEnvironment(command: Command, proxyPort?: number): Co
     env: {
       ...QUIET,
       ...Object.fromEntries([...certificates.map(({ name, path }) => [name, path]), ...proxies]),
-      // Node's own fetch heeds a proxy only with this, from 22.21 on.
-      NODE_USE_ENV_PROXY: "1",
+      // Node's own fetch heeds a proxy only with this, from 22.21 on. Node 22 then warns at every start, and the
+      // option that would silence that one warning keeps an older Node from starting.
+      ...(proxies.length > 0 && { NODE_USE_ENV_PROXY: "1", NODE_NO_WARNINGS: "1" }),
       ...command.env,
     },
   };

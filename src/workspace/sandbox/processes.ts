@@ -1,12 +1,12 @@
 // What Linux's /proc tells of the processes in a sandbox. `root` is bubblewrap itself, whose child is the sandbox's
 // first process.
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const MAX_PAUSE_ROUNDS = 100;
 const O_ASYNC = 0o20000;
-const LISTENING = "0A";
+const O_WRONLY = 0o1;
 
 /** A process can end at any point, and its files then go. */
 function unlessGone<T>(read: () => T, otherwise: T): T {
@@ -38,12 +38,39 @@ export function hasBackgroundProcesses(root: number): boolean {
   return descendants(root).slice(1).some(states);
 }
 
-/** The TCP sockets of the sandbox's network. */
-export function socketsOf(root: number): { port: number; isListening: boolean }[] {
-  const [first] = descendants(root);
-  return [...(read(`${first}/net/tcp`) + read(`${first}/net/tcp6`)).matchAll(/^ *\d+: \w+:(\w+) \S+ (\w+)/gm)].map(
-    ([, port = "", state]) => ({ port: Number.parseInt(port, 16), isListening: state === LISTENING }),
+/**
+ * Kills the processes that write to a pipe which nobody reads any more. A script that ends only the shell around its
+ * server leaves one such, which would hold the port and fail at every request that it logs.
+ */
+export function killUnheard(root: number): void {
+  const pipes = descendants(root).flatMap((pid) =>
+    list(`${pid}/fd`).flatMap((fd) => {
+      const target = unlessGone(() => readlinkSync(`/proc/${fd}`), "");
+      if (!target.startsWith("pipe:")) return [];
+      const isWriter = (flagsOf(fd.replace("/fd/", "/fdinfo/")) & O_WRONLY) !== 0;
+      return [{ pid, target, isWriter, isOutput: /\/[12]$/.test(fd) }];
+    }),
   );
+  const heard = new Set(pipes.filter(({ isWriter }) => !isWriter).map(({ target }) => target));
+  for (const { pid, target, isOutput } of pipes) if (isOutput && !heard.has(target)) signal(pid, "SIGKILL");
+}
+
+function flagsOf(fdInfo: string): number {
+  return Number.parseInt(/^flags:\s+(\d+)/m.exec(read(fdInfo))?.[1] ?? "0", 8);
+}
+
+/** The TCP ports that are listened on in the sandbox's network. */
+export function listeningPorts(root: number): number[] {
+  const [first] = descendants(root);
+  const table = read(`${first}/net/tcp`) + read(`${first}/net/tcp6`);
+  // State 0A is LISTEN.
+  return [...table.matchAll(/^ *\d+: \w+:(\w+) \S+ 0A/gm)].map(([, port = ""]) => Number.parseInt(port, 16));
+}
+
+/** Whether the sandbox's network has one TCP socket alone, and none that is closing and so still holds a port. */
+export function hasOneSocket(root: number): boolean {
+  const [first] = descendants(root);
+  return /^TCP: inuse 1 orphan \d+ tw 0 /m.test(read(`${first}/net/sockstat`));
 }
 
 /** Stops every process in the sandbox. It is false if they would not stop, or might start again by themselves. */
@@ -69,9 +96,8 @@ export function resume(root: number): void {
 function canWakeItself(pid: number): boolean {
   if (!states(pid)) return false;
   try {
-    const flags = list(`${pid}/fdinfo`).map((fd) => /^flags:\s+(\d+)/m.exec(read(fd))?.[1] ?? "0");
     const hasTimer = read(`${pid}/timers`).includes(`signal: ${constants.signals.SIGCONT}/`);
-    return hasTimer || flags.some((octal) => Number.parseInt(octal, 8) & O_ASYNC);
+    return hasTimer || list(`${pid}/fdinfo`).some((fdInfo) => flagsOf(fdInfo) & O_ASYNC);
   } catch {
     return true;
   }

@@ -17,7 +17,7 @@ import { cleanEnvironment, makeHome, searchPath } from "./environment.js";
 import { hostView } from "./host-view.js";
 import { withNetworkEnvironment } from "./network-environment.js";
 import { seatbeltArguments } from "./seatbelt.js";
-import type { Servers } from "./servers.js";
+import { Servers } from "./servers.js";
 import { shellLine } from "./shell-line.js";
 import { placeSkills } from "./skill-folders.js";
 import { supervise } from "./supervise.js";
@@ -59,6 +59,15 @@ export async function runCommand(command: Command, servers?: Servers): Promise<C
     : start(command);
 }
 
+/** For `doctor`: starts Python as a skill would, which needs more of the system than a shell. It gives any fault. */
+export async function tryPython(): Promise<string | undefined> {
+  const script = "import multiprocessing, ssl, tempfile; multiprocessing.Lock(); tempfile.TemporaryFile()";
+  const text = `! command -v python3 >/dev/null || python3 -c '${script}'`;
+  const hosts = { fromOperator: [], fromPerson: [], isPersonRemote: false, declined: [] };
+  const { status, output } = await trial(text, (command) => runCommand({ ...command, hosts }, new Servers()));
+  return status === 0 ? undefined : output.trim().split("\n").at(-1) || `status ${status}`;
+}
+
 function probeOnce(): Promise<Probe> {
   probed ??= probe();
   return probed;
@@ -83,18 +92,23 @@ async function probe(): Promise<Probe> {
     };
   }
   const advice =
-    "It needs user namespaces: on Ubuntu 24.04 and later give bwrap an AppArmor profile, and in a container allow them.";
+    "It needs user namespaces: on Ubuntu 24.04 and later give bwrap an AppArmor profile, and in Docker set seccomp, apparmor and systempaths to unconfined.";
   return trySandbox({ name: "bubblewrap", program }, advice);
 }
 
-async function trySandbox(confinement: Confinement, advice: string): Promise<Probe> {
-  const trial = {
-    ...{ text: "echo confined", skills: [], privatePaths: [], network: false, env: {} },
+function trial(text: string, run: (command: Command) => Promise<CommandResult>): Promise<CommandResult> {
+  const command = {
+    ...{ text, skills: [], privatePaths: [], network: false, env: {} },
     ...{ timeoutSeconds: 20, memoryMegabytes: 512, signal: new AbortController().signal },
   };
-  const { status, output } = await withScratch((workspace) => launch({ ...trial, workspace }, confinement)).catch(
-    (error: unknown) => ({ status: 1, output: messageOf(error) }),
-  );
+  return withScratch((workspace) => run({ ...command, workspace })).catch((error: unknown) => ({
+    status: 1,
+    output: messageOf(error),
+  }));
+}
+
+async function trySandbox(confinement: Confinement, advice: string): Promise<Probe> {
+  const { status, output } = await trial("echo confined", (command) => launch(command, confinement));
   if (status === 0 && output.includes("confined")) return { confinement, detail: confinement.name };
   return { detail: `${confinement.name} does not work here (${output.trim() || `status ${status}`}). ${advice}` };
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Command } from "./command.js";
 import { Loopback } from "./loopback.js";
-import { hasBackgroundProcesses, pause, resume, socketsOf } from "./processes.js";
+import { hasBackgroundProcesses, killUnheard, listeningPorts, pause, resume } from "./processes.js";
 
 const MAX_SERVERS_IN_TURN = 4;
 const MAX_SERVERS_IN_PROCESS = 32;
@@ -71,9 +71,10 @@ export class Servers {
   async awaitStart(pid: number, portsBefore: readonly number[]): Promise<boolean> {
     const deadline = performance.now() + START_MILLISECONDS;
     while (hasBackgroundProcesses(pid)) {
-      const isListening = listeningPorts(pid).some((port) => !portsBefore.includes(port));
-      if (isListening || performance.now() > deadline) return true;
+      killUnheard(pid);
       await sleep(POLL_MILLISECONDS);
+      const isListening = listeningPorts(pid).some((port) => !portsBefore.includes(port));
+      if (isListening || performance.now() > deadline) return hasBackgroundProcesses(pid);
     }
     return false;
   }
@@ -111,10 +112,6 @@ export class Servers {
     }
     await Promise.all(ended.map((server) => server.end()));
   }
-}
-
-export function listeningPorts(pid: number): number[] {
-  return socketsOf(pid).flatMap(({ port, isListening }) => (isListening ? [port] : []));
 }
 
 /** Hosts are left out of this, because a server gets out only through the gateway of the command that is running. */
