@@ -23,6 +23,7 @@ function listSettings(folder: string, ...options: string[]): GitSettings | undef
 
 /** Whether this part of a new repository is as git itself makes it. */
 export function isPlainGitPath(path: string): boolean {
+  if (!existsSync(join(path, "../HEAD"))) return false;
   // Each hook in the folder is judged by itself.
   if (basename(path) === "hooks") return existsSync(path) && realpathSync(path) === path;
   if (basename(path) !== "config" || !statSync(path, { throwIfNoEntry: false })?.isFile()) return false;

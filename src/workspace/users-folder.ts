@@ -67,7 +67,7 @@ export class UsersFolder {
     const closed = within([...before.secrets, ...this.#private]);
     const readOnly = within([...before.code, ...before.skills]);
     // A mount point cannot be renamed, so no command can swap a guarded path by moving a folder above it.
-    const pinned = within(readOnly.flatMap(foldersAbove)).filter(
+    const pinned = within([...readOnly, ...this.#private].flatMap(foldersAbove)).filter(
       (folder) => folder !== this.path && !readOnly.some((path) => isInside(path, folder)),
     );
     const mounts = [

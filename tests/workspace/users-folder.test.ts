@@ -78,6 +78,8 @@ test("keys stay unread, also through a link, while examples and certificates are
     ".env.example": "WORD=",
   });
   symlinkSync(".env", join(dir, "AGENTS.md"));
+  const search = call("search_files", { text: "auberg" });
+  expect((await play(dir, [search])).results[0]).toContain("Nothing matches");
   const paths = [".env", "tls/site.pem", "AGENTS.md", "tls/ca.pem", ".env.example"];
   const { toolCalls, results } = await play(dir, [
     ...paths.map(read),
@@ -196,6 +198,13 @@ describe.runIf(hasSandbox)("commands", () => {
     const moved = [".env", "odd/.git/config", "odd/.git/hooks/pre-commit", "skillgate.yaml", "src/SKILL.md"];
     expect(tree(dir).filter((path) => path.endsWith(".unapproved"))).toEqual(moved.map((path) => `${path}.unapproved`));
     for (const path of moved) expect(notices[0].message).toContain(path);
+  });
+
+  test("a hooks folder that git's settings name is guarded before it exists", async () => {
+    const dir = repository();
+    git(dir, "config", "core.hooksPath", "ci/hooks");
+    await play(dir, [run("mkdir -p ci/hooks && touch ci/hooks/pre-commit")]);
+    expect(readdirSync(join(dir, "ci"))).toEqual(["hooks.unapproved"]);
   });
 
   test("the folder's own skills/ stays usable, and nothing of the user's is repaired or deleted", async () => {

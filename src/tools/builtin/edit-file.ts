@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { SkillgateError } from "../../util/errors.js";
-import { isInside } from "../../util/paths.js";
 import { readablePath, writablePath } from "../file-paths.js";
 import { writeUserFile } from "../write-back.js";
 import { type BuiltInTool, builtInTool } from "./built-in-tool.js";
@@ -23,7 +22,7 @@ export const editFileTool: BuiltInTool = builtInTool({
     const target = writablePath(path, context);
     const bytes = await workspace.exclusive(() => {
       const file = readablePath(target, context);
-      if (!isInside(workspace.create(), file)) throw new SkillgateError(`${path} is a skill's file, and read-only.`);
+      if (file !== workspace.resolve(target)) throw new SkillgateError(`${path} is a skill's file, and read-only.`);
       return readBytes(file, path);
     }, signal);
     const original = await asText(bytes, path);
