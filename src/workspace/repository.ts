@@ -67,6 +67,9 @@ export class Repository {
     const settings = [
       ...["user.name", "user.email", "core.autocrlf"].map((key) => [key, this.#get(key)]),
       ["core.excludesFile", ignoreFile],
+      // What stands in for a key file has only its size and time.
+      ["core.checkStat", "minimal"],
+      ["core.trustctime", "false"],
     ].filter(([, value]) => value !== undefined);
     return Object.fromEntries([
       ["GIT_CONFIG_COUNT", String(settings.length)],

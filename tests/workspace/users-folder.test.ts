@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { Command, MemorySaver } from "@langchain/langgraph";
@@ -162,6 +162,16 @@ describe.runIf(hasSandbox)("commands", () => {
     expect(git(dir, "show", "--name-only", "--format=%an %s")).toBe("Ada Second\n\nb.txt\n");
     expect(readdirSync(dir).sort()).toEqual([".env", ".git", "a.txt", "b.txt"]);
     expect(files).toEqual([join(dir, "b.txt")]);
+  });
+
+  test("a committed .env stays closed, and does not get in git's way", async () => {
+    const dir = repository({ ".env": "WORD=aubergine" });
+    utimesSync(join(dir, ".env"), 1e9, 1e9);
+    git(dir, "status");
+    const steps = [run("echo two > a.txt && git diff && git commit -qam Second"), run("chmod +r .env; cat .env")];
+    expect((await play(dir, steps)).toolCalls.map(({ ok }) => ok)).toEqual([true, false]);
+    expect(git(dir, "show", "--name-only", "--format=%s")).toBe("Second\n\na.txt\n");
+    expect(git(dir, "status", "--short")).toBe("");
   });
 
   test("git works in a linked worktree", async () => {

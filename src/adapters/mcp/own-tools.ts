@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, relative } from "node:path";
 import { z } from "zod";
 import type { Config } from "../../config/config.js";
@@ -64,6 +64,8 @@ const importFile = builtInTool({
       // A command or a skill can leave a link with a harmless name, and the person has seen only that name.
       const real = existsSync(path) ? realpathSync(path) : path;
       if (relative(path, real)) throw new SkillgateError(`${path} is a link. Name the file itself: ${real}`);
+      if (existsSync(real) && statSync(real).isDirectory())
+        throw new SkillgateError(`There is no file ${path}: it is a folder.`);
       return { text: `It is in the workspace as ${await workspace.copyIn(real)}.` };
     }),
 });

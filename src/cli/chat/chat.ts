@@ -5,6 +5,7 @@ import { randomUUID } from "node:crypto";
 import type { CompleterResult } from "node:readline";
 import type { BaseMessage } from "@langchain/core/messages";
 import type { SkillAgent } from "../../adapters/graph/skill-agent.js";
+import { resumeOptions } from "../terminal/resume-options.js";
 import { complete, helpText, isQuitCommand, skillsText } from "./commands.js";
 import { completePath } from "./complete-path.js";
 import { History } from "./history.js";
@@ -61,7 +62,7 @@ export async function chat(options: { agent: SkillAgent; thread?: string; histor
       }
     }
     if ((await readThread(agent, thread)).messages.length > 0)
-      show(`Resume with: skillgate chat --thread ${thread}${dir ? ` --dir ${JSON.stringify(dir)}` : ""}`, "dim");
+      show(`Resume with: skillgate chat ${resumeOptions(agent, thread)}`, "dim");
   } finally {
     input.close();
   }

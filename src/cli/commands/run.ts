@@ -12,6 +12,7 @@ import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 import { summarizeFiles } from "../terminal/file-list.js";
 import { describeQuestion } from "../terminal/question-text.js";
 import { isYes } from "../terminal/replies.js";
+import { resumeOptions } from "../terminal/resume-options.js";
 import { TurnProgress } from "../terminal/turn-progress.js";
 
 interface RunOptions extends GlobalOptions {
@@ -25,8 +26,8 @@ interface RunOptions extends GlobalOptions {
 
 export default async function run(options: RunOptions, text = ""): Promise<void> {
   const thread = options.thread ? await fullThreadId(options, options.thread) : randomUUID();
-  const resume = `--thread ${thread}${options.dir ? ` --dir ${JSON.stringify(options.dir)}` : ""}`;
   await withResource(await createSkillAgent(settingsOf(options)), async (agent, signal) => {
+    const resume = resumeOptions(agent, thread);
     const pending = options.thread ? await pendingRequest(agent, thread) : undefined;
     const decisions = pending && decideOnPending(pending, options, text);
     const prompt = decisions && isYes(text) ? "" : text.trim() && text;

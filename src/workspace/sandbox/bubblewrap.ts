@@ -5,6 +5,7 @@ import type { Command } from "./command.js";
 import { entriesOf } from "./host-paths.js";
 import type { HostView } from "./host-view.js";
 import { hiddenPaths, skillPlaces } from "./skill-folders.js";
+import { standInFor } from "./stand-in.js";
 
 // bubblewrap takes 9,000 arguments at most, and each mount costs time.
 const MAX_MOUNTS_IN_FOLDER = 100;
@@ -28,9 +29,10 @@ export function bubblewrapArguments(command: Command, view: HostView, scratch: s
     ...view.rules.map(({ path, isOpen }) => (isOpen ? ["--ro-bind", path, path] : cover(path, path))),
     ...[...view.links].map(([path, target]) => ["--symlink", target, path]),
     ["--bind", workspace, workspace],
-    ...(command.mounts ?? []).map(({ path, access }) =>
-      access === "none" ? cover(path, path) : [access === "write" ? "--bind" : "--ro-bind", path, path],
-    ),
+    ...(command.mounts ?? []).map(({ path, access }) => {
+      if (access !== "none") return [access === "write" ? "--bind" : "--ro-bind", path, path];
+      return statSync(path).isFile() ? ["--ro-bind", standInFor(path, scratch), path] : cover(path, path);
+    }),
     ...skills.map((path) => ["--tmpfs", path]),
     ...places.map(({ place, folder }) => {
       const source = realpathSync(folder);

@@ -1,0 +1,17 @@
+import { randomUUID } from "node:crypto";
+import { chmodSync, statSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+/**
+ * Makes an unreadable file with the size and time of another, to mount over it. Git takes it for unchanged, where with
+ * /dev/null in that place `git diff` and `git commit -a` would fail.
+ */
+export function standInFor(file: string, scratch: string): string {
+  const { size, mtime, mtimeMs, mode } = statSync(file);
+  const standIn = join(scratch, randomUUID());
+  writeFileSync(standIn, "");
+  truncateSync(standIn, size);
+  utimesSync(standIn, mtime, mtimeMs / 1000);
+  chmodSync(standIn, mode & 0o100);
+  return standIn;
+}
