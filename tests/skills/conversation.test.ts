@@ -101,8 +101,9 @@ describe.each(adapters)("$name", ({ start }) => {
       "北京晴，25°C。",
     );
 
+    const withWorkspace = [...withFiles, "write_file", "edit_file", "search_files", "run_command"];
     expectTurn(turn, {
-      bound: [atFirst, withFiles, withFiles],
+      bound: [atFirst, withWorkspace, withWorkspace],
       called: ["load_skill", "read_file"],
       loadedSkills: ["weather"],
     });

@@ -256,3 +256,26 @@ describe("images and other binary files", () => {
     expect(model.calls.map(imagesIn)).toEqual([[dataUrl("png", png)], [dataUrl("png", png)]]);
   });
 });
+
+test("in the user's folder, key files stay unsearched, an image leaves no copy, and an edit needs approval", async () => {
+  const files = {
+    ".env": "PORT=1",
+    "a.png": png,
+    "certs/a.pem": "-----BEGIN PRIVATE KEY-----\nPORT",
+    "src/a.js": "PORT",
+    "src/made.js": "PORT",
+  };
+  const repository = tempFolder({ ".git/HEAD": "", ".gitignore": "made.js\n" });
+  const dir = writeFiles(join(repository, "app"), files);
+  const chat = await adapters[0].start({ skills, dir });
+  const searches = [call("search_files"), call("search_files", { text: "PORT" })];
+  const turn = await chat.say("Look", ...searches, call("read_file", { path: "a.png" }), "ok");
+  expect(turn.toolCalls.slice(0, 2).map(({ result }) => result)).toEqual(["a.png\nsrc/a.js", "src/a.js:1: PORT"]);
+  expect(imagesIn(turn.modelCalls.at(-1))).toEqual([dataUrl("png", png)]);
+  expect(readdirSync(dir)).toEqual([".env", "a.png", "certs", "src"]);
+
+  const asked = await chat.say("Edit", call("edit_file", { path: "src/a.js", old_text: "PORT", new_text: "HOST" }));
+  expect(asked.waiting?.actionRequests).toMatchObject([{ name: "edit_file" }]);
+  await chat.decide([{ type: "approve" }], "Done");
+  expect(readFileSync(join(dir, "src/a.js"), "utf8")).toBe("HOST");
+});
