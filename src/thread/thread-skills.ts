@@ -43,6 +43,8 @@ export interface ThreadOptions {
   id: string;
   /** The agent's place in a parent graph, whose parallel branches may each run it. */
   namespace?: string;
+  /** The namespace only keeps calls from waiting for each other, so their commands still share one turn. */
+  isNamespacePerCall?: boolean;
   /** Any id that stays the same through one turn. The trace id is made from it. */
   turn?: string;
   /** Absent for the operator. */
@@ -199,13 +201,17 @@ export class ThreadSkills implements SkillActions {
     return grantedPermissions(this);
   }
 
+  get #turnOwner(): string {
+    return this.options.isNamespacePerCall ? this.options.id : this.branch;
+  }
+
   commandTurn(): Promise<CommandTurn> {
-    return this.services.commandTurns.open(this.branch, this.#trace);
+    return this.services.commandTurns.open(this.#turnOwner, this.#trace);
   }
 
   /** Ends what the turn's commands have left running. */
   endTurn(): Promise<void> {
-    return this.services.commandTurns.end(this.branch);
+    return this.services.commandTurns.end(this.#turnOwner);
   }
 
   hasSucceeded(toolName: string): boolean {

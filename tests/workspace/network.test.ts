@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, renameSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { tool } from "@langchain/core/tools";
@@ -12,7 +12,9 @@ import { seatbeltArguments } from "../../src/workspace/sandbox/seatbelt.js";
 import { Servers } from "../../src/workspace/sandbox/servers.js";
 import { adapters } from "../support/adapters.js";
 import { demoSkill } from "../support/demo-skill.js";
+import { startEndpoint } from "../support/endpoint.js";
 import { tempFolder } from "../support/files.js";
+import { overStdio } from "../support/mcp-client.js";
 import { lacks } from "../support/programs.js";
 import { runCommand as runCli } from "../support/run-command.js";
 
@@ -158,6 +160,27 @@ test.skipIf(noSandbox)("`call --yes` does not allow a host, and --allow-host doe
   expect(await runCli([...args, "--allow-host", host], options)).toMatchObject({ status: 0, stdout: "greeting\n" });
 });
 
+test.skipIf(noSandbox)("`run --yes` approves a host only once it has been shown", async () => {
+  const { host } = await site();
+  const endpoint = await startEndpoint([sh(get(host)), "done"]);
+  onTestFinished(() => endpoint.close());
+  const env = { ...endpoint.env, SKILLGATE_SKILLS: skills()[0], SKILLGATE_HOME: tempFolder() };
+  const run = (...args) => runCli(["run", ...args, "--thread", "t", "--yes", "--json"], { env });
+  expect(await run("/demo")).toMatchObject({ status: 3, json: { waiting: { actionRequests: [{ kind: "host" }] } } });
+  expect((await run()).json).toMatchObject({ answer: "done", toolCalls: [{ ok: true }] });
+});
+
+test.skipIf(noSandbox)("an MCP client's calls share their servers and their answers", async () => {
+  const { host } = await site();
+  const ask = vi.fn(() => ({ action: "accept", content: {} }));
+  const client = await overStdio({ skills: skills() }, { answer: ask });
+  await client.load("demo");
+  const run = async (command) => (await client.call("run_command", { command })).text;
+  await run(serve(8123));
+  const texts = [await run(get(host)), await run(get(host)), await run("curl -sS localhost:8123")];
+  expect([texts, ask.mock.calls.length]).toEqual([["greeting", "greeting", "echo from the skill"], 1]);
+});
+
 test.skipIf(noSandbox)("doctor's trial fails where Python does not start", async () => {
   const folder = tempFolder({ "bin/python3": "#!/bin/sh\necho no ssl; exit 1" });
   chmodSync(join(folder, "bin/python3"), 0o755);
@@ -190,6 +213,16 @@ describe.skipIf(noSandbox)("servers", () => {
     const env = { TOKEN: "abc" };
     await run(listen(8123), { env });
     expect([await isUp(8123, { env }), await isUp(8123)]).toEqual([true, false]);
+  });
+
+  test("do not outlast a mount that hid a file from them", async () => {
+    const { run, isUp } = turn();
+    const workspace = tempFolder({ ".env": "old", saved: "new" });
+    const options = { workspace, mounts: [{ path: join(workspace, ".env"), access: "none" }] };
+    await run(listen(8123), options);
+    expect(await isUp(8123, options)).toBe(true);
+    renameSync(join(workspace, "saved"), join(workspace, ".env"));
+    expect(await isUp(8123, options)).toBe(false);
   });
 
   test("are not kept when the script that read their output has left them behind", async () => {

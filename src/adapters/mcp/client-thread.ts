@@ -41,6 +41,7 @@ export class ClientThread {
     return new ThreadSkills(this.services, {
       id: this.#id,
       turn: this.#turn,
+      isNamespacePerCall: true,
       caller: callerOf({ langgraph_auth_user: this.user, [credentialsKey]: () => this.credentials }),
       userId: this.user?.identity ?? "local",
       state: this.#state,

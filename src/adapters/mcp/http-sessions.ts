@@ -120,9 +120,11 @@ export class HttpSessions {
     if (this.#entries.get(entry.key) !== entry) return;
     this.#entries.delete(entry.key);
     clearTimeout(entry.expiry);
-    const { workspace } = entry.session.thread.open();
+    const thread = entry.session.thread.open();
+    const { workspace } = thread;
     await entry.endpoint
       .close()
+      .then(() => thread.endTurn())
       .then(() => workspace.exclusive(() => workspace.delete()))
       .catch((error) => this.runtime.events.log.warn(error));
   }

@@ -18,7 +18,7 @@ export async function connectOnLinux(
   bubblewrap: string,
   launch: Launch,
 ): Promise<CommandResult> {
-  await servers.prepare(command);
+  const access = await servers.prepare(command);
   const hosts = command.network ? undefined : command.hosts;
   const loopback = hosts && (await servers.borrowLoopback(bubblewrap));
   const gateway = loopback && new Gateway(loopback.listener, hosts);
@@ -51,7 +51,7 @@ export async function connectOnLinux(
               kill();
               await ended;
             };
-            servers.keep({ pid, command, end }).then(() => resolve(result), reject);
+            servers.keep({ pid, command, access, end }).then(() => resolve(result), reject);
           },
         },
       });

@@ -1,3 +1,4 @@
+import { lstatSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Command } from "./command.js";
@@ -10,10 +11,17 @@ const MAX_SERVERS_IN_PROCESS = 32;
 const START_MILLISECONDS = 3000;
 const POLL_MILLISECONDS = 25;
 
+/** What has been opened to a sandbox, and what has been closed to it. */
+interface Access {
+  opened: unknown[];
+  closed: unknown[];
+}
+
 /** The sandbox of a command whose shell has exited and has left processes behind. */
 interface KeptServer {
   pid: number;
   command: Command;
+  access: Access;
   /** Kills its processes, and removes its temporary files. */
   end(): Promise<void>;
 }
@@ -38,11 +46,13 @@ export class Servers {
     return this.#kept.map(({ pid }) => pid);
   }
 
-  /** Ends the servers that may not run beside this command. */
-  async prepare(command: Command): Promise<void> {
+  /** Ends the servers that may not run beside this command, and gives the command's access. */
+  async prepare(command: Command): Promise<Access> {
+    const access = accessOf(command);
     // A command cannot see the processes of another, so this is done for it.
     if (/^\s*(kill|pkill|killall)\b/.test(command.text)) await this.#end(() => true, "as the command asked");
-    await this.#end((server) => hasMoreAccess(server.command, command), "because what commands may reach has changed");
+    await this.#end((server) => hasMoreAccess(server.access, access), "because what commands may reach has changed");
+    return access;
   }
 
   /** Gives the turn's loopback to a command, which must hand it back. */
@@ -115,21 +125,23 @@ export class Servers {
 }
 
 /** Hosts are left out of this, because a server gets out only through the gateway of the command that is running. */
-function hasMoreAccess(earlier: Command, now: Command): boolean {
-  const opened = ({ skills, env, mounts = [] }: Command): unknown[] => [
-    ...skills,
-    ...Object.entries(env),
-    ...mounts.filter(({ access }) => access !== "none"),
-  ];
-  const closed = ({ privatePaths, mounts = [] }: Command): unknown[] => [
-    ...privatePaths,
-    ...mounts.filter(({ access }) => access !== "write"),
-  ];
+function accessOf({ network, skills, env, privatePaths, mounts = [] }: Command): Access {
+  // A mount is undone when its file is replaced from outside, as an editor does when it saves.
+  const identityOf = (path: string): unknown => {
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    return [path, stats?.ino, stats?.birthtimeMs];
+  };
+  return {
+    opened: [network, ...skills, ...Object.entries(env), ...mounts.filter(({ access }) => access !== "none")],
+    closed: [
+      ...privatePaths.map(identityOf),
+      ...mounts.flatMap(({ path, access }) => (access === "write" ? [] : [[access, identityOf(path)]])),
+    ],
+  };
+}
+
+function hasMoreAccess(earlier: Access, now: Access): boolean {
   const isWithin = (some: unknown[], all: unknown[]): boolean =>
     some.every((one) => all.some((other) => isDeepStrictEqual(one, other)));
-  return (
-    earlier.network !== now.network ||
-    !isWithin(opened(earlier), opened(now)) ||
-    !isWithin(closed(now), closed(earlier))
-  );
+  return !isWithin(earlier.opened, now.opened) || !isWithin(now.closed, earlier.closed);
 }
