@@ -216,5 +216,5 @@ test("--file and @path copy files in, and files that a turn makes are listed", a
   expect(endpoint.requests[1].messages.at(-1).content).toBe("a,b");
   expect(json.files.map((file) => readFileSync(file, "utf8"))).toEqual(["done"]);
   await runCommand(["chat", "--thread", json.thread], { ...options, input: 'see @"other/销售 表.csv" and @nobody\n' });
-  expect(endpoint.requests[3].messages.at(-1).content).toMatch(/@nobody.*销售 表-2\.csv/s);
+  expect(endpoint.requests[3].messages.at(-1).content).toMatch(/@nobody.*other\/销售 表\.csv/s);
 });

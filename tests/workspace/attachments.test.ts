@@ -28,6 +28,12 @@ test("a file attached again is the edited copy, until the user's own has changed
   expect(await attach()).toEqual(["budget-2.xlsx", "third"]);
 });
 
+test("two files that are given by full paths and share a name both arrive", async () => {
+  const workspace = startIn(tempFolder());
+  const attach = (text) => workspace.copyIn(join(tempFolder({ "a.csv": text }), "a.csv"));
+  expect([await attach("one"), await attach("two")]).toEqual(["a.csv", "a-2.csv"]);
+});
+
 test("folders and relative paths are kept, without keys or packages", async () => {
   const workspace = startIn(
     tempFolder({ "src/app.js": "", "src/a/b.js": "", "src/.env": "", "src/node_modules/c": "" }),

@@ -140,6 +140,7 @@ test("call works on the folder's files, and its clean-up leaves them alone", asy
 test("no settings file, no other command and no home folder gives a folder", async () => {
   const cwd = tempFolder({ "skillgate.yaml": "dir: ." });
   expect(await runCommand(["list"], { cwd })).toMatchObject({ status: 2, stderr: expect.stringContaining('"dir"') });
+  expect((await runCommand(["serve", "--dir", cwd])).stderr).toContain("unknown option '--dir'");
   await expect(graph.create({ dir: homedir() })).rejects.toThrow("whole home folder");
   await expect(graph.create({ dir: join(cwd, "nope") })).rejects.toThrow("There is no folder");
 });
