@@ -14,7 +14,9 @@ import { deriveBinding } from "../thread/binding.js";
 import { type HostRunner, hostSource } from "../tools/sources/host-tool.js";
 import type { ToolCall } from "../tools/tool.js";
 import { boundState } from "../tools/tool-names.js";
+import { SkillgateError } from "../util/errors.js";
 import { askPerson } from "./graph/approvals.js";
+import { subagentsOf } from "./graph/build-graph.js";
 import { openStep, replyUpdate, skillsNode, toolsNode } from "./graph/nodes.js";
 import { skillFields } from "./graph/state.js";
 import { replyWithUpdate } from "./reply-with-update.js";
@@ -24,15 +26,40 @@ const stateSchema = new StateSchema(skillFields);
 /** For the hooks that list the host's tools and run none. */
 const listOnly: HostRunner = { invoke: () => Promise.reject(new Error("Only wrapToolCall runs the host's tools.")) };
 
+const noModelYet = (): Promise<never> =>
+  Promise.reject(
+    new SkillgateError("The sub-agent cannot go on after a restart, because skillsMiddleware has no subagentModel."),
+  );
+
+export interface SkillsMiddlewareOptions extends ConfigInput {
+  onEvent?: OnEvent;
+  /** The model of sub-agents. Default: the agent's, which a new process knows only from its first model call on. */
+  subagentModel?: BaseChatModel;
+}
+
 export type SkillsMiddleware = AgentMiddleware<typeof stateSchema> & { close(): Promise<void> };
 
 /** Skills for LangChain's `createAgent`: the same steps as the graph. The agent's `tools` are the host's. */
-export function skillsMiddleware({ onEvent, ...settings }: ConfigInput & { onEvent?: OnEvent } = {}): SkillsMiddleware {
+export function skillsMiddleware({
+  onEvent,
+  subagentModel,
+  ...settings
+}: SkillsMiddlewareOptions = {}): SkillsMiddleware {
   const runtime = createRuntime(loadConfig(settings), onEvent);
   const models = new ModelSource(runtime.config);
   // Only wrapModelCall is shown all of the agent's tools, and a call may name one by an alias.
   const seenTools = new Map<string, StructuredToolInterface>();
   const loadsByReply = new WeakMap<BaseMessage, Set<string>>();
+
+  let agentModel: BaseChatModel | undefined;
+  /** A sub-agent gets none of the host's tools, because the host's own middleware could not guard them there. */
+  const open: typeof openStep = (services, state, config, options) => {
+    const model = subagentModel ?? agentModel;
+    const runSubagent = model
+      ? subagentsOf(services, [], new ModelSource(services.config, model), state.messages)
+      : noModelYet;
+    return openStep(services, state, config, { ...options, runSubagent });
+  };
 
   const middleware = createMiddleware({
     name: "skills",
@@ -42,18 +69,19 @@ export function skillsMiddleware({ onEvent, ...settings }: ConfigInput & { onEve
       canJumpTo: ["tools"],
       async hook(state, agentRuntime) {
         const config = agentRuntime as LangGraphRunnableConfig;
-        const step = openStep(runtime, state, config, { toolSource: hostSource([...seenTools.values()], listOnly) });
+        const step = open(runtime, state, config, { toolSource: hostSource([...seenTools.values()], listOnly) });
         const isPaused = step.thread.openQuestions.length > 0 && state.messages.at(-1)?.type !== "human";
         return (isPaused ? { ...askPerson(step.thread, config), jumpTo: "tools" } : await skillsNode(step)) as never;
       },
     },
 
     async wrapModelCall(request, handler) {
+      agentModel = request.model as BaseChatModel;
       const hostTools = request.tools.filter(isStructuredTool);
       for (const tool of hostTools) seenTools.set(tool.name, tool);
       const state = { ...request.state, messages: request.messages };
       const config = request.runtime as LangGraphRunnableConfig;
-      const { thread, messages } = openStep(runtime, state, config, { toolSource: hostSource(hostTools, listOnly) });
+      const { thread, messages } = open(runtime, state, config, { toolSource: hostSource(hostTools, listOnly) });
       await saveLongPastes({ thread, messages }, async () => models.windowOf(request.model as BaseChatModel));
       // The tools are bound again, because beforeModel knew only those of the host that had been seen by then.
       const binding = await deriveBinding(thread, thread.state.loadedSkills);
@@ -92,7 +120,7 @@ export function skillsMiddleware({ onEvent, ...settings }: ConfigInput & { onEve
       const reply = state.messages.findLast(AIMessage.isInstance);
       const reportedLoads = (reply && loadsByReply.get(reply)) ?? new Set();
       if (reply) loadsByReply.set(reply, reportedLoads);
-      const step = openStep(runtime, state, request.runtime as LangGraphRunnableConfig, { toolSource, reportedLoads });
+      const step = open(runtime, state, request.runtime as LangGraphRunnableConfig, { toolSource, reportedLoads });
       const { update, results } = await toolsNode(step, [toolCall as ToolCall]);
       const command = results[0]?.command;
       if (command && !update.waiting) return command;

@@ -21,6 +21,8 @@ export interface SkillManifest {
   always: boolean;
   /** `disable-model-invocation`: hidden from the model, and loaded only by `/name`. */
   userOnly: boolean;
+  /** `context: fork`: it runs in a sub-agent, where there can be one. */
+  isForked: boolean;
   /** Tools that need no approval. Listing a tool here never unlocks it. */
   allowedTools: string[];
   /** Tools and servers of the host that this skill unlocks. */
@@ -45,6 +47,8 @@ export interface Skill extends SkillManifest {
   /** The files that trust covers, and a stamp that changes when one of them does. */
   code: { files: string[]; stamp: string };
   isFromTrustedPlace: boolean;
+  /** It stands for a forked skill, and has none of its text, files or tools. */
+  isStub?: boolean;
   /** Why the skill cannot be loaded although its SKILL.md is valid, such as a broken mcp.json. */
   fault?: string;
 }

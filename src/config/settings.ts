@@ -168,6 +168,17 @@ const settingsSchema = z.strictObject({
   contextTokens: z.int().min(512).optional(),
   /** Default: what LangChain knows of the model. */
   modelTakesImages: z.boolean().optional(),
+  subagents: z
+    .strictObject({
+      /** Binds `delegate` in every thread, and not only when a loaded skill calls for it. */
+      enabled: z.boolean().default(false),
+      /** 0 turns sub-agents off, and 2 lets them delegate in turn. */
+      maxDepth: z.int().min(0).max(3).default(1),
+      maxPerTurn: z.int().positive().default(20),
+      maxModelCalls: z.int().positive().default(50),
+      timeoutSeconds: seconds.default(3600),
+    })
+    .prefault({}),
   maxModelCalls: z.int().positive().default(100),
 });
 

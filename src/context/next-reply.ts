@@ -29,7 +29,7 @@ export async function nextReply(step: Step, binding: Binding, access: ModelAcces
 
 async function replyOrGiveUp(step: Step, binding: Binding, access: ModelAccess): Promise<AIMessage> {
   const { thread, messages } = step;
-  const { maxModelCalls } = thread.settings;
+  const { maxModelCalls } = thread.options.subagent ?? thread.settings;
   if (callsInTurn(messages) >= maxModelCalls)
     return giveUp(step, `Stopped after ${maxModelCalls} model calls in one turn. Send another message to go on.`);
 

@@ -22,7 +22,7 @@ export class ModelSource {
 
   constructor(
     private readonly config: Config,
-    given?: BaseChatModel,
+    private readonly given?: BaseChatModel,
   ) {
     this.#model = given && Promise.resolve(given);
   }
@@ -83,6 +83,11 @@ export class ModelSource {
   /** Whether the model is led through choosing and using a skill, one step at a time. */
   isSmall(model: BaseChatModel): boolean {
     return this.config.settings.smallModel ?? model._llmType?.() === "embedded";
+  }
+
+  /** The same answer for this source's own model, without loading it. */
+  get hasSmallModel(): boolean {
+    return this.given ? this.isSmall(this.given) : (this.config.settings.smallModel ?? !endpointFrom(this.config.env));
   }
 
   /** Says which model would serve. An endpoint is tried with one round of a tool; nothing is downloaded. */

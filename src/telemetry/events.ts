@@ -13,8 +13,10 @@ export type ToolOutcome = "ok" | "stale" | "failed" | "invalid" | "denied" | "re
 
 export type LoadCause = "model" | "user" | "always" | "preload" | "dependency";
 
-/** What happens during a turn. `parent` marks a call made by a tool. */
-export type EventBody =
+/** What happens during a turn. `parent` is the id of the composite tool's or `delegate`'s call within which it happened. */
+export type EventBody = { parent?: string } & Happening;
+
+type Happening =
   | { type: "turn_started"; request: string }
   | { type: "search"; by: "shortlist" | "model"; found: string[]; milliseconds: number; query: string }
   | (SkillVersion & {
@@ -29,13 +31,12 @@ export type EventBody =
     })
   | (SkillVersion & { type: "skill_failed"; milliseconds: number; error: string })
   | (SkillVersion & { type: "skill_unloaded" })
-  | { type: "tool_started"; id: string; tool: string; parent?: string; args: unknown }
+  | { type: "tool_started"; id: string; tool: string; args: unknown }
   | { type: "tool_progress"; id: string; tool: string; progress: number; total?: number; message?: string }
   | (Partial<SkillVersion> & {
       type: "tool_finished";
       id: string;
       tool: string;
-      parent?: string;
       ok: boolean;
       outcome: ToolOutcome;
       milliseconds: number;

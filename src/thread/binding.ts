@@ -43,7 +43,14 @@ function mergeSameEndpoints(toolsBySkill: Map<Skill, Tool[]>): void {
 export function commonTools(thread: ThreadSkills, loadedSkills: readonly Skill[]): Tool[] {
   const { services, options, state, catalog, workspace } = thread;
   const allSkills = services.catalog.viewFor(undefined, options.id, state.skillVersions).skills;
-  const situation = { loadedSkills, catalog, allSkills, workspace, needsSearch: thread.needsSearch };
+  const situation = {
+    loadedSkills,
+    catalog,
+    allSkills,
+    workspace,
+    needsSearch: thread.needsSearch,
+    canDelegate: thread.canDelegate,
+  };
   return thread.toolSources.flatMap((source) => source.commonTools?.(situation) ?? []);
 }
 

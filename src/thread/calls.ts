@@ -73,7 +73,14 @@ export async function abandonCalls(thread: ThreadSkills, calls: readonly ToolCal
   }
   const undecided = Object.entries(waiting).filter(([, { questions, isQueued }]) => questions.length > 0 || isQueued);
   return new Map(
-    undecided.map(([id, { steps, stoppedCommands = {} }]) => {
+    undecided.map(([id, { steps, questions, subagent, stoppedCommands = {} }]) => {
+      if (subagent)
+        return [
+          id,
+          "Error: The user did not answer the sub-agent's request, so it stopped there. Its earlier work stands.",
+        ];
+      if (questions.length && questions.every(({ name }) => name === "ask_user"))
+        return [id, "The user did not pick an option. Their next message may be the answer."];
       const finished = steps.flatMap(({ name, ok }) => (ok ? [name] : []));
       if (stoppedCommands[id]) return [id, "Error: The command was stopped at a host that the user did not allow."];
       const extent = finished.length ? `it stopped after ${finished.join(", ")}` : "it was not carried out";
@@ -86,5 +93,17 @@ function scopeOf(thread: ThreadSkills, binding: Binding): Omit<CallScope, "pendi
   const { catalog, workspace, emit } = thread;
   const { id, userId, caller, signal } = thread.options;
   const user = userId ? `user:${userId}` : `thread:${id}`;
-  return { ...binding, catalog, caller, thread: id, user, workspace, threadSkills: thread, callers: [], emit, signal };
+  return {
+    ...binding,
+    catalog,
+    caller,
+    thread: id,
+    user,
+    workspace,
+    threadSkills: thread,
+    isInSubagent: thread.options.subagent !== undefined,
+    callers: [],
+    emit,
+    signal,
+  };
 }

@@ -57,7 +57,10 @@ async function loadForRequest(thread: ThreadSkills, request: string): Promise<Pi
     skill.dependencies.some(({ name }) => !isLoaded(catalog.find(name)));
   const due = catalog.skills.filter((skill) => (isLoaded(skill) ? lacksDependency(skill) : skill.always));
   const loads = due.map(({ name }): [string, LoadCause] => [name, "always"]);
-  const typed = slashName(request, catalog);
+  const { subagent } = thread.options;
+  for (const name of subagent?.skills ?? []) loads.push([name, "model"]);
+  // A model wrote a sub-agent's task, so a `/name` in it is not the user's.
+  const typed = subagent ? undefined : slashName(request, catalog);
   const requested = typed ?? (await skillToPreload(thread, request));
   if (requested) loads.push([requested, typed ? "user" : "preload"]);
 

@@ -2,6 +2,7 @@
 // knows nothing of graphs or messages. Every way in is an adapter that stores the state and calls `ThreadSkills`.
 import { type Listing, listingOf } from "../catalog/listing.js";
 import type { Skill } from "../catalog/skill.js";
+import { withForkStubs } from "../catalog/subagents.js";
 import type { CatalogView } from "../catalog/view.js";
 import type { Caller } from "../config/caller.js";
 import type { Settings } from "../config/settings.js";
@@ -12,7 +13,16 @@ import { Secrets } from "../telemetry/secrets.js";
 import type { CallServices } from "../tools/pipeline/call-tool.js";
 import { type Decision, type Question, withDecisions } from "../tools/pipeline/pending-call.js";
 import type { CallQueues, CallStarts } from "../tools/pipeline/started-calls.js";
-import type { Binding, SkillActions, ToolCall, ToolRequest, ToolSource } from "../tools/tool.js";
+import type {
+  Binding,
+  CallContext,
+  Delegation,
+  SkillActions,
+  ToolCall,
+  ToolOutput,
+  ToolRequest,
+  ToolSource,
+} from "../tools/tool.js";
 import { fingerprintOf } from "../util/fingerprint.js";
 import type { CommandTurn, CommandTurns } from "../workspace/sandbox/command-turns.js";
 import { Workspace } from "../workspace/workspace.js";
@@ -39,6 +49,8 @@ export interface ThreadServices extends CallServices {
   takeNewProblems(): string[];
 }
 
+export type RunSubagent = (parent: ThreadSkills, job: Delegation, context: CallContext) => Promise<ToolOutput>;
+
 export interface ThreadOptions {
   id: string;
   /** The agent's place in a parent graph, whose parallel branches may each run it. */
@@ -63,6 +75,12 @@ export interface ThreadOptions {
   isCleanStart?: boolean;
   /** The loads already reported in this step, for an adapter that opens the thread once for each of its parallel calls. */
   reportedLoads?: Set<string>;
+  /** Absent where the adapter has no model that can work as a sub-agent. */
+  runSubagent?: RunSubagent;
+  /** Set when this is a sub-agent. It starts with these skills loaded. */
+  subagent?: { depth: number; skills: string[]; maxModelCalls: number };
+  /** Changes or drops each event, as a sub-agent's are put beneath the call that started it. */
+  mapEvent?(event: EventBody): EventBody | undefined;
   signal?: AbortSignal;
   onEvent?: OnEvent;
 }
@@ -100,7 +118,14 @@ export class ThreadSkills implements SkillActions {
 
   /** The skills that this caller may use, in the versions that this thread has. */
   get catalog(): CatalogView {
-    return this.services.catalog.viewFor(this.options.caller, this.options.id, this.state.skillVersions);
+    const view = this.services.catalog.viewFor(this.options.caller, this.options.id, this.state.skillVersions);
+    // A sub-agent is already the separate context that a forked skill asks for.
+    return this.canDelegate && !this.options.subagent ? withForkStubs(view) : view;
+  }
+
+  get canDelegate(): boolean {
+    const { runSubagent, subagent } = this.options;
+    return runSubagent !== undefined && (subagent?.depth ?? 0) < this.settings.subagents.maxDepth;
   }
 
   get listing(): Listing {
@@ -197,6 +222,10 @@ export class ThreadSkills implements SkillActions {
     return this.toolSources.flatMap((source) => source.knownToolNames?.(skill) ?? []);
   }
 
+  delegate(job: Delegation, context: CallContext): Promise<ToolOutput> {
+    return (this.options.runSubagent as RunSubagent)(this, job, context);
+  }
+
   permissions(): string[] {
     return grantedPermissions(this);
   }
@@ -224,8 +253,9 @@ export class ThreadSkills implements SkillActions {
 
   /** A private event reaches the operator, and not the client. */
   readonly emit = (event: EventBody, { isPrivate = false } = {}): void => {
-    const { id: thread, onEvent } = this.options;
+    const { id: thread, onEvent, mapEvent } = this.options;
+    const body = mapEvent ? mapEvent(event) : event;
     const toClient = isPrivate ? undefined : onEvent;
-    this.services.events.publish(event, { thread, trace: this.#trace, secrets: this.#secrets, toClient });
+    if (body) this.services.events.publish(body, { thread, trace: this.#trace, secrets: this.#secrets, toClient });
   };
 }

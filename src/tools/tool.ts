@@ -41,6 +41,8 @@ export interface Tool extends ToolPolicy {
   isFromHost?: boolean;
   /** The host's own agent runs it, and so decides whether it runs beside other calls. */
   isScheduledByHost?: boolean;
+  /** It waits for the calls before it, but those after it do not wait for it. */
+  isParallel?: boolean;
   /** It writes only through `writeUserFile`, so its arguments may hold `[redacted]`. */
   restoresSecrets?: boolean;
   /**
@@ -72,6 +74,8 @@ export interface Situation {
   allSkills: readonly Skill[];
   /** The catalog is too large to list in full. */
   needsSearch: boolean;
+  /** There is a model for a sub-agent, and the limit on depth allows one. */
+  canDelegate: boolean;
   workspace: Workspace;
 }
 
@@ -135,6 +139,11 @@ export interface ToolResult extends ToolOutput {
   images?: string[];
 }
 
+export interface Delegation {
+  task: string;
+  skills: string[];
+}
+
 /** What a call may ask of its thread's skills. `ThreadSkills` provides it. */
 export interface SkillActions {
   /** Starts the skill's code, and gives the names to add to the thread. */
@@ -143,6 +152,8 @@ export interface SkillActions {
   unload(name: string): string;
   search(query: string, limit: number, by: "model"): Promise<Skill[]>;
   knownToolNames(skill: Skill): string[];
+  /** Runs a sub-agent, and gives its conclusion. */
+  delegate(job: Delegation, context: CallContext): Promise<ToolOutput>;
   /** What the person has allowed beyond a single call. */
   permissions(): string[];
   /** What the commands of this turn share. */
@@ -168,6 +179,7 @@ export interface CallScope extends Binding {
   pending: PendingCall;
   /** The call is being run again after a crash or a cancel, so it may already have taken effect. */
   isReplay: boolean;
+  isInSubagent: boolean;
   /** The calls that this one is made from, outermost first. */
   callers: readonly ToolCall[];
   emit: Emit;

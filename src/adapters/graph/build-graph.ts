@@ -8,11 +8,12 @@ import type { SendRequest } from "../../context/model-call.js";
 import { nextReply } from "../../context/next-reply.js";
 import type { Step } from "../../context/request.js";
 import type { ModelSource } from "../../models/model-source.js";
-import type { ThreadServices } from "../../thread/thread-skills.js";
+import type { RunSubagent, ThreadOptions, ThreadServices } from "../../thread/thread-skills.js";
 import { hostSource } from "../../tools/sources/host-tool.js";
 import { askPerson } from "./approvals.js";
 import { openStep, replyUpdate, skillsNode, toolsNode, unansweredCalls } from "./nodes.js";
-import type { AgentState, ThreadState, ThreadUpdate } from "./state.js";
+import { AgentState, type ThreadState, type ThreadUpdate } from "./state.js";
+import { subagentRunner } from "./subagent.js";
 
 export type AgentGraph = StateGraph<
   typeof AgentState,
@@ -23,11 +24,27 @@ export type AgentGraph = StateGraph<
 
 type Node<Input> = (input: Input, config: LangGraphRunnableConfig) => Promise<ThreadUpdate>;
 
+/** What runs the `delegate` calls of an agent with this conversation. A small model cannot make use of sub-agents. */
+export function subagentsOf(
+  services: ThreadServices,
+  hostTools: readonly StructuredToolInterface[],
+  models: ModelSource,
+  history: BaseMessage[],
+): RunSubagent | undefined {
+  if (models.hasSmallModel) return undefined;
+  return subagentRunner((state, thread, config) => {
+    const graph = buildGraph(services, hostTools, models, AgentState, thread);
+    return graph.compile({ checkpointer: false, name: "subagent" }).invoke(state, config) as Promise<ThreadState>;
+  }, history);
+}
+
+/** With `subagent`, the graph runs with those options, and ends where it would otherwise ask a person. */
 export function buildGraph(
   services: ThreadServices,
   hostTools: readonly StructuredToolInterface[],
   models: ModelSource,
   stateSchema: typeof AgentState,
+  subagent?: Partial<ThreadOptions>,
 ): AgentGraph {
   const node =
     (run: Node<Step>): Node<ThreadState> =>
@@ -43,7 +60,8 @@ export function buildGraph(
             state,
           } as RunnableConfig),
       });
-      return run(openStep(services, state, config, { toolSource }), config);
+      const runSubagent = subagentsOf(services, hostTools, models, state.messages);
+      return run(openStep(services, state, config, { ...subagent, toolSource, runSubagent }), config);
     };
 
   const skills: Node<Step> = async (step) => {
@@ -73,19 +91,24 @@ export function buildGraph(
   const endsTurn = (message?: BaseMessage): boolean =>
     ToolMessage.isInstance(message) && message.status !== "error" && turnEnders.includes(message.name ?? "");
   const afterModel = ({ messages }: ThreadState): string => (unansweredCalls(messages).length ? "tools" : END);
-  const afterTools = ({ messages }: ThreadState): string =>
-    unansweredCalls(messages).length ? "tools" : endsTurn(messages.at(-1)) ? END : "skills";
+  const afterTools = ({ messages, waiting }: ThreadState): string => {
+    if (subagent && Object.values(waiting).some(({ questions }) => questions.length)) return END;
+    return unansweredCalls(messages).length ? "tools" : endsTurn(messages.at(-1)) ? END : "skills";
+  };
 
-  return new StateGraph(stateSchema)
+  const graph = new StateGraph(stateSchema)
     .addNode("skills", node(skills))
     .addNode("model", node(model))
     .addNode("tools", node(tools))
-    .addEdge(START, "skills")
     .addEdge("skills", "model")
     .addConditionalEdges("model", afterModel, ["tools", END])
     .addConditionalEdges(
       "tools",
       afterTools,
-      turnEnders.length ? ["skills", "tools", END] : ["skills", "tools"],
-    ) as unknown as AgentGraph;
+      turnEnders.length || subagent ? ["skills", "tools", END] : ["skills", "tools"],
+    );
+  // A sub-agent has no checkpoints, so after a pause it starts again, at the calls that were waiting.
+  if (subagent) graph.addConditionalEdges(START, afterTools, ["skills", "tools", END]);
+  else graph.addEdge(START, "skills");
+  return graph as unknown as AgentGraph;
 }

@@ -17,10 +17,9 @@ export function openStep(
   services: ThreadServices,
   { messages, ...state }: Partial<ThreadState> & Pick<ThreadState, "messages">,
   { configurable = {}, signal, writer }: LangGraphRunnableConfig,
-  options: Pick<ThreadOptions, "toolSource" | "reportedLoads">,
+  options: Partial<ThreadOptions>,
 ): Step {
   const thread = new ThreadSkills(services, {
-    ...options,
     id: String(configurable.thread_id ?? messages[0]?.id),
     // The namespace's last part names the running node.
     namespace: String(configurable.checkpoint_ns ?? "").replace(/\|?[^|]*$/, ""),
@@ -33,6 +32,7 @@ export function openStep(
     isCleanStart: Boolean(configurable[cleanStartKey]),
     signal,
     onEvent: writer,
+    ...options,
   });
   return { thread, messages };
 }

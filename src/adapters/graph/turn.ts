@@ -123,7 +123,7 @@ class TurnTally {
   #count(event: AgentEvent): void {
     const { newSkills, toolCalls, usage } = this.result;
     this.result.trace = event.trace ?? this.result.trace;
-    if (event.type === "skill_loaded" && !newSkills.includes(event.skill)) newSkills.push(event.skill);
+    if (event.type === "skill_loaded" && !event.parent && !newSkills.includes(event.skill)) newSkills.push(event.skill);
     if (event.type === "tool_started" && !event.parent && !this.#calls.has(event.id)) {
       const call = { name: event.tool, ok: false };
       this.#calls.set(event.id, call);

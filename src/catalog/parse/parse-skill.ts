@@ -57,6 +57,7 @@ function readOptionalFields(fields: FieldReader): Omit<SkillManifest, "name" | "
     tags: fields.list("tags", splitTags),
     enabled: fields.flag("enabled") ?? true,
     always: fields.flag("always") ?? false,
+    isForked: fields.all("context").includes("fork"),
     userOnly: fields.flag("disable-model-invocation") ?? false,
     allowedTools: names("allowed-tools"),
     includeTools: [...new Set([...names("include_tools"), ...names("adk_additional_tools")])],

@@ -64,7 +64,16 @@ export function timelineRows(events: AgentEvent[]): TimelineRow[] {
   const rows = timed.flatMap(({ event, began }) => {
     const [what, ...details] = describe(event) ?? [];
     const at = `+${((began - (timed[0]?.began ?? began)) / 1000).toFixed(2)}s`;
-    return what ? [{ at, what, detail: details.filter(Boolean).join("\n"), ok: !isFailure(event) }] : [];
+    return what
+      ? [
+          {
+            at,
+            what: `${event.parent ? "↳ " : ""}${what}`,
+            detail: details.filter(Boolean).join("\n"),
+            ok: !isFailure(event),
+          },
+        ]
+      : [];
   });
   const detail = "The turn is running or waiting for approval, or its process died.";
   return isUnfinished(events) ? [...rows, { at: "", what: "no end", detail, ok: true }] : rows;
@@ -73,7 +82,7 @@ export function timelineRows(events: AgentEvent[]): TimelineRow[] {
 /** Whether `inner` is part of the tool call `outer`. */
 function happenedDuring(inner: AgentEvent, outer: AgentEvent): boolean {
   if (outer.type !== "tool_finished") return false;
-  if (inner.type === "tool_finished") return inner.parent === outer.id;
+  if (inner.type === "tool_finished" || inner.parent === outer.id) return inner.parent === outer.id;
   const tools: Partial<Record<AgentEvent["type"], string>> = {
     skill_loaded: "load_skill",
     skill_failed: "load_skill",
@@ -120,9 +129,8 @@ function describe(event: AgentEvent): Description | undefined {
     }
     case "tool_finished": {
       const memory = event.peakMegabytes !== undefined && `${event.peakMegabytes} MB at peak`;
-      const what = `${event.parent ? "↳ " : ""}${event.tool}`;
       const result = event.result && `→ ${event.result}`;
-      return [what, facts(event.outcome, took, retries, memory), JSON.stringify(event.args), result];
+      return [event.tool, facts(event.outcome, took, retries, memory), JSON.stringify(event.args), result];
     }
     case "turn_stopped":
     case "notice":

@@ -11,6 +11,7 @@ export interface BuiltInTool<Schema extends z.ZodObject = z.ZodObject>
     | "description"
     | "readOnly"
     | "idempotent"
+    | "isParallel"
     | "aliases"
     | "managesSkills"
     | "isFromHost"
@@ -19,7 +20,7 @@ export interface BuiltInTool<Schema extends z.ZodObject = z.ZodObject>
     | "smallModelDescription"
   > {
   parameters: Schema;
-  isBound(situation: Situation): boolean;
+  isBound(situation: Situation, config: Config): boolean;
   /** Without it, the tool has the deadline that all tools have. */
   timeoutSeconds?(config: Config): number;
   /** See `Tool.permissions`. */
@@ -52,7 +53,9 @@ export function builtInSource(
     };
     return { tool, isBound };
   });
-  return { commonTools: (situation) => entries.flatMap(({ tool, isBound }) => (isBound(situation) ? [tool] : [])) };
+  return {
+    commonTools: (situation) => entries.flatMap(({ tool, isBound }) => (isBound(situation, config) ? [tool] : [])),
+  };
 }
 
 /** Every request pays for these schemas, so what zod adds by itself is left out. */

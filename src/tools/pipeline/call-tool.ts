@@ -65,6 +65,7 @@ export async function callTool(
       scope.pending.isQueued = true;
       throw new Paused();
     }
+    if (tool.isParallel) place?.leave(false);
     event.start(args);
     const output = await execute(services, tool, { ...call, args }, scope, event.measures);
     const result = await finish({ ...output, ok: true });

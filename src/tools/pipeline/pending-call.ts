@@ -20,6 +20,8 @@ export interface PendingCall {
   isQueued?: boolean;
   /** By call id, the commands that have been stopped for a question about hosts. */
   stoppedCommands?: Record<string, StoppedCommand>;
+  /** For `delegate`: the whole state of the sub-agent that is waiting. */
+  subagent?: unknown;
 }
 
 export interface StoppedCommand {
@@ -82,7 +84,7 @@ export class Paused extends Error {}
 
 /** The record for one run of a call. It is a copy, because the run changes it and stored state must not change. */
 export function continueFrom(earlier?: PendingCall): PendingCall {
-  const { answers = [], steps = [], failures = [], stoppedCommands } = earlier ?? {};
+  const { answers = [], steps = [], failures = [], stoppedCommands, subagent } = earlier ?? {};
   return {
     version: 2,
     questions: [],
@@ -90,6 +92,7 @@ export function continueFrom(earlier?: PendingCall): PendingCall {
     steps: [...steps],
     failures: [...failures],
     ...(stoppedCommands && { stoppedCommands }),
+    ...(subagent !== undefined && { subagent }),
   };
 }
 
@@ -117,6 +120,21 @@ export function ask(pending: PendingCall, question: Question): Decision {
   );
   pending.questions.push(question);
   throw new Paused();
+}
+
+/**
+ * Like `ask`, for a sub-agent's questions, which are put together. The decisions are used up, because the sub-agent
+ * keeps them from then on, and its model may use the same call id again.
+ */
+export function askAll(pending: PendingCall, questions: Question[]): Decision[] {
+  const open = questions.filter((question) => !decisionOn(pending, question));
+  if (open.length) {
+    pending.questions.push(...open);
+    throw new Paused();
+  }
+  const decisions = questions.map((question) => decisionOn(pending, question) as Decision);
+  pending.answers = pending.answers.filter(({ callId }) => !questions.some((question) => question.callId === callId));
+  return decisions;
 }
 
 /** The call with its open questions decided. One that gets no decision is asked again when the call next runs. */

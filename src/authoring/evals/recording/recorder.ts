@@ -46,6 +46,8 @@ export class Recorder implements EvalEnvironment {
       ...tool,
       async run(args, context) {
         const { workspace, signal, toolName: name } = context;
+        // A sub-agent is replayed as one call, with its conclusion and files.
+        if (context.isInSubagent) return tool.run.call(this, args, context);
         const before = workspace.snapshot();
         const calls: RecordedResult["calls"] = [];
         const call: CallContext["call"] = (inner, innerArgs) => {
