@@ -24,7 +24,10 @@ import { replyWithUpdate } from "./reply-with-update.js";
 const stateSchema = new StateSchema(skillFields);
 
 /** For the hooks that list the host's tools and run none. */
-const listOnly: HostRunner = { invoke: () => Promise.reject(new Error("Only wrapToolCall runs the host's tools.")) };
+const listOnly: HostRunner = {
+  isScheduledByHost: true,
+  invoke: () => Promise.reject(new Error("Only wrapToolCall runs the host's tools.")),
+};
 
 const noModelYet = (): Promise<never> =>
   Promise.reject(

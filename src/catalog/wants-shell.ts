@@ -14,7 +14,7 @@ export function scriptsOf({ files, code, servers, toolsModule }: Skill): string[
 
 /** A skill that brings no tools was written for an agent that can always work with files and run commands. */
 export function wantsWorkspace(skill: Skill): boolean {
-  return wantsShell(skill) || !(hasOwnTools(skill) || skill.includeTools.length > 0);
+  return wantsShell(skill) || !(skill.isStub || hasOwnTools(skill) || skill.includeTools.length > 0);
 }
 
 /** Whether the skill has scripts, or asks for a shell or a program. */

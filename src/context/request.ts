@@ -9,6 +9,9 @@ import { folderInstructions } from "./folder-instructions.js";
 import { metadataOf, type Summary, withAppendedText, withNote } from "./message-metadata.js";
 import { simpleSchema } from "./simple-schema.js";
 
+const REDACTION_NOTE =
+  "[redacted] hides a real secret. If you write this text back, keep that marker exactly as it stands.";
+
 /** A thread and its conversation, as one step of the agent finds them. */
 export interface Step {
   thread: ThreadSkills;
@@ -88,9 +91,9 @@ export class RequestAssembly {
     const { prompt, messages } = this.layout.arrange(conversation, this.binding);
     const system = [...this.#hostPrompts, prompt].filter(Boolean).join("\n\n");
     const tools = [...this.binding.tools].map(
-      ([name, { description, parameters }]): ToolDefinition => ({
+      ([name, tool]): ToolDefinition => ({
         type: "function",
-        function: { name, description: description.toWellFormed(), parameters: simpleSchema(parameters) },
+        function: { name, description: descriptionOf(tool, name), parameters: simpleSchema(tool.parameters) },
       }),
     );
     const tokens = estimateTokens(system + JSON.stringify(tools)) + totalTokens(messages);
@@ -104,8 +107,15 @@ export class RequestAssembly {
   }
 }
 
+/** Skills and our own notes speak of a built-in tool by its usual name, which a host's tool may have taken. */
+function descriptionOf({ description, isBuiltIn, name }: Tool, boundName: string): string {
+  const hint = isBuiltIn && name !== boundName ? ` Use this one where a skill or a note says ${name}.` : "";
+  return description.toWellFormed() + hint;
+}
+
 /** Adds the notes that the model was given at this message. */
 export function withNotes(message: BaseMessage): BaseMessage {
-  const notes = (metadataOf(message).notes ?? []).map((note) => `[Note: ${note}]`);
+  const { notes: told = [], isRedacted } = metadataOf(message);
+  const notes = [...told, ...(isRedacted ? [REDACTION_NOTE] : [])].map((note) => `[Note: ${note}]`);
   return notes.length ? withAppendedText(message, notes.join("\n\n")) : message;
 }

@@ -23,6 +23,7 @@ import type {
   ToolRequest,
   ToolSource,
 } from "../tools/tool.js";
+import { isBoundAs } from "../tools/tool-names.js";
 import { fingerprintOf } from "../util/fingerprint.js";
 import type { CommandTurn, CommandTurns } from "../workspace/sandbox/command-turns.js";
 import { Workspace } from "../workspace/workspace.js";
@@ -176,7 +177,7 @@ export class ThreadSkills implements SkillActions {
     if (!this.#bound && Object.keys(this.state.waiting).length > 0) this.services.catalog.refresh();
     this.#bound ??= deriveBinding(this, this.state.loadedSkills).then((binding) => ({
       ...binding,
-      tools: new Map([...binding.tools].filter(([name]) => this.state.boundTools.includes(name))),
+      tools: new Map([...binding.tools].filter(([name, tool]) => isBoundAs(name, tool, this.state))),
     }));
     return this.#bound;
   }

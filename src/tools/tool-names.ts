@@ -14,7 +14,7 @@ export interface BoundState {
 }
 
 /**
- * Gives each tool a valid, distinct name: its own where possible, else one with its origin in front.
+ * Gives each tool a valid, distinct name: its own where possible, and always for a host's tool, else one with its origin in front.
  * A tool keeps the name and the place that it had before, so a provider's prompt cache stays valid.
  */
 export function nameTools(tools: readonly Tool[], { boundTools, toolOwners }: BoundState): Map<string, Tool> {
@@ -22,7 +22,13 @@ export function nameTools(tools: readonly Tool[], { boundTools, toolOwners }: Bo
     tool.givesWay === true && tools.some(({ name, id }) => name === tool.name && id !== tool.id);
   const distinct = new Map(tools.filter((tool) => !isDisplaced(tool)).map((tool) => [ownerOf(tool), tool]));
   const named = new Map<string, Tool>();
-  const mayHave = (tool: Tool, name: string): boolean => !named.has(name) && (tool.id === name || !isReserved(name));
+  // The host's own guards, such as a middleware that asks for approval, know its tools by name.
+  const hostNames = new Set(tools.filter(isHosts).map((tool) => firstName(tool, () => true)));
+  const mayHave = (tool: Tool, name: string): boolean => {
+    if (named.has(name)) return false;
+    if (isHosts(tool)) return name === firstName(tool, () => true);
+    return !hostNames.has(name) && (tool.id === name || !isReserved(name));
+  };
   for (const [index, name] of boundTools.entries()) {
     const owner = toolOwners[index] ?? "";
     // Release 0.1.0 stored the hash of an MCP tool's endpoint.
@@ -38,6 +44,16 @@ export function nameTools(tools: readonly Tool[], { boundTools, toolOwners }: Bo
   return named;
 }
 
+function isHosts({ isFromHost, isBuiltIn }: Tool): boolean {
+  return isFromHost === true && !isBuiltIn;
+}
+
+/** A host's tool needs no approval, so it must not take over a call that was made when the name meant another tool. */
+export function isBoundAs(name: string, tool: Tool, { boundTools, toolOwners }: BoundState): boolean {
+  const place = boundTools.indexOf(name);
+  return place >= 0 && (!isHosts(tool) || toolOwners[place] === ownerOf(tool));
+}
+
 function isReserved(name: string): boolean {
   const builtIn = builtInNamed(name);
   return builtIn !== undefined && !builtIn.givesWay;
@@ -47,7 +63,9 @@ export function boundState(tools: ReadonlyMap<string, Tool>): BoundState {
   return { boundTools: [...tools.keys()], toolOwners: [...tools.values()].map(ownerOf) };
 }
 
-function firstName({ origin, name }: Tool, suits: (name: string) => boolean): string | undefined {
+function firstName({ origin, name, isScheduledByHost }: Tool, suits: (name: string) => boolean): string | undefined {
+  // The host's agent would send this name as it is.
+  if (isScheduledByHost) return suits(name) ? name : undefined;
   for (let copy = 0; copy <= MAX_NAMESAKES; copy++) {
     const choice = toValidName(copy === 0 ? name : `${origin}_${name}${copy > 1 ? `_${copy}` : ""}`);
     if (suits(choice)) return choice;

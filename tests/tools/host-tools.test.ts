@@ -1,12 +1,13 @@
 import { AIMessage, ToolMessage } from "@langchain/core/messages";
 import { tool } from "@langchain/core/tools";
 import { Command, interrupt, MemorySaver } from "@langchain/langgraph";
-import { createAgent, toolStrategy } from "langchain";
+import { createAgent, humanInTheLoopMiddleware, toolStrategy } from "langchain";
 import { skillsMiddleware } from "skillgate/langchain";
 import { call, scriptedModel } from "skillgate/testing";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { adapters } from "../support/adapters.js";
+import { demoSkill, lookTool } from "../support/demo-skill.js";
 import { skillFile, tempFolder } from "../support/files.js";
 
 const skills = [tempFolder({ "a/SKILL.md": skillFile("a") })];
@@ -31,10 +32,10 @@ describe.each(adapters)("$name", ({ start, create }) => {
     expect(new Set(messages[1].tool_calls.map(({ id }) => id)).size).toBe(2);
   });
 
-  test("a host's tool with one of our names runs under another", async () => {
+  test("a host's tool with one of our names keeps it", async () => {
     const turn = await (await start({ skills, tools: [hostTool("read_file", () => "theirs")] })).say(
       "hi",
-      call("host_read_file"),
+      call("read_file"),
       "ok",
     );
     expect(turn.toolCalls[0].result).toBe("theirs");
@@ -63,3 +64,25 @@ test("skillsMiddleware keeps createAgent's structured response", async () => {
   const agent = createAgent({ model, responseFormat, middleware: [skillsMiddleware({ skills })] });
   expect(await agent.invoke({ messages: "/a" })).toMatchObject({ structuredResponse: { x: 1 }, loadedSkills: ["a"] });
 });
+
+test.each(["write_file", "run_command", "look", "db.write"])(
+  "the host's own approval still guards its %s",
+  async (name) => {
+    const ran = [];
+    const middleware = skillsMiddleware({ skills: demoSkill([lookTool], { extra: "allowed-tools: Bash" }).skills });
+    onTestFinished(() => middleware.close());
+    const model = scriptedModel([call(name), "ok"]);
+    const agent = createAgent({
+      model,
+      tools: [hostTool(name, () => String(ran.push(name)))],
+      middleware: [humanInTheLoopMiddleware({ interruptOn: { [name]: true } }), middleware],
+      checkpointer: new MemorySaver(),
+    });
+    const config = { configurable: { thread_id: "t" } };
+    const paused = await agent.invoke({ messages: "/demo" }, config);
+    expect([paused.__interrupt__[0].value.actionRequests[0].name, ran]).toEqual([name, []]);
+    expect(model.calls[0].tools.filter((bound) => bound.startsWith("host_"))).toEqual([]);
+    await agent.invoke(new Command({ resume: { decisions: [{ type: "approve" }] } }), config);
+    expect(ran).toEqual([name]);
+  },
+);

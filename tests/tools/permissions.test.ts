@@ -39,6 +39,14 @@ describe.each(adapters)("$name", ({ create, start }) => {
     expect((await chat.say("/demo", pay("c"))).waiting).toBeDefined();
   });
 
+  test("a rejection stands, although the call beside it is approved for the whole thread", async () => {
+    const { skills, runs } = demoSkill([payTool]);
+    const chat = await start({ skills });
+    await chat.say("/demo", { calls: ["a", "b"].map((to) => ({ name: "pay", args: { to } })) });
+    await chat.decide([{ type: "approve", remember: "thread" }, { type: "reject" }], "ok");
+    expect(runs()).toEqual(["pay a"]);
+  });
+
   test("what the operator wants asked is never remembered", async () => {
     const chat = await start({ skills: demoSkill([payTool]).skills, approval: { ask: ["pay"] } });
     await chat.say("/demo", pay("a"));

@@ -5,7 +5,7 @@ import type { Decision } from "../../tools/pipeline/pending-call.js";
 import type { ConfirmTrust } from "../../tools/sources/trust-gate.js";
 import type { ToolArguments } from "../../tools/tool.js";
 import { messageOf } from "../../util/errors.js";
-import { jsonOrText } from "../../util/json.js";
+import { isRecord, jsonOrText } from "../../util/json.js";
 import type { JsonSchema } from "../../util/json-schema.js";
 import { parseArguments } from "../json-argument.js";
 import { plainLine } from "../terminal/plain.js";
@@ -78,6 +78,10 @@ async function askApproval(input: LineInput, action: Action): Promise<Decision |
 }
 
 async function askForm(input: LineInput, action: Action, schema?: JsonSchema): Promise<Decision | undefined> {
+  if (action.name === "ask_user" && isRecord(schema?.properties) && "answer" in schema.properties) {
+    const answer = await input.ask("Your answer: ");
+    return answer === undefined ? undefined : edited(action, { answer });
+  }
   const typed = await input.ask("Answer it? [y/N] ");
   if (typed === undefined) return undefined;
   return isYes(typed) ? edited(action, await fillForm(input, schema)) : rejected(typed);

@@ -11,9 +11,17 @@ const GUTTER = "  │ ";
 const WRAPPED_GUTTER = "  ┆ ";
 
 /** A question with all that it would approve, for standard error. */
-export function describeQuestion({ name, description }: Action, preview: PreviewSection[]): string {
+export function describeQuestion({ name, description, kind }: Action, preview: PreviewSection[]): string {
   const colors = colorsFor(process.stderr);
   const { columns, rows: height } = process.stderr;
+  // This is the model's own question, with an option on each line, and it approves nothing.
+  if (name === "ask_user" && kind === "input")
+    return colors.yellow(
+      `? ${description
+        .split("\n")
+        .map((line) => wrapProse(revealInvisible(line)))
+        .join("\n  ")}`,
+    );
   const question = description.replace(/\s+/g, " ").trim();
   const heading = revealInvisible(
     question.includes(name) || name === "run_command" ? question : `${question} (${name})`,

@@ -62,15 +62,16 @@ export class TurnProgress {
   };
 
   #lineFor(event: AgentEvent): ProgressLine | undefined {
+    const indent = event.parent ? "  " : "";
     switch (event.type) {
       case "skill_loaded":
-        return { text: plainLine(`+ Loaded ${event.skill} ${describeTools(event.tools)}`) };
+        return { text: indent + plainLine(`+ Loaded ${event.skill} ${describeTools(event.tools)}`) };
       case "skill_unloaded":
-        return { text: plainLine(`- Unloaded ${event.skill}`) };
+        return { text: indent + plainLine(`- Unloaded ${event.skill}`) };
       case "tool_started":
         if (this.#running.has(event.id)) return undefined;
         this.#running.add(event.id);
-        return { text: callLine(`${event.parent ? "  " : ""}* ${plainLine(event.tool)}`, mainArgument(event)) };
+        return { text: callLine(`${indent}* ${plainLine(event.tool)}`, mainArgument(event)) };
       case "tool_progress": {
         const { tool, progress, total, message = "" } = event;
         return { text: cutToScreen(`  ${plainLine(`${tool} ${progress}${total ? `/${total}` : ""} ${message}`)}`) };

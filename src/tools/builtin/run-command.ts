@@ -25,6 +25,9 @@ export const runCommandTool: BuiltInTool = builtInTool({
   description:
     `Run a ${shellName()} command in the workspace, the only folder whose files last. ` +
     "A loaded skill is at skills/<name>/, read-only: run its scripts by that path. The user is asked for any host it needs.",
+  smallModelDescription:
+    `Run a ${shellName()} command in the workspace, the only folder whose files last. ` +
+    "A loaded skill is at skills/<name>/, read-only: run its scripts by that path. No network unless granted.",
   parameters: z.object({ command: z.string() }),
   readOnly: false,
   isBound: bindsWorkspaceTool("run_command"),

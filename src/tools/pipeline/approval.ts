@@ -63,7 +63,11 @@ export async function approve(
     throw new Refused("denied", "This server has no sandbox, so it runs no commands. Tell its operator.");
   const mustAsk =
     warning !== undefined || tool.needsApproval || approval.ask.some((rule) => matches(rule, tool, call, false));
-  if (!mustAsk && isAllowed()) return call.args;
+  // A rule or a remembered approval that has come since the question must not override the person's answer to it.
+  const wasAsked = scope.pending.answers.some(
+    ({ callId, kind }) => callId === call.id && /approval|unconfined/.test(kind),
+  );
+  if (!mustAsk && !wasAsked && isAllowed()) return call.args;
 
   const caller = scope.callers.at(-1)?.name;
   const decision = ask(scope.pending, {
