@@ -5,6 +5,7 @@ import type { Config } from "../config/config.js";
 import { messageOf } from "../util/errors.js";
 import { packageRoot } from "../util/package-info.js";
 import { isInside } from "../util/paths.js";
+import { isSampleFolder } from "./samples.js";
 import type { Diagnostic } from "./skill.js";
 import type { Stamps } from "./stamp.js";
 
@@ -156,5 +157,6 @@ function skillAt({ path, isTrusted, owners }: Visit, entries: Listing["entries"]
   // The entries are sorted, so SKILL.md comes before its other spellings.
   const name = entries.find((entry) => entry.name.toLowerCase() === "skill.md" && !entry.isDirectory())?.name;
   const isReference = name !== "SKILL.md" && owners.length > 0 && resourceFolders.has(basename(path));
+  if (owners.some(({ prefix }) => isSampleFolder(prefix))) return undefined;
   return name && !isReference ? { path: join(path, name), folder: path, files: [], isTrusted } : undefined;
 }

@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { basename, sep } from "node:path";
 import type { ServerConfig } from "../config/settings.js";
+import { pluginRootOf } from "../util/plugin-root.js";
 
 /** In a server's entry, this variable is a folder that holds the workspace. */
 export const WORKSPACE_VARIABLE = "SKILLGATE_WORKSPACE";
@@ -12,7 +13,7 @@ export function withPaths(server: ServerConfig, folder: string): ServerConfig {
     ["workspaceRoot", folder],
     ["workspaceFolderBasename", basename(folder)],
     ["extensionPath", folder],
-    ["CLAUDE_PLUGIN_ROOT", folder],
+    ["CLAUDE_PLUGIN_ROOT", pluginRootOf(folder)],
     ["CLAUDE_SKILL_DIR", folder],
     ["userHome", homedir()],
     ["pathSeparator", sep],
