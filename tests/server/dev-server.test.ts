@@ -63,7 +63,7 @@ test("/name loads with no extra model call and no second message", async () => {
 });
 
 test("a turn may take more steps than LangGraph's default limit", async () => {
-  replies.push(...Array.from({ length: 15 }, () => ({ calls: [{ name: "hello", args: {} }] })), "done");
+  replies.push(...Array.from({ length: 15 }, (_, round) => ({ calls: [{ name: "hello", args: { round } }] })), "done");
   const state = await say((await client.threads.create()).thread_id, "/greet");
   expect(state.messages.at(-1).content).toBe("done");
 });

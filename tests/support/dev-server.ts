@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import pRetry from "p-retry";
+import { endGroup, killTree } from "../../src/util/process-tree.js";
 import { repository, tempFolder } from "./files.js";
 import { freePort } from "./ports.js";
 
@@ -19,9 +20,16 @@ export async function startDevServer(env) {
     cwd,
     env: { ...process.env, ...env },
     stdio: "ignore",
+    detached: process.platform !== "win32",
   });
   const url = `http://127.0.0.1:${port}`;
-  const close = async () => void (child.kill() && (await once(child, "exit")));
+  const exited = once(child, "exit");
+  // The server itself is a child of this command, and would still be saving its files while the folder is removed.
+  const close = async () => {
+    killTree(child.pid);
+    await exited;
+    if (process.platform !== "win32") await endGroup(child.pid);
+  };
   await pRetry(() => fetch(`${url}/ok`), { retries: 450, minTimeout: 200, factor: 1 }).catch(async (error) => {
     await close();
     throw error;
