@@ -13,6 +13,7 @@ import { CallQueues, CallStarts } from "./tools/pipeline/started-calls.js";
 import { SkillCode } from "./tools/sources/skill-code.js";
 import { TrustGate } from "./tools/sources/trust-gate.js";
 import type { ToolSource } from "./tools/tool.js";
+import { Home } from "./workspace/home/home.js";
 import { CommandTurns } from "./workspace/sandbox/command-turns.js";
 import { Workspace } from "./workspace/workspace.js";
 
@@ -79,6 +80,7 @@ export function createRuntime(config: Config, onEvent?: OnEvent): Runtime {
 
     async eraseThread(thread) {
       await new Workspace(config.workspaceHome, thread).delete();
+      await Home.deleteAllOf(config.home, `thread:${thread}`);
       await events.log.flush();
       await eraseTexts(config.home, thread);
     },

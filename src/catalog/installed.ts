@@ -1,7 +1,7 @@
 import { sep } from "node:path";
 import type { Config } from "../config/config.js";
 import { messageOf } from "../util/errors.js";
-import { type Lock, lockPath, readLock, releaseFolder } from "./lock-file.js";
+import { type Lock, lockPath, type Release, readLock, releaseFolder } from "./lock-file.js";
 import type { Diagnostic } from "./skill.js";
 import type { Stamps } from "./stamp.js";
 
@@ -10,6 +10,8 @@ export interface InstalledFolder {
   name: string;
   folder: string;
   hash: string;
+  /** The git URL or the folder that it was installed from. */
+  source: string;
 }
 
 export interface Rollout {
@@ -45,9 +47,10 @@ export class InstalledSkills {
     const { home, nextForAll } = this.config;
     [this.inUse, this.rollouts] = [[], []];
     for (const [name, entry] of Object.entries(skills)) {
-      const place = ({ hash }: { hash: string }): InstalledFolder => ({
+      const place = ({ hash, source }: Release): InstalledFolder => ({
         name,
         hash,
+        source,
         folder: releaseFolder(home, name, { hash }),
       });
       const current = place(entry.current);

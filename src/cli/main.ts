@@ -6,6 +6,7 @@ import module from "node:module";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { ApprovalNeeded, messageOf, UsageError } from "../util/errors.js";
 import { version } from "../util/package-info.js";
+import type homeCommands from "./commands/home.js";
 import type installCommands from "./commands/install.js";
 import { plain } from "./terminal/plain.js";
 
@@ -59,6 +60,10 @@ function command(
 /** The commands that change the installed skills share one module. */
 function installer(name: keyof typeof installCommands): () => Promise<{ default: Action }> {
   return async () => ({ default: (await import("./commands/install.js")).default[name] });
+}
+
+function homeAction(name: keyof typeof homeCommands): () => Promise<{ default: Action }> {
+  return async () => ({ default: (await import("./commands/home.js")).default[name] });
 }
 
 const dirOption = ["--dir <path>", "work in this folder; changes there need approval"] as const;
@@ -132,6 +137,17 @@ command(
   () => import("./commands/threads-delete.js"),
   threads,
 );
+const home = command("home", "list the skills' lasting homes, and the space that they use", homeAction("list")).option(
+  "--user <name>",
+  "a user of the server, in place of yourself",
+);
+command(
+  "import <skill> <path>",
+  "copy a settings file or folder into a skill's home",
+  homeAction("import"),
+  home,
+).option("--as <path>", "its place in that home (default: the same as in yours)");
+command("clear <skill>", "delete a skill's installed packages and saved settings", homeAction("clear"), home);
 command(
   "trace [id]",
   "show a turn as a timeline: by trace or thread, else the latest",
@@ -175,7 +191,7 @@ command("serve", "serve the LangGraph API, on PostgreSQL", () => import("./comma
 command("mcp", "offer the skills to any MCP client", () => import("./commands/mcp.js"))
   .option("--port <n>", "serve over HTTP on this port, in place of stdio")
   .option("--host <address>", "where to listen", "127.0.0.1");
-command("doctor", "check the model, variables and servers", () => import("./commands/doctor.js"));
+command("doctor", "check the model, the sandbox, and what each skill needs", () => import("./commands/doctor.js"));
 
 // A reader such as `head` may leave before we finish.
 process.stdout.on("error", () => process.exit());

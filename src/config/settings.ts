@@ -107,6 +107,8 @@ const settingsSchema = z.strictObject({
     .strictObject({
       timeoutSeconds: seconds.default(120),
       memoryMegabytes: z.int().positive().default(2048),
+      /** The most disk space that one user's home for one skill may take. */
+      homeMegabytes: z.int().positive().default(4096),
       hosts: hosts.default([]),
     })
     .prefault({}),

@@ -10,6 +10,7 @@ import {
   withDecisions,
 } from "../tools/pipeline/pending-call.js";
 import type { Binding, CallScope, ToolCall, ToolResult } from "../tools/tool.js";
+import { homeFor, ownerOf } from "./homes.js";
 import type { ThreadSkills } from "./thread-skills.js";
 
 export interface CallOptions {
@@ -92,7 +93,7 @@ export async function abandonCalls(thread: ThreadSkills, calls: readonly ToolCal
 function scopeOf(thread: ThreadSkills, binding: Binding): Omit<CallScope, "pending" | "isReplay"> {
   const { catalog, workspace, emit } = thread;
   const { id, userId, caller, signal } = thread.options;
-  const user = userId ? `user:${userId}` : `thread:${id}`;
+  const user = userId ? ownerOf(userId) : `thread:${id}`;
   return {
     ...binding,
     catalog,
@@ -100,6 +101,7 @@ function scopeOf(thread: ThreadSkills, binding: Binding): Omit<CallScope, "pendi
     thread: id,
     user,
     workspace,
+    homeOf: (skill) => homeFor(thread.services, user, skill),
     threadSkills: thread,
     isInSubagent: thread.options.subagent !== undefined,
     callers: [],

@@ -8,6 +8,7 @@ import type { ToolPolicy } from "../config/settings.js";
 import type { Emit } from "../telemetry/events.js";
 import type { Secrets } from "../telemetry/secrets.js";
 import type { JsonSchema } from "../util/json-schema.js";
+import type { Home } from "../workspace/home/home.js";
 import type { CommandTurn } from "../workspace/sandbox/command-turns.js";
 import type { Workspace } from "../workspace/workspace.js";
 import type { PendingCall } from "./pipeline/pending-call.js";
@@ -174,6 +175,8 @@ export interface CallScope extends Binding {
   /** Whose saved results these are. */
   user: string;
   workspace: Workspace;
+  /** This user's lasting home for a skill. */
+  homeOf(skill: Skill): Home;
   threadSkills: SkillActions;
   /** How far the model's call, and the calls that it makes in turn, have come. */
   pending: PendingCall;

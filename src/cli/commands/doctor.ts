@@ -1,6 +1,6 @@
 import { loadConfig } from "../../config/config.js";
 import { createRuntime } from "../../runtime.js";
-import { diagnose } from "../diagnose.js";
+import { diagnose } from "../doctor/diagnose.js";
 import { withResource } from "../lifetime.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 

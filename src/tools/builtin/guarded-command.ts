@@ -1,5 +1,5 @@
+import { type CommandHomes, runInHome } from "../../workspace/home/run-in-home.js";
 import type { Command, CommandResult } from "../../workspace/sandbox/command.js";
-import { runCommand } from "../../workspace/sandbox/sandbox.js";
 import type { Servers } from "../../workspace/sandbox/servers.js";
 import type { CallScope } from "../tool.js";
 
@@ -7,18 +7,20 @@ import type { CallScope } from "../tool.js";
 export async function runInWorkspace(
   { workspace, emit }: Pick<CallScope, "workspace" | "emit">,
   command: Command,
+  homes: CommandHomes,
   servers: Servers,
 ): Promise<CommandResult> {
   const guard = workspace.guardCommand(command.skills);
-  if (!guard) return runCommand(command, servers);
+  if (!guard) return runInHome(command, homes, servers);
   let notice = "";
-  const result = await runCommand(
+  const result = await runInHome(
     {
       ...command,
       isUsersFolder: true,
       mounts: [...guard.mounts, ...(command.mounts ?? [])],
       env: { ...guard.env, ...command.env },
     },
+    homes,
     servers,
   ).finally(() => {
     const renamed = guard.setAsideNewCode().join(", ");

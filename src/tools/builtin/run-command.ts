@@ -11,6 +11,7 @@ import { sandboxStatus } from "../../workspace/sandbox/sandbox.js";
 import { shellName } from "../../workspace/sandbox/shell-line.js";
 import { MAX_OUTPUT_MEGABYTES } from "../../workspace/sandbox/supervise.js";
 import { type BuiltInTool, builtInTool } from "./built-in-tool.js";
+import { homesFor } from "./choose-home.js";
 import { runInWorkspace } from "./guarded-command.js";
 import { askForHosts, hostGrants, refusedHostLines } from "./host-questions.js";
 import { bindsWorkspaceTool } from "./workspace-tools.js";
@@ -23,7 +24,7 @@ export const runCommandTool: BuiltInTool = builtInTool({
   name: "run_command",
   aliases: ["Bash", "Shell"],
   description:
-    `Run a ${shellName()} command in the workspace, the only folder whose files last. ` +
+    `Run a ${shellName()} command in the workspace, where files last, as do installs and settings in ~. ` +
     "A loaded skill is at skills/<name>/, read-only: run its scripts by that path. The user is asked for any host it needs.",
   smallModelDescription:
     `Run a ${shellName()} command in the workspace, the only folder whose files last. ` +
@@ -62,6 +63,7 @@ export const runCommandTool: BuiltInTool = builtInTool({
           hosts,
           signal,
         },
+        homesFor(command, context, config),
         turn.servers,
       );
       measures.peakMegabytes = result.peakMegabytes;

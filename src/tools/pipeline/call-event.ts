@@ -69,7 +69,12 @@ export function skillOf({ name, args }: ToolCall, { tools, toolsBySkill, skills 
   const called = tools.get(name);
   if (!called?.isBuiltIn || called.managesSkills)
     return skills.findLast((skill) => toolsBySkill.get(skill)?.some((tool) => tool.id === called?.id));
-  const target = String(args.command ?? args.path).replaceAll("\\", "/");
-  const named = skills.find((skill) => target.includes(`skills/${skillKey(skill.name)}/`));
+  const named = skillNamedIn(String(args.command ?? args.path), skills);
   return named ?? (called.readOnly ? undefined : (skills.findLast(wantsShell) ?? skills.findLast(wantsWorkspace)));
+}
+
+/** The skill whose folder a command or a path names. */
+export function skillNamedIn(text: string, skills: readonly Skill[]): Skill | undefined {
+  const named = [...text.matchAll(/skills[\\/]([^\\/\s"';&|)]+)/g)].map(([, name]) => name);
+  return skills.find((skill) => named.includes(skillKey(skill.name)));
 }

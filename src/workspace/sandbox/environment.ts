@@ -1,7 +1,7 @@
-import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { availableParallelism, homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-import { homeParts } from "./interpreters.js";
+import { homeParts, TOOLCHAIN_PARTS } from "./interpreters.js";
 
 // These choose an interpreter or a locale, and hold no secret.
 const inheritedVariables = [
@@ -18,11 +18,32 @@ export function searchPath(): string[] {
 /** An empty home folder, but for links to the places where interpreters look for their packages. */
 export function makeHome(home: string): void {
   mkdirSync(home, { recursive: true });
+  linkParts(home, homeParts());
+}
+
+/** A lasting home gets no link to Python's packages, since it keeps its own in that place. */
+export function linkToolchains(home: string): void {
+  linkParts(home, TOOLCHAIN_PARTS);
+}
+
+function linkParts(home: string, parts: string[]): void {
   if (process.platform === "win32") return;
-  for (const part of homeParts().filter((name) => existsSync(join(homedir(), name)))) {
+  for (const part of parts.filter((name) => existsSync(join(homedir(), name)))) {
+    if (!isVacant(home, part)) continue;
     mkdirSync(dirname(join(home, part)), { recursive: true });
     symlinkSync(join(homedir(), part), join(home, part));
   }
+}
+
+/** Whether nothing is at that path, and only real folders lead to it: an earlier command may have left a link. */
+function isVacant(home: string, part: string): boolean {
+  let path = home;
+  for (const name of part.split("/")) {
+    path = join(path, name);
+    const found = lstatSync(path, { throwIfNoEntry: false });
+    if (!found?.isDirectory()) return !found;
+  }
+  return false;
 }
 
 /** `temporary` is the command's own temporary folder, by the path that it sees. */

@@ -20,7 +20,7 @@ const macOs = [
 
 // /etc is opened by name, because root can read the keys and passwords in it.
 const harmlessSetting =
-  /^(alternatives|fonts|group|hosts|ld[.-].*|libreoffice|locale\.alias|localtime|magic|matplotlibrc|mime\.types|nsswitch\.conf|os-release|papersize|passwd|perl|protocols|python[\d.]*|R|resolv\.conf|services|texmf|timezone|ImageMagick-\d+|java(-.*)?|crypto-policies)$/;
+  /^(alternatives|chromium(\.d)?|fonts|group|hosts|ld[.-].*|libreoffice|locale\.alias|localtime|magic|matplotlibrc|mime\.types|nsswitch\.conf|os-release|papersize|passwd|perl|protocols|python[\d.]*|R|resolv\.conf|services|texmf|timezone|ImageMagick-\d+|java(-.*)?|crypto-policies)$/;
 const certificates = [
   ...["ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates/extracted"],
   ...["pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf"],

@@ -11,14 +11,16 @@ const installedParts = [
 const installationMarkers = ["pyvenv.cfg", "conda-meta", "Cellar", "include/node", "lib/node_modules", "lib/jvm.cfg"];
 const managerParts = ["bin", "libexec", "plugins", "versions", "version", "installs", "pyenv.d", "rbenv.d", "lib"];
 
+/** Where version managers look below the home folder. */
+export const TOOLCHAIN_PARTS: string[] = [
+  ...[".tool-versions", ".rustup/toolchains", ".rustup/settings.toml", ".volta/tools"],
+  ...[".asdf/installs", ".asdf/plugins", ".local/share/mise/installs"],
+];
+
 /** Where interpreters look below the home folder for their packages and chosen versions. */
 export function homeParts(): string[] {
   const pythons = entriesOf(join(homedir(), ".local/lib")).filter(({ name }) => /^(python|pypy)\d/.test(name));
-  return [
-    ...pythons.map(({ name }) => `.local/lib/${name}`),
-    ...["Library/Python", ".tool-versions", ".rustup/toolchains", ".rustup/settings.toml", ".volta/tools"],
-    ...[".asdf/installs", ".asdf/plugins", ".local/share/mise/installs"],
-  ];
+  return [...pythons.map(({ name }) => `.local/lib/${name}`), "Library/Python", ...TOOLCHAIN_PARTS];
 }
 
 /** What the programs in these PATH folders need to read. Some of the paths may not exist. */

@@ -1,10 +1,11 @@
-import type { Skill } from "../catalog/skill.js";
-import { ModelSource } from "../models/model-source.js";
-import type { Runtime } from "../runtime.js";
-import { untrustedWarning } from "../thread/binding.js";
-import { Requirements } from "../tools/requirements.js";
-import { messageOf } from "../util/errors.js";
-import { sandboxStatus, tryPython } from "../workspace/sandbox/sandbox.js";
+import type { Skill } from "../../catalog/skill.js";
+import { ModelSource } from "../../models/model-source.js";
+import type { Runtime } from "../../runtime.js";
+import { untrustedWarning } from "../../thread/binding.js";
+import { Requirements } from "../../tools/requirements.js";
+import { messageOf } from "../../util/errors.js";
+import { sandboxStatus, tryPython } from "../../workspace/sandbox/sandbox.js";
+import { missingForScripts } from "./missing-for-scripts.js";
 
 export interface Check {
   subject: string;
@@ -35,11 +36,11 @@ export async function diagnose(runtime: Runtime): Promise<Check[]> {
 async function checkSkill(runtime: Runtime, skill: Skill): Promise<Omit<Check, "subject">> {
   const missing = new Requirements(runtime.config, runtime.catalog).missing(skill);
   if (missing.length) return { status: "warning", detail: `missing ${missing.join(", ")}` };
-  if (runtime.catalog.awaitsTrust(skill)) {
-    return { status: "warning", detail: untrustedWarning(skill) };
-  }
+  const lacked = await missingForScripts(runtime, skill);
+  const scripts = lacked.length ? `; its scripts lack ${lacked.join(", ")}` : "";
+  if (runtime.catalog.awaitsTrust(skill)) return { status: "warning", detail: untrustedWarning(skill) + scripts };
   const { length } = await runtime.skillCode.toolsOf(skill);
-  return { status: "ok", detail: `${length} ${length === 1 ? "tool" : "tools"}` };
+  return { status: scripts ? "warning" : "ok", detail: `${length} ${length === 1 ? "tool" : "tools"}${scripts}` };
 }
 
 async function attempt(subject: string, check: () => Promise<Omit<Check, "subject">>): Promise<Check> {

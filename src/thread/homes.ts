@@ -1,0 +1,16 @@
+import type { Catalog } from "../catalog/catalog.js";
+import { skillKey } from "../catalog/names.js";
+import type { Skill } from "../catalog/skill.js";
+import type { Config } from "../config/config.js";
+import { Home } from "../workspace/home/home.js";
+
+/** The owner of a user's homes. The user of `chat`, `run` and `call` is "local". */
+export function ownerOf(userId = "local"): string {
+  return `user:${userId}`;
+}
+
+/** An installed skill goes by its source, since each version has a folder of its own. Any other goes by its folder. */
+export function homeFor({ config, catalog }: { config: Config; catalog: Catalog }, owner: string, skill: Skill): Home {
+  const origin = catalog.releaseOf(skill)?.source ?? skill.folder;
+  return new Home(config.home, { owner, skill: skillKey(skill.name), origin });
+}
