@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -24,6 +25,23 @@ describe.skipIf(noSandbox)("a skill's home", () => {
     expect((await runCommand(["home", "--json", "--user", "other"])).json.homes).toEqual([]);
     await runCommand(["home", "clear", "demo"]);
     expect(existsSync(homes[0].path)).toBe(false);
+  });
+
+  test.skipIf(lacks("python3"))("keeps what pip installs, with a venv on PATH or without", async () => {
+    const wheel = {
+      "demo/wheel/mine.py": "print('installed')",
+      "demo/wheel/mine-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: mine\nVersion: 1\n",
+      "demo/wheel/mine-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
+      "demo/wheel/mine-1.dist-info/RECORD": "",
+    };
+    const venv = tempFolder();
+    execFileSync("python3", ["-m", "venv", venv]);
+    const install = "python3 -m zipfile -c mine-1-py3-none-any.whl skills/demo/wheel/* && pip install --no-index *.whl";
+    for (const env of [{}, { PATH: `${venv}/bin:${process.env.PATH}` }]) {
+      const skills = demo(wheel);
+      expect(await call(skills, install, env)).toMatchObject({ status: 0 });
+      expect((await call(skills, "python3 -c 'import mine'", env)).stdout).toContain("installed");
+    }
   });
 
   test("stops a command at the disk cap, and deletes its large files", async () => {

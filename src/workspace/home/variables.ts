@@ -11,7 +11,7 @@ export const PYTHON_START_UP = `import os, site, sys
 
 def _use_homes():
     is_venv = sys.prefix != getattr(sys, "base_prefix", sys.prefix)
-    if sys.flags.no_user_site or (is_venv and os.access(sys.prefix, os.W_OK)):
+    if sys.flags.no_user_site or (is_venv and os.access(os.path.join(sys.prefix, "lib"), os.W_OK)):
         return  # A venv that the command made for itself stays apart.
     homes = os.environ.get("SKILLGATE_HOMES", "").split(os.pathsep)
     if not site.ENABLE_USER_SITE:

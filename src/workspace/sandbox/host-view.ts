@@ -34,8 +34,10 @@ export function hostView(searchPath: readonly string[], privatePaths: readonly s
       .filter((entry) => !entry.isSymbolicLink() && !entry.name.endsWith("-wrapped"))
       .map(({ name }) => join(folder, name)),
   );
+  // After each install, this hook of pyenv's rewrites its shims, and makes pip fail because they are read-only.
+  const rehashHooks = searchPath.map((folder) => join(dirname(folder), "pyenv.d", "exec"));
   // These can lie inside an open folder, as /usr/src/app does in a container.
-  const closed = [...ours, ...personal, ...realPaths([...privateSystemPaths, ...besidePrograms])];
+  const closed = [...ours, ...personal, ...realPaths([...privateSystemPaths, ...besidePrograms, ...rehashHooks])];
 
   const wanted = new Map<string, boolean>([...system, ...interpreters].map((path) => [path, true]));
   for (const path of closed) if (!essentialFolder.test(path)) wanted.set(path, false);
