@@ -44,6 +44,18 @@ describe.skipIf(noSandbox)("a skill's home", () => {
     }
   });
 
+  test("lasts through an update, and is closed while its skill is not loaded", async () => {
+    const source = demo({ "other/SKILL.md": skillFile("other"), "other/scripts/a.sh": "" });
+    const env = { SKILLGATE_HOME: tempFolder() };
+    const run = (skill, command) => runCommand(["call", skill, "run_command", JSON.stringify({ command })], { env });
+    await runCommand(["add", source, "--yes"], { env });
+    const home = (await run("demo", "echo saved > ~/theme; echo ~")).stdout.trim();
+    writeFiles(source, { "demo/scripts/a.sh": "echo updated" });
+    await runCommand(["update", "demo", "--yes"], { env });
+    expect((await run("demo", "sh skills/demo/scripts/a.sh; cat ~/theme")).stdout).toContain("updated\nsaved");
+    expect((await run("other", `cat ${home}/theme`)).stderr).toMatch(/No such file|not permitted/);
+  });
+
   test("stops a command at the disk cap, and deletes its large files", async () => {
     const skills = demo();
     const env = { SKILLGATE_HOME: tempFolder({ "skillgate.yaml": { sandbox: { homeMegabytes: 2 } } }) };
