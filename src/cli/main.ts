@@ -137,16 +137,10 @@ command(
   () => import("./commands/threads-delete.js"),
   threads,
 );
-const home = command("home", "list the skills' lasting homes, and the space that they use", homeAction("list")).option(
-  "--user <name>",
-  "a user of the server, in place of yourself",
-);
-command(
-  "import <skill> <path>",
-  "copy a settings file or folder into a skill's home",
-  homeAction("import"),
-  home,
-).option("--as <path>", "its place in that home (default: the same as in yours)");
+const home = command("home", "list the skills' lasting homes, and the space that they use", homeAction("list"))
+  .option("--user <name>", "a user of the server, in place of yourself")
+  .option("--as <path>", "with import: the place in that home (default: the same as in yours)");
+command("import <skill> <path>", "copy a settings file or folder into a skill's home", homeAction("import"), home);
 command("clear <skill>", "delete a skill's installed packages and saved settings", homeAction("clear"), home);
 command(
   "trace [id]",
