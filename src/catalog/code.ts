@@ -2,6 +2,7 @@ import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import type { Trustable } from "../config/trust-store.js";
 import { fingerprintOf } from "../util/fingerprint.js";
+import { PLUGIN_FOLDER } from "../util/plugin-root.js";
 import type { Skill } from "./skill.js";
 import { stampOf } from "./stamp.js";
 
@@ -26,7 +27,10 @@ export function codeFiles(skill: CodeFields & Pick<Skill, "files">): string[] {
   const commands = Object.values(skill.servers).flatMap(({ command, args }) => [command, ...args]);
   const isRun = (file: string): boolean =>
     !/\.(json|db|sqlite|txt|log|csv)$/.test(file) && (commands.includes(file) || commands.includes(`./${file}`));
-  return skill.files.filter((file) => codeFile.test(file) || isRun(file));
+  // A plugin's program may have any name, so all of its files but data count.
+  const isPluginCode = (file: string): boolean =>
+    file.startsWith(`${PLUGIN_FOLDER}/`) && !/\.(md|json|db|sqlite|txt|log|csv)$/.test(file);
+  return skill.files.filter((file) => codeFile.test(file) || isRun(file) || isPluginCode(file));
 }
 
 /**

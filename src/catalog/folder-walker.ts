@@ -5,6 +5,7 @@ import type { Config } from "../config/config.js";
 import { messageOf } from "../util/errors.js";
 import { packageRoot } from "../util/package-info.js";
 import { isInside } from "../util/paths.js";
+import { adviceOnPluginFolder } from "./plugins.js";
 import { isSampleFolder } from "./samples.js";
 import type { Diagnostic } from "./skill.js";
 import type { Stamps } from "./stamp.js";
@@ -103,6 +104,9 @@ class Walk {
     const skill = skillAt(visit, entries);
     const owners = skill ? [...visit.owners, { skill, realPath: visit.realPath, prefix: "" }] : visit.owners;
     if (skill) this.folders.push(skill);
+    const isPlugin = owners.length === 0 && entries.some(({ name }) => name === ".claude-plugin");
+    const advice = isPlugin && adviceOnPluginFolder(visit.path);
+    if (advice) this.#warn(visit.path, advice);
     const enter = (name: string, realPath: string, inside = owners): void => {
       const next = inside.map((owner) => ({ ...owner, prefix: `${owner.prefix}${name}/` }));
       queue.push({ ...visit, path: join(visit.path, name), realPath, depth: visit.depth + 1, owners: next });

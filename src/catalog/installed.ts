@@ -1,7 +1,7 @@
 import { sep } from "node:path";
 import type { Config } from "../config/config.js";
 import { messageOf } from "../util/errors.js";
-import { type Lock, lockPath, type Release, readLock, releaseFolder } from "./lock-file.js";
+import { type Lock, lockPath, type Membership, type Release, readLock, releaseFolder } from "./lock-file.js";
 import type { Diagnostic } from "./skill.js";
 import type { Stamps } from "./stamp.js";
 
@@ -12,6 +12,7 @@ export interface InstalledFolder {
   hash: string;
   /** The git URL or the folder that it was installed from. */
   source: string;
+  plugin?: Membership;
 }
 
 export interface Rollout {
@@ -37,7 +38,10 @@ export class InstalledSkills {
     this.#stamp = stamp;
     try {
       this.#take(readLock(path));
-      this.diagnostics = [];
+      const notes = this.inUse.flatMap(({ plugin }) =>
+        plugin?.unsupported ? [`The plugin ${plugin.name}: ${plugin.unsupported.join(" ")}`] : [],
+      );
+      this.diagnostics = [...new Set(notes)].map((message) => ({ path, severity: "warning", message }));
     } catch (error) {
       this.diagnostics = [{ path, severity: "error", message: messageOf(error).replace(`${path}: `, "") }];
     }
@@ -47,9 +51,10 @@ export class InstalledSkills {
     const { home, nextForAll } = this.config;
     [this.inUse, this.rollouts] = [[], []];
     for (const [name, entry] of Object.entries(skills)) {
-      const place = ({ hash, source }: Release): InstalledFolder => ({
+      const place = ({ hash, source, plugin }: Release): InstalledFolder => ({
         name,
         hash,
+        plugin,
         source,
         folder: releaseFolder(home, name, { hash }),
       });

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { messageOf } from "../util/errors.js";
+import { PLUGIN_FOLDER, PLUGIN_SERVERS } from "../util/plugin-root.js";
 import { decodeText } from "../util/text.js";
 import { codeFiles, hasOwnTools } from "./code.js";
 import type { SkillFolder } from "./folder-walker.js";
@@ -53,13 +54,14 @@ export class SkillReader {
         return undefined;
       }
     };
-    if (files.includes("mcp.json")) {
-      const { servers = {}, warnings = [] } = readCode("mcp.json", parseServers) ?? {};
-      skill.servers = servers;
+    for (const file of [PLUGIN_SERVERS, "mcp.json"].filter((name) => files.includes(name))) {
+      const { servers = {}, warnings = [] } = readCode(file, parseServers) ?? {};
+      skill.servers = { ...skill.servers, ...(file === PLUGIN_SERVERS ? startingInPlugin(servers) : servers) };
       problems = [
         ...problems,
-        ...warnings.map((text): Problem => ({ severity: "warning", message: `mcp.json: ${text}` })),
+        ...warnings.map((text): Problem => ({ severity: "warning", message: `${file}: ${text}` })),
       ];
+      if (file === PLUGIN_SERVERS) skill.hasPluginServers = true;
     }
     if (module) skill.toolsModule = readCode(module, (source) => ({ path: join(folder, module), source }));
 
@@ -94,4 +96,14 @@ export class SkillReader {
     this.#files.set(path, { stamp, value });
     return value;
   }
+}
+
+/** A plugin's servers start in its own folder, which their relative paths are written for. */
+function startingInPlugin(servers: Skill["servers"]): Skill["servers"] {
+  return Object.fromEntries(
+    Object.entries(servers).map(([name, server]) => [
+      name,
+      server.command && !server.cwd ? { ...server, cwd: PLUGIN_FOLDER } : server,
+    ]),
+  );
 }

@@ -23,6 +23,8 @@ export interface SkillManifest {
   userOnly: boolean;
   /** `context: fork`: it runs in a sub-agent, where there can be one. */
   isForked: boolean;
+  /** `tools` and `disallowedTools` of a forked skill: all that its sub-agent may have, and what it may not. */
+  toolLimits?: { only?: string[]; never: string[] };
   /** Tools that need no approval. Listing a tool here never unlocks it. */
   allowedTools: string[];
   /** Tools and servers of the host that this skill unlocks. */
@@ -42,6 +44,8 @@ export interface Skill extends SkillManifest {
   /** What the model may read, relative to `folder`, with forward slashes. */
   files: string[];
   servers: Record<string, ServerConfig>;
+  /** Its servers are its plugin's, so they are not all that it was written to use. */
+  hasPluginServers?: boolean;
   /** The skill's tools.ts, tools.js or tools.mjs. */
   toolsModule?: { path: string; source: string };
   /** The files that trust covers, and a stamp that changes when one of them does. */

@@ -2,6 +2,7 @@ import picomatch from "picomatch";
 import { SkillgateError } from "../util/errors.js";
 import { loadOrder } from "./dependencies.js";
 import { nearestNames, skillKey } from "./names.js";
+import { aliasesOf } from "./plugins.js";
 import type { Skill } from "./skill.js";
 
 const MAX_CACHED_VIEWS = 256;
@@ -9,15 +10,24 @@ const MAX_CACHED_VIEWS = 256;
 /** A fixed set of skills: the whole catalog at one moment, or the part of it that one user may use. */
 export class CatalogView {
   readonly #byKey: Map<string, Skill>;
+  readonly #byPluginName = new Map<string, Skill>();
   readonly #derivedViews = new Map<string, CatalogView>();
 
   /** @param skills Sorted by name. */
   constructor(readonly skills: readonly Skill[]) {
     this.#byKey = new Map(skills.map((skill) => [skillKey(skill.name), skill]));
+    for (const skill of skills)
+      for (const alias of aliasesOf(skill))
+        this.#byPluginName.set(skillKey(`${skill.metadata.plugin}:${alias}`), skill);
+  }
+
+  /** The command or agent of this name in the first of these plugins that has one. */
+  findInPlugins(plugins: string[], name: string): Skill | undefined {
+    return plugins.map((plugin) => this.#byPluginName.get(skillKey(`${plugin}:${name}`))).find(Boolean);
   }
 
   find(name: string): Skill | undefined {
-    return this.#byKey.get(skillKey(name));
+    return this.#byKey.get(skillKey(name)) ?? this.#byPluginName.get(skillKey(name));
   }
 
   /** Like `find`, but an unknown name is an error that offers the nearest ones that the model may load. */

@@ -14,6 +14,7 @@ export function scriptsOf({ files, code, servers, toolsModule }: Skill): string[
 
 /** A skill that brings no tools was written for an agent that can always work with files and run commands. */
 export function wantsWorkspace(skill: Skill): boolean {
+  if (skill.hasPluginServers && !skill.isStub) return true;
   return wantsShell(skill) || !(skill.isStub || hasOwnTools(skill) || skill.includeTools.length > 0);
 }
 

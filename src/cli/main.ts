@@ -104,8 +104,8 @@ command("trust <name>", "let a skill's code run, or skillgate.yaml count in full
 const refOption = ["--ref <ref>", "the branch, tag or commit to take, and to follow from then on"] as const;
 const trustOption = ["--yes", "trust the code without asking"] as const;
 const forceOption = ["--force", "go on despite local edits, of which a copy is kept"] as const;
-command("add <source>", "install skills from a git URL, owner/repo or a folder", installer("add"))
-  .option("--skill <name>", "only this skill (repeatable)", collect)
+command("add <source>", "install skills from a git URL, owner/repo, a folder or a zip file", installer("add"))
+  .option("--skill <name>", "only this skill or plugin (repeatable)", collect)
   .option(...refOption)
   .option(...trustOption)
   .option("--force", "replace a skill that has local edits or another source");

@@ -4,6 +4,7 @@ import type { Binding, Tool } from "../tools/tool.js";
 import { MAX_TOOLS, nameTools } from "../tools/tool-names.js";
 import { messageOf } from "../util/errors.js";
 import type { ThreadSkills } from "./thread-skills.js";
+import { mayHave } from "./tool-limits.js";
 
 /** Derives the tools from the loaded skills. This is how a load unlocks a tool. */
 export async function deriveBinding(thread: ThreadSkills, loadedSkills: readonly string[]): Promise<Binding> {
@@ -24,7 +25,11 @@ export async function deriveBinding(thread: ThreadSkills, loadedSkills: readonly
   };
   const toolsBySkill = new Map(await Promise.all(skills.map(async (skill) => [skill, await toolsOf(skill)] as const)));
   mergeSameEndpoints(toolsBySkill);
-  const tools = [...commonTools(thread, skills), ...[...toolsBySkill.values()].flat()];
+  // The limits are those of the skills that a sub-agent started with, so unloading one does not lift them.
+  const limiting = thread.skillsNamed(thread.options.subagent?.skills ?? []);
+  const tools = [...commonTools(thread, skills), ...[...toolsBySkill.values()].flat()].filter((tool) =>
+    limiting.every((skill) => mayHave(skill, tool)),
+  );
   return { skills, outages, toolsBySkill, tools: nameTools(tools, thread.state) };
 }
 

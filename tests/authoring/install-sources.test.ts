@@ -135,7 +135,7 @@ describe.skipIf(noGit)("what a source cannot do", () => {
     expect(existsSync(marker)).toBe(false);
   });
 
-  test("bring names or links that leave the skill, or that some system refuses", async () => {
+  test("bring names or links that leave the source, or that some system refuses", async () => {
     const { folder, git, gitWith } = gitRepository(demo(1));
     const blob = (text) => gitWith(text, "hash-object", "-w", "--stdin");
     const tree = (...lines) => gitWith(lines.join("\n"), "mktree");
@@ -150,7 +150,8 @@ describe.skipIf(noGit)("what a source cannot do", () => {
       dots: [`040000 tree ${tree(file("x"))}\t..`],
       good: [file("real.md"), link("real.md")],
       loop: [link("link")],
-      upward: [link("../good/real.md")],
+      parent: [link("..")],
+      upward: [link("../../good/real.md")],
     };
     const skills = Object.entries(cases).map(
       ([name, lines]) => `040000 tree ${tree(`100644 blob ${blob(skillFile(name))}\tSKILL.md`, ...lines)}\t${name}`,
@@ -158,7 +159,7 @@ describe.skipIf(noGit)("what a source cannot do", () => {
     git("update-ref", "HEAD", git("commit-tree", "-m", "Odd", tree(...skills)));
     const home = newHome();
     const { json } = await home.run(["add", folder, "--json"], 1);
-    expect(json.skills.filter(({ status }) => status === "refused")).toHaveLength(8);
+    expect(json.skills.filter(({ status }) => status === "refused")).toHaveLength(9);
     expect(readdirSync(join(home.folder, "installed"))).toEqual(["good"]);
     expect(readFileSync(home.path("good", "link"), "utf8")).toBe("x");
   });

@@ -76,26 +76,16 @@ export function checkPortable(path: string): void {
     throw new SkillgateError(`${JSON.stringify(path)} is not a file name that every system allows.`);
 }
 
-/** Lists the files that a skill's folder will hold. A link becomes a copy, since Windows may not allow links. */
-export function filesToInstall(entries: Entry[], tree: Tree): Entry[] {
-  const files: Entry[] = [];
-  const take = (entry: Entry, path: string, followed: Entry[]): void => {
-    if (files.length > LIMITS.skillFiles) throw new SkillgateError(`It has more than ${LIMITS.skillFiles} files.`);
-    if (entry.kind !== "link") return void files.push({ ...entry, path });
-    if (followed.includes(entry) || followed.length > 8 || entry.size > 4096)
-      throw new SkillgateError(`The link ${entry.path} leads to no file.`);
-    const written = String(tree.read([entry])[0]);
-    const target = posix.join(posix.dirname(entry.path), written).replace(/\/$/, "");
-    const reached = entries.filter((other) => other.kind !== "other" && `${other.path}/`.startsWith(`${target}/`));
-    if (posix.isAbsolute(written) || reached.length === 0)
-      throw new SkillgateError(`The link ${entry.path} leads to ${written}, which is no file of the skill.`);
-    for (const other of reached) take(other, path + other.path.slice(target.length), [...followed, entry]);
-  };
-  for (const entry of entries) if (entry.kind !== "other") take(entry, entry.path, []);
+/** A file that installing makes, and the source does not have. */
+export function writtenFile(path: string, content: Buffer): SkillFile {
+  return { path, kind: "file", size: content.length, id: "", content };
+}
+
+/** Throws if a skill's folder may not hold these files. */
+export function checkSkillFiles(files: Entry[]): void {
   if (files.length > LIMITS.skillFiles) throw new SkillgateError(`It has more than ${LIMITS.skillFiles} files.`);
   if (sizeOf(files) > LIMITS.skillBytes) throw new SkillgateError(`It is over ${LIMITS.skillBytes / MEBIBYTE} MiB.`);
   checkNames(files);
-  return files;
 }
 
 function checkNames(files: Entry[]): void {

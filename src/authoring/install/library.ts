@@ -17,7 +17,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { writeFileSync as writeAtomically } from "atomically";
 import { needsTrust, trustableOf } from "../../catalog/code.js";
 import { FolderWalker } from "../../catalog/folder-walker.js";
-import { type Lock, type LockEntry, lockPath, type Release, readLock, releaseFolder } from "../../catalog/lock-file.js";
+import { type LockEntry, lockOf, lockPath, type Release, readLock, releaseFolder } from "../../catalog/lock-file.js";
 import type { Skill } from "../../catalog/skill.js";
 import { type Reading, SkillReader } from "../../catalog/skill-reader.js";
 import { Stamps } from "../../catalog/stamp.js";
@@ -142,7 +142,7 @@ export class Library {
       const folders = releasesInUse(entry).map((release) => dirname(this.folder(name, release)));
       for (const folder of folders.filter(existsSync)) utimesSync(folder, now, now);
     }
-    const lock: Lock = { version: 1, skills: Object.fromEntries([...entries].sort(([a], [b]) => (a < b ? -1 : 1))) };
+    const lock = lockOf(Object.fromEntries([...entries].sort(([a], [b]) => (a < b ? -1 : 1))));
     writeAtomically(lockPath(this.config.home), `${JSON.stringify(lock, null, 2)}\n`);
     this.entries = entries;
   }

@@ -94,9 +94,10 @@ export async function fetchPinned(library: Library, versions: Pinned[]): Promise
     const where = `${fetched.origin.source}${commit ? ` at ${commit.slice(0, 7)}` : ""}`;
     if (commit && fetched.origin.commit !== commit) throw new SkillgateError(`${where} gave another commit.`);
     const wanted = group.map(({ name, release }) => {
-      const skill = fetched.find(name, release.path);
+      const skill = fetched.find(name, release);
       if (!skill) throw new SkillgateError(`${where} has no skill "${name}".`);
-      return skill;
+      // A version that was pinned without its plugin has none of the plugin's files in its hash.
+      return release.plugin ? skill : { ...skill, plugin: undefined };
     });
     for (const [at, { name, files, fault }] of fetched.read(wanted).entries()) {
       const { release } = group[at] as Pinned;

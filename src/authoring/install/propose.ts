@@ -5,6 +5,7 @@ import { messageOf, SkillgateError } from "../../util/errors.js";
 import { FetchedSource, type SourceSkill } from "./fetched-source.js";
 import { hashOf, type SkillFile } from "./files.js";
 import type { Library } from "./library.js";
+import { membershipOf, withFreeNames } from "./plugins/members.js";
 import { type InstallSession, type Outcome, refusalOverEdits, warnOfEdits } from "./review.js";
 import { parseSource } from "./source.js";
 import { entryAfterSwitch, type Proposal, refused } from "./switch-versions.js";
@@ -23,7 +24,7 @@ export async function proposeNext(
   session: InstallSession,
   names: string[],
   ref?: string,
-  isRollout = false,
+  { isRollout = false, takesNewParts = false } = {},
 ): Promise<Plan> {
   const { library } = session;
   const { current } = library.entry(names[0] as string);
@@ -35,15 +36,27 @@ export async function proposeNext(
       staging: library.staging,
     };
     const fetched = await FetchedSource.open(parseSource(current.source), fetching);
-    const wanted = names.map((name) => {
+    const wanted = names.map((name): SourceSkill => {
       const gone = { name, path: "", entries: [], fault: `${current.source} no longer has it.` };
-      return fetched.find(name, library.entry(name).current.path) ?? gone;
+      return fetched.find(name, library.entry(name).current) ?? gone;
     });
-    return propose(session, fetched, wanted, isRollout);
+    const gained = takesNewParts ? newParts(library, fetched, wanted) : [];
+    return propose(session, fetched, [...wanted, ...gained], isRollout);
   } catch (error) {
     if (!(error instanceof SkillgateError)) throw error;
     return { proposals: [], refusals: names.map((name) => refused(name, messageOf(error))) };
   }
+}
+
+/** What has been added to the plugins that were installed whole. */
+function newParts(library: Library, fetched: FetchedSource, installed: SourceSkill[]): SourceSkill[] {
+  const whole = installed.filter(({ name }) => library.entry(name).current.plugin?.isWhole).map(({ plugin }) => plugin);
+  const paths = new Set(installed.map(({ path }) => path));
+  const gained = fetched.skills.filter(
+    ({ name, path, plugin, converted }) =>
+      plugin && whole.includes(plugin) && !paths.has(path) && (converted || !library.entries.has(name)),
+  );
+  return withFreeNames(library, fetched, gained).map((skill) => ({ ...skill, isOfWholePlugin: true }));
 }
 
 /**
@@ -66,12 +79,15 @@ export function propose(
     const entry = library.entries.get(name);
     const release: Release = { ...fetched.origin, path, hash: hashOf(files), version: manifest?.version };
     const isSame = entry?.current.hash === release.hash;
+    const plugin = membershipOf(library, skill, isSame ? entry?.current : undefined);
+    if (plugin) release.plugin = plugin;
     const reason = fault ?? refusalOf(session, name, release, isRollout);
     if (reason) {
       plan.refusals.push(refused(name, reason));
       continue;
     }
     taken.add(name);
+    if (plugin?.unsupported) library.warnings.add(`The plugin ${plugin.name}: ${plugin.unsupported.join(" ")}`);
     if (isSame && !force && library.state(name, release) === "edited") warnOfEdits(library, name, release);
     else library.place(name, release, files);
     if (fetched.hasUncommittedEdits(skill, files))
@@ -116,7 +132,7 @@ function withDependencies(
       const key = skillKey(name);
       const current = library.entries.get(key)?.current;
       const isOutdated = current?.source === fetched.origin.source && range && !meetsRange(current.version, range);
-      const offered = !all.has(key) && (!current || (mayUpdate && isOutdated)) && fetched.find(key, current?.path);
+      const offered = !all.has(key) && (!current || (mayUpdate && isOutdated)) && fetched.find(key, current);
       if (offered) all.set(key, { ...offered, neededBy });
     }
   }

@@ -40,7 +40,9 @@ export interface InstallSession {
   /** Shows a version to the person, before any question about it. */
   show(outcome: Outcome): void;
   grantsTrust(name: string): Promise<boolean>;
-  choose(names: string[]): Promise<string[]>;
+  /** Asks which skills and plugins to install. No answer means all of them. */
+  choose(skills: string[], plugins: string[]): Promise<string[] | undefined>;
+  agrees(question: string): Promise<boolean>;
 }
 
 export function loadErrorOf(library: Library, name: string, release: Release): string | undefined {

@@ -7,21 +7,26 @@ export interface Source {
   location: string;
   /** The URL to give to git. A plain folder has none. */
   url?: string;
+  /** It is a zip file on this machine. */
+  isArchive?: boolean;
   /** From a GitHub page's address: a ref and then a folder, either of which may contain slashes. */
   refAndFolder?: string;
 }
 
 const urlStart = /^[a-z][a-z\d+.-]+:\/\//i;
-const forms = "Give a git URL (https, ssh or file), owner/repo on GitHub, or a folder.";
+const forms = "Give a git URL (https, ssh or file), owner/repo on GitHub, a folder, or a .zip or .skill file.";
+const archiveName = /\.(zip|skill)$/i;
 
 export function parseSource(text: string): Source {
   if (urlStart.test(text)) return parseUrl(text);
   if (text && existsSync(text)) {
     const location = resolve(text);
+    if (archiveName.test(location) && statSync(location).isFile()) return { location, isArchive: true };
     if (!statSync(location).isDirectory()) throw new UsageError(`${location} is a file. ${forms}`);
     const has = (name: string): boolean => existsSync(join(location, name));
     return { location, url: has(".git") || ["HEAD", "objects", "refs"].every(has) ? location : undefined };
   }
+  if (/\.zip$/i.test(text)) throw new UsageError(`There is no file "${text.replace(/^.*@/s, "…@")}".`);
   if (/^[a-z\d][a-z\d-]*\/[\w.-]+$/i.test(text)) return parseUrl(`https://github.com/${text}`);
   // A single letter before the colon is a Windows drive.
   if (/^(\w[\w.-]*@)?\w[\w.-]+:(?![:-])[^\s@]+$/.test(text)) return { location: text, url: text };
@@ -36,6 +41,7 @@ function parseUrl(text: string): Source {
   // An unescaped "/", "?" or "#" in a password would make the rest of it part of what is shown.
   if (url.protocol !== "file:" && /^[^/]*\/\/[^/@]*[:?#].*@/s.test(text) && /^[^/]*\/\/.*[/\\?#].*@/s.test(text))
     throw new UsageError("That URL is not valid: write /, ? and # in a password as %2F, %3F and %23.");
+  if (/\.zip$/i.test(url.pathname)) throw new UsageError("Download the archive first, and give its path.");
   url.hash = "";
   let refAndFolder: string | undefined;
   if (url.host === "github.com" && url.protocol.startsWith("http")) {

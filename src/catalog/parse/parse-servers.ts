@@ -34,7 +34,7 @@ export function parseServers(text: string): ServersFile {
   };
 }
 
-function parseJsonWithComments(text: string): Record<string, unknown> {
+export function parseJsonWithComments(text: string): Record<string, unknown> {
   const errors: ParseError[] = [];
   const json: unknown = parse(text, errors, { allowTrailingComma: true });
   const [first] = errors;
@@ -42,7 +42,7 @@ function parseJsonWithComments(text: string): Record<string, unknown> {
     const line = text.slice(0, first.offset).split("\n").length;
     throw new SkillgateError(`It is not valid JSON: ${printParseErrorCode(first.error)} on line ${line}.`);
   }
-  if (!isRecord(json)) throw new SkillgateError("It must be a JSON object that has the servers by name.");
+  if (!isRecord(json)) throw new SkillgateError("It must be a JSON object.");
   return json;
 }
 

@@ -51,13 +51,19 @@ function readOptionalFields(fields: FieldReader): Omit<SkillManifest, "name" | "
   const names = (field: string): string[] => fields.list(field, splitNames);
   const whenToUse = fields.text("when_to_use");
   const version = fields.text("version");
+  const isForked = fields.all("context").includes("fork");
+  const only = isForked && fields.all("tools").length > 0 ? names("tools") : undefined;
+  const never = isForked ? names("disallowedTools") : [];
+  for (const rule of [...(only ?? []), ...never].filter((name) => name.includes("(")))
+    fields.warn(`A limit on a tool's arguments is not supported, so "${rule}" withholds the whole tool.`);
   return {
     ...(whenToUse && { whenToUse }),
     ...(version && { version }),
     tags: fields.list("tags", splitTags),
     enabled: fields.flag("enabled") ?? true,
     always: fields.flag("always") ?? false,
-    isForked: fields.all("context").includes("fork"),
+    isForked,
+    ...(isForked && (only || never.length > 0) && { toolLimits: { only, never } }),
     userOnly: fields.flag("disable-model-invocation") ?? false,
     allowedTools: names("allowed-tools"),
     includeTools: [...new Set([...names("include_tools"), ...names("adk_additional_tools")])],

@@ -7,7 +7,6 @@ import { matchLock } from "../../authoring/install/match-lock.js";
 import type { InstallSession, Outcome } from "../../authoring/install/review.js";
 import * as rollouts from "../../authoring/install/rollout.js";
 import { lockPath } from "../../catalog/lock-file.js";
-import { skillKey } from "../../catalog/names.js";
 import { loadConfig } from "../../config/config.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 import { outcomeLine, reviewText } from "../terminal/install-text.js";
@@ -25,19 +24,19 @@ export default {
     changeLibrary(options, (session) => manage.add(session, source, options.skill, options.ref)),
 
   update: (options: InstallOptions, name?: string): Promise<void> =>
-    changeLibrary(options, (session) => manage.update(session, name && skillKey(name), options.ref)),
+    changeLibrary(options, (session) => manage.update(session, name, options.ref)),
 
   remove: (options: InstallOptions, name: string): Promise<void> =>
-    changeLibrary(options, (session) => manage.remove(session, skillKey(name))),
+    changeLibrary(options, (session) => manage.remove(session, name)),
 
   rollout: (options: InstallOptions, name: string, percent: number): Promise<void> =>
-    changeLibrary(options, (session) => rollouts.rollout(session, skillKey(name), percent, options.ref)),
+    changeLibrary(options, (session) => rollouts.rollout(session, name, percent, options.ref)),
 
   promote: (options: InstallOptions, name: string): Promise<void> =>
-    changeLibrary(options, (session) => rollouts.promote(session, skillKey(name))),
+    changeLibrary(options, (session) => rollouts.promote(session, name)),
 
   rollback: (options: InstallOptions, name: string): Promise<void> =>
-    changeLibrary(options, (session) => rollouts.rollback(session, skillKey(name))),
+    changeLibrary(options, (session) => rollouts.rollback(session, name)),
 
   install: (options: InstallOptions, path?: string): Promise<void> =>
     changeLibrary(options, (session) => matchLock(session, path ?? lockPath(session.library.config.home))),
@@ -51,6 +50,8 @@ async function changeLibrary(
   const { json, yes = false, force = false } = options;
   const canAsk = !yes && Boolean(process.stdin.isTTY && process.stderr.isTTY);
   const tell = (text: string): void => console.error(plain(text));
+  const agrees = async (question: string): Promise<boolean> =>
+    yes || (canAsk && /^(y(es)?|是)$/i.test(await ask(`${question} [y/N] `)));
   const onWait = (): void => tell("Waiting for another command that is changing the skills…");
   const { skills, library } = await Library.change(loadConfig(settingsOf(options)), onWait, async (library) => ({
     library,
@@ -63,12 +64,13 @@ async function changeLibrary(
         if (text && canAsk) tell(text);
         else if (text && !json) console.log(plain(text));
       },
-      grantsTrust: async (name) =>
-        yes || (canAsk && /^(y(es)?|是)$/i.test(await ask(`Trust ${name} to run this? [y/N] `))),
-      async choose(names) {
-        tell(`The source has ${names.length} skills: ${names.join(", ")}`);
+      agrees,
+      grantsTrust: (name) => agrees(`Trust ${name} to run this?`),
+      async choose(skills, plugins) {
+        if (plugins.length > 1) tell(`The source has ${plugins.length} plugins: ${plugins.join(", ")}`);
+        if (skills.length > 0) tell(`The source has ${skills.length} skills: ${skills.join(", ")}`);
         const answer = canAsk ? await ask("Which? Give names, or press Enter for all: ") : "";
-        return answer ? answer.split(/[\s,，]+/).filter(Boolean) : names;
+        return answer ? answer.split(/[\s,，]+/).filter(Boolean) : undefined;
       },
     }),
   }));

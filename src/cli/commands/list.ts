@@ -38,6 +38,7 @@ export default async function list(options: GlobalOptions & { tag?: string[] }):
       missing: requirements.missing(skill),
       trusted: catalog.isTrusted(skill),
       installed: catalog.releaseOf(skill) !== undefined,
+      plugin: catalog.releaseOf(skill)?.plugin?.name,
       versionId: installedId(skill),
       rollout: rolloutOf(skill),
     };

@@ -1,6 +1,8 @@
 import { basename, dirname, resolve } from "node:path";
 import { Catalog } from "../../catalog/catalog.js";
-import { describeCode } from "../../catalog/code.js";
+import { describeCode, needsTrust } from "../../catalog/code.js";
+import { skillKey } from "../../catalog/names.js";
+import { pluginMeant } from "../../catalog/plugins.js";
 import { type Config, loadConfig } from "../../config/config.js";
 import { readSettingsFile, settingsFileName } from "../../config/settings-file.js";
 import { SkillgateError } from "../../util/errors.js";
@@ -19,6 +21,15 @@ export default async function trust(options: GlobalOptions, name: string): Promi
 
 function trustSkill(config: Config, name: string): Trusted {
   const catalog = new Catalog(config);
+  const exact = catalog.skills.find((skill) => skillKey(skill.name) === skillKey(name));
+  const plugin = pluginMeant(name, exact && !catalog.releaseOf(exact)?.plugin?.kind);
+  const members = catalog.skills.filter((skill) => plugin && catalog.releaseOf(skill)?.plugin?.name === plugin);
+  if (members.length > 0) {
+    const withCode = members.filter(needsTrust);
+    for (const skill of withCode) catalog.trust(skill);
+    const details = withCode.flatMap((skill) => describeCode(skill).map((line) => `${skill.name}: ${line}`));
+    return { path: `the plugin ${plugin}`, details };
+  }
   const next = catalog.rollouts.nextOf({ name });
   const skill = catalog.find(name) ?? next ?? catalog.get(name);
   catalog.trust(skill);

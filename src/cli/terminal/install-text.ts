@@ -28,12 +28,16 @@ export function reviewText(outcome: Outcome): string {
   ].join("\n");
 }
 
+function partOf({ plugin }: Outcome): string {
+  return plugin ? ` (${plugin.kind ?? "skill"} of ${plugin.name})` : "";
+}
+
 export function outcomeLine(outcome: Outcome): string {
   const { name, status, source, commit, percent, trusted } = outcome;
   const version = label(outcome);
   const taken = commit ? "" : ", with its files as they are now";
   const line = {
-    installed: `Installed ${name} at ${version} from ${source}${taken}.`,
+    installed: `Installed ${name}${partOf(outcome)} at ${version} from ${source}${taken}.`,
     updated: `Updated ${name} to ${version}${taken}.`,
     unchanged: `${name} is up to date, at ${version}.`,
     "rolling out": `Rolling out ${name} at ${version} to ${percent}% of threads.`,
