@@ -21,6 +21,16 @@ export interface SkillManifest {
   always: boolean;
   /** `disable-model-invocation`: hidden from the model, and loaded only by `/name`. */
   userOnly: boolean;
+  /** `user-invocable: false`: `/name` does not load it. */
+  modelOnly: boolean;
+  /** `argument-hint`: what the user may type after `/name`. */
+  argumentHint?: string;
+  /** `arguments`: names for the words after `/name`, in order. */
+  argumentNames: string[];
+  /** OpenClaw's `os`: the systems that it works on, as Node names them. With none, it works on all. */
+  platforms: string[];
+  /** The fields that it sets, and that have an effect only in other agents. */
+  ignoredFields: string[];
   /** `context: fork`: it runs in a sub-agent, where there can be one. */
   isForked: boolean;
   /** `tools` and `disallowedTools` of a forked skill: all that its sub-agent may have, and what it may not. */

@@ -1,3 +1,4 @@
+import { basename, dirname, relative, sep } from "node:path";
 import picomatch from "picomatch";
 import { SkillgateError } from "../util/errors.js";
 import { loadOrder } from "./dependencies.js";
@@ -11,6 +12,8 @@ const MAX_CACHED_VIEWS = 256;
 export class CatalogView {
   readonly #byKey: Map<string, Skill>;
   readonly #byPluginName = new Map<string, Skill>();
+  #otherSpellings: Map<string, Skill | undefined> | undefined;
+  #byFolder: Map<string, Skill> | undefined;
   readonly #derivedViews = new Map<string, CatalogView>();
 
   /** @param skills Sorted by name. */
@@ -30,9 +33,27 @@ export class CatalogView {
     return this.#byKey.get(skillKey(name)) ?? this.#byPluginName.get(skillKey(name));
   }
 
-  /** Like `find`, but an unknown name is an error that offers the nearest ones that the model may load. */
+  /** Like `find`, but also takes a name as other agents spell it: `plugin:skill`, `$skill`, `/skill` or its folder. */
+  resolve(spelling: string): Skill | undefined {
+    const name = spelling.trim().replace(/^[$/@]|\/(SKILL\.md)?$/gi, "");
+    const last = name.split(/[:/]/).at(-1) ?? "";
+    this.#otherSpellings ??= otherSpellings(this.skills);
+    return this.find(spelling) ?? this.find(name) ?? this.find(last) ?? this.#otherSpellings.get(skillKey(last));
+  }
+
+  /** The innermost skill that holds this full path, and the path inside it. */
+  fileAt(path: string): { skill: Skill; file: string } | undefined {
+    this.#byFolder ??= new Map(this.skills.map((skill) => [skill.folder, skill]));
+    for (let folder = path; folder !== dirname(folder); folder = dirname(folder)) {
+      const skill = this.#byFolder.get(folder);
+      if (skill) return { skill, file: relative(folder, path).replaceAll(sep, "/") };
+    }
+    return undefined;
+  }
+
+  /** Like `resolve`, but an unknown name is an error that offers the nearest ones that the model may load. */
   get(name: string): Skill {
-    const skill = this.find(name);
+    const skill = this.resolve(name);
     if (skill) return skill;
     const nearest = nearestNames(
       name,
@@ -74,4 +95,14 @@ export class CatalogView {
     }
     return this.#derivedViews.get(key) as CatalogView;
   }
+}
+
+/** Each skill by its folder's name, and by its own without a prefix. A spelling that fits two skills means neither. */
+function otherSpellings(skills: readonly Skill[]): Map<string, Skill | undefined> {
+  const bySpelling = new Map<string, Skill | undefined>();
+  for (const skill of skills) {
+    const keys = new Set([basename(skill.folder), skill.name.replace(/^.*:/, "")].map(skillKey));
+    for (const key of keys) bySpelling.set(key, bySpelling.has(key) ? undefined : skill);
+  }
+  return bySpelling;
 }

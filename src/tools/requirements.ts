@@ -36,6 +36,9 @@ export class Requirements {
       ...mcp.filter((name) => !hasServer(name)).map((name) => `MCP server ${name}`),
       ...bins.filter((name) => !this.#hasProgram(name)).map((name) => `program ${name}`),
       ...(anyBins.length && !anyBins.some((name) => this.#hasProgram(name)) ? [`program ${anyBins.join(" or ")}`] : []),
+      ...(skill.platforms.length && !skill.platforms.includes(process.platform)
+        ? [`system ${skill.platforms.join(" or ")}`]
+        : []),
       ...variables.map((name) => `variable ${name}`),
     ];
     return [...new Set(missing)];

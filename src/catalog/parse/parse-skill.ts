@@ -8,6 +8,7 @@ import type { SkillManifest } from "../skill.js";
 import { readDependencies } from "./dependencies.js";
 import { FieldReader } from "./field-reader.js";
 import { readFrontMatter } from "./front-matter.js";
+import { readIgnoredFields } from "./ignored-fields.js";
 import { LineError, type Problem, type Warn } from "./problem.js";
 
 export const MAX_SKILL_BYTES = 1024 * 1024;
@@ -43,11 +44,19 @@ function readManifest(bytes: Uint8Array, folderName: string, warn: Warn): SkillM
     if (!name) warn(`There is no name, so the folder's is used: "${folderName}".`);
     if (!written) warn("There is no description, so when_to_use or else the first paragraph is used.");
   }
-  return { name: name || folderName, description, body, ...readOptionalFields(fields) };
+  return {
+    name: name || folderName,
+    description,
+    body,
+    ignoredFields: readIgnoredFields(top, fields),
+    ...readOptionalFields(fields),
+  };
 }
 
 /** Every field but the name and the description. */
-function readOptionalFields(fields: FieldReader): Omit<SkillManifest, "name" | "description" | "body"> {
+function readOptionalFields(
+  fields: FieldReader,
+): Omit<SkillManifest, "name" | "description" | "body" | "ignoredFields"> {
   const names = (field: string): string[] => fields.list(field, splitNames);
   const whenToUse = fields.text("when_to_use");
   const version = fields.text("version");
@@ -56,7 +65,12 @@ function readOptionalFields(fields: FieldReader): Omit<SkillManifest, "name" | "
   const never = isForked ? names("disallowedTools") : [];
   for (const rule of [...(only ?? []), ...never].filter((name) => name.includes("(")))
     fields.warn(`A limit on a tool's arguments is not supported, so "${rule}" withholds the whole tool.`);
+  // YAML reads the usual form, `[file]`, as a list.
+  const [hint] = fields.all("argument-hint");
+  const argumentHint =
+    typeof hint === "object" ? JSON.stringify(hint).replaceAll('"', "") : fields.text("argument-hint");
   return {
+    ...(argumentHint && { argumentHint }),
     ...(whenToUse && { whenToUse }),
     ...(version && { version }),
     tags: fields.list("tags", splitTags),
@@ -65,6 +79,9 @@ function readOptionalFields(fields: FieldReader): Omit<SkillManifest, "name" | "
     isForked,
     ...(isForked && (only || never.length > 0) && { toolLimits: { only, never } }),
     userOnly: fields.flag("disable-model-invocation") ?? false,
+    modelOnly: fields.flag("user-invocable") === false,
+    argumentNames: names("arguments").filter((name) => /^[a-z_][\w-]*$/i.test(name)),
+    platforms: names("os").filter((name) => /^(darwin|linux|win32)$/.test(name)),
     allowedTools: names("allowed-tools"),
     includeTools: [...new Set([...names("include_tools"), ...names("adk_additional_tools")])],
     requires: {

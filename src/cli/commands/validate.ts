@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { readEvals } from "../../authoring/evals/cases/read-evals.js";
 import { Catalog } from "../../catalog/catalog.js";
+import { unsupportedConventions } from "../../catalog/conventions/unsupported.js";
 import type { Diagnostic, Skill } from "../../catalog/skill.js";
 import { adviceOnTools } from "../../catalog/validate/tool-advice.js";
 import { type Validation, validateSkills } from "../../catalog/validate/validate-skills.js";
@@ -27,7 +28,12 @@ function check(options: GlobalOptions, dir?: string): Validation {
   const { entries, diagnostics } = new Catalog(loadConfig(settingsOf(dir ? { skills: [dir] } : options)));
   if (dir && !entries.length && !diagnostics.length) return failure(dir, "There is no SKILL.md in this folder.");
   const paths = entries.map(({ path }) => path);
-  return validateSkills(paths, [...diagnostics, ...entries.flatMap(checkTools), ...paths.flatMap(checkEvals)]);
+  return validateSkills(paths, [
+    ...diagnostics,
+    ...entries.flatMap(checkTools),
+    ...entries.flatMap(checkConventions),
+    ...paths.flatMap(checkEvals),
+  ]);
 }
 
 function checkTools({ path, skill }: { path: string; skill?: Skill }): Diagnostic[] {
@@ -37,6 +43,10 @@ function checkTools({ path, skill }: { path: string; skill?: Skill }): Diagnosti
   } catch (error) {
     return [{ path, severity: "error", message: `${basename(skill.toolsModule.path)}: ${messageOf(error)}` }];
   }
+}
+
+function checkConventions({ path, skill }: { path: string; skill?: Skill }): Diagnostic[] {
+  return (skill ? unsupportedConventions(skill) : []).map((message) => ({ path, severity: "warning", message }));
 }
 
 /** Faults in evals are only warnings, since the specification does not cover evals. */
