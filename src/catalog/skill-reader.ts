@@ -5,6 +5,7 @@ import { PLUGIN_FOLDER, PLUGIN_SERVERS } from "../util/plugin-root.js";
 import { decodeText } from "../util/text.js";
 import { codeFiles, hasOwnTools } from "./code.js";
 import type { SkillFolder } from "./folder-walker.js";
+import { CODEX_FILE, isExplicitOnly } from "./parse/codex-policy.js";
 import { parseServers } from "./parse/parse-servers.js";
 import { MAX_SKILL_BYTES, parseSkill } from "./parse/parse-skill.js";
 import type { Problem } from "./parse/problem.js";
@@ -63,12 +64,13 @@ export class SkillReader {
       ];
       if (file === PLUGIN_SERVERS) skill.hasPluginServers = true;
     }
+    if (files.includes(CODEX_FILE) && readCode(CODEX_FILE, isExplicitOnly)) skill.userOnly = true;
     if (module) skill.toolsModule = readCode(module, (source) => ({ path: join(folder, module), source }));
 
     const paths = codeFiles(skill);
     const code = { files: paths, stamp: paths.map((file) => `${file}:${stamps.of(join(folder, file))}`).join() };
     return this.#remember(
-      [this.#files.get(path)?.stamp, code.stamp, skill.fault, isTrusted, ...files].join("\0"),
+      [this.#files.get(path)?.stamp, code.stamp, skill.fault, skill.userOnly, isTrusted, ...files].join("\0"),
       () => {
         const readable = files.filter(
           (file) => file !== module && !notForModel.test(file) && !(hasOwnTools(skill) && file.startsWith("lib/")),

@@ -1,4 +1,5 @@
 import { hasOwnTools } from "./code.js";
+import { hasInlineCommands } from "./conventions/markdown-parts.js";
 import type { Skill } from "./skill.js";
 
 const script = /^(scripts|bin)\/|\.(py|sh|bash|ps1|bat|cmd|rb|pl|[cm]?js)$/i;
@@ -27,7 +28,8 @@ export function wantsShell(skill: Skill): boolean {
       scriptsOf(skill).length > 0 ||
       [...allowedTools, ...includeTools, ...requires.tools].some((name) => shellTool.test(name)) ||
       requires.bins.length + requires.anyBins.length > 0 ||
-      shellBlock.test(body);
+      shellBlock.test(body) ||
+      hasInlineCommands(body);
     answers.set(skill, answer);
   }
   return answer;

@@ -2,7 +2,7 @@ import type { BaseMessage } from "@langchain/core/messages";
 import { entryOf } from "../catalog/listing.js";
 import type { Skill } from "../catalog/skill.js";
 import type { CatalogView } from "../catalog/view.js";
-import { slashName } from "../thread/slash-command.js";
+import { calledSkills } from "../thread/slash-command.js";
 import { countPieces } from "../util/tokens.js";
 import { metadataOf, type Shortlist } from "./message-metadata.js";
 import type { Step } from "./request.js";
@@ -25,7 +25,7 @@ export async function chooseShortlist(
   const { catalog, state } = thread;
   if (!thread.listing.isPartial) return undefined;
   const last = visible.findLast(({ type }) => type !== "tool");
-  if (last?.type !== "human" || catalog.find(slashName(last.text, catalog) ?? "")) return undefined;
+  if (last?.type !== "human" || calledSkills(last.text, catalog).length > 0) return undefined;
 
   const earlier = visible.flatMap((message) => metadataOf(message).shortlist ?? []);
   const ranked = await thread.search(last.text, earlier.length ? LATER.named : MAX_CANDIDATES, "shortlist");

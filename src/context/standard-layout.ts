@@ -1,4 +1,5 @@
 import type { BaseMessage } from "@langchain/core/messages";
+import { type FillContext, filledBody } from "../catalog/conventions/fill-in.js";
 import type { Skill } from "../catalog/skill.js";
 import type { CatalogView } from "../catalog/view.js";
 import { modelPath } from "../tools/file-paths.js";
@@ -8,6 +9,7 @@ import { loadPlaces, type MessageMetadata, metadataOf, withAppendedText } from "
 import type { Step } from "./request.js";
 import { type RequestLayout, withNotes } from "./request.js";
 import { shortlistText } from "./shortlist.js";
+import { argumentHistory, argumentsIn, changedLines, fillContext } from "./skill-arguments.js";
 
 const LISTED_FILES = 50;
 const MAX_SERVER_INSTRUCTIONS = 10_000;
@@ -19,13 +21,17 @@ export type News = Pick<MessageMetadata, "shortlist" | "date">;
  * Lists the skills in the system prompt, and shows each one's instructions where it was loaded, so that a load leaves
  * the earlier messages as a provider has cached them.
  */
-export function standardLayout({ thread, messages }: Step, today: string, news: News): RequestLayout {
+export function standardLayout(step: Step, today: string, news: News): RequestLayout {
+  const { thread, messages } = step;
   const [firstDate = today] = datesTold(messages);
   const prompt = [thread.listing.prompt, `Today is ${firstDate}.`].filter(Boolean).join("\n\n");
   return {
     arrange: (conversation, binding) => ({
       prompt,
-      messages: withInstructions(withNews(conversation, { ...news, date: today }, firstDate, thread.catalog), binding),
+      messages: withInstructions(
+        withNews(conversation, { ...news, date: today }, firstDate, thread.catalog),
+        skillTexts(conversation, binding, step),
+      ),
     }),
   };
 }
@@ -49,14 +55,35 @@ function withNews(history: BaseMessage[], newest: News, firstDate: string, catal
   return messages;
 }
 
-/** Shows each loaded skill once: where it was last loaded or, failing that, with the first message or the summary. */
-function withInstructions(history: BaseMessage[], binding: Binding): BaseMessage[] {
-  const places = loadPlaces(history);
+function withInstructions(history: BaseMessage[], texts: string[][]): BaseMessage[] {
   return history.map((message, index) => {
-    const skills = binding.skills.filter((skill) => (places.get(skill.name) ?? 0) === index);
-    const text = skills.map((skill) => instructions(skill, binding)).join("\n\n");
+    const text = texts[index]?.join("\n\n");
     return withNotes(text ? withAppendedText(message, text) : message);
   });
+}
+
+/**
+ * What to show of the loaded skills after each message. A skill is shown once: where it was last loaded or, failing
+ * that, with the first message or the summary. A later `/name` adds only what its arguments change.
+ */
+function skillTexts(conversation: BaseMessage[], binding: Binding, step: Step): string[][] {
+  const places = loadPlaces(conversation);
+  const texts = conversation.map((): string[] => []);
+  for (const skill of binding.skills) {
+    const place = places.get(skill.name) ?? 0;
+    const laterCalls = conversation.flatMap((message, index) => {
+      const typed = index > place ? argumentsIn(message, skill, step) : undefined;
+      return typed === undefined ? [] : [{ index, typed }];
+    });
+    let inForce = argumentHistory(skill, step).at(-1 - laterCalls.length);
+    texts[place]?.push(instructions(skill, binding, fillContext(step, inForce)));
+    for (const { index, typed } of laterCalls) {
+      const changes = changedLines(skill, step, inForce, typed);
+      if (changes) texts[index]?.push(changes);
+      inForce = typed;
+    }
+  }
+  return texts;
 }
 
 function serverInstructions(tools: Tool[]): string[] {
@@ -70,12 +97,12 @@ function serverInstructions(tools: Tool[]): string[] {
   });
 }
 
-export function instructions(skill: Skill, { outages, toolsBySkill }: Binding): string {
+export function instructions(skill: Skill, { outages, toolsBySkill }: Binding, context: FillContext): string {
   const files = skill.files.slice(0, LISTED_FILES).map((file) => modelPath(skill, file));
   if (skill.files.length > LISTED_FILES) files.push(`and ${skill.files.length - LISTED_FILES} more`);
   return [
     `<skill name=${JSON.stringify(skill.name)} state="loaded">`,
-    skill.body,
+    filledBody(skill, context),
     ...serverInstructions(toolsBySkill.get(skill) ?? []),
     files.length > 0 && `Files, for read_file: ${files.join(", ")}`,
     outages.has(skill) && `Its tools are unavailable at present. ${outages.get(skill)}`,

@@ -6,7 +6,9 @@ import { pluginRootOf } from "../util/plugin-root.js";
 /** In a server's entry, this variable is a folder that holds the workspace. */
 export const WORKSPACE_VARIABLE = "SKILLGATE_WORKSPACE";
 
-/** Fills in the variables that VS Code, Cursor, Claude and Gemini give for paths, and a leading `~`. */
+const pathVariable = /\$\{(\w+|\/)(?::-[^}]*)?\}|\{baseDir\}/g;
+
+/** Fills in the variables that VS Code, Cursor, Claude, Codex, OpenClaw and Gemini give for paths, and a leading `~`. */
 export function withPaths(server: ServerConfig, folder: string): ServerConfig {
   const paths = new Map([
     ["workspaceFolder", folder],
@@ -14,13 +16,17 @@ export function withPaths(server: ServerConfig, folder: string): ServerConfig {
     ["workspaceFolderBasename", basename(folder)],
     ["extensionPath", folder],
     ["CLAUDE_PLUGIN_ROOT", pluginRootOf(folder)],
+    ["CODEX_PLUGIN_ROOT", pluginRootOf(folder)],
+    ["CURSOR_PLUGIN_ROOT", pluginRootOf(folder)],
     ["CLAUDE_SKILL_DIR", folder],
+    ["HERMES_SKILL_DIR", folder],
+    ["baseDir", folder],
     ["userHome", homedir()],
     ["pathSeparator", sep],
     ["/", sep],
   ]);
   const fill = (text: string): string =>
-    text.replace(/^~(?=\/)/, homedir).replace(/\$\{(\w+|\/)\}/g, (written, name) => paths.get(name) ?? written);
+    text.replace(/^~(?=\/)/, homedir).replace(pathVariable, (written, name = "baseDir") => paths.get(name) ?? written);
   const { command, args, env, cwd } = server;
   return {
     ...server,

@@ -1,5 +1,4 @@
 import { directDependencies } from "../catalog/dependencies.js";
-import { skillKey } from "../catalog/names.js";
 import type { Skill } from "../catalog/skill.js";
 import { versionOf } from "../catalog/version.js";
 import { wantsShell } from "../catalog/wants-shell.js";
@@ -94,7 +93,7 @@ async function startWithDependencies(thread: ThreadSkills, skill: Skill): Promis
 export function checkUnload(thread: ThreadSkills, name: string): string {
   const namesOf = (some: Skill[]): string => some.map((skill) => skill.name).join(", ");
   const loaded = thread.skillsNamed();
-  const skill = loaded.find((each) => skillKey(each.name) === skillKey(name));
+  const skill = loaded.find((each) => each.name === thread.catalog.resolve(name)?.name);
   if (!skill) throw new SkillgateError(`"${name}" is not loaded. Loaded: ${namesOf(loaded)}.`);
   const dependants = loaded.filter((other) =>
     directDependencies(other, (wanted) => thread.catalog.find(wanted)).includes(skill),

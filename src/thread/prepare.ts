@@ -4,9 +4,9 @@ import { versionOf } from "../catalog/version.js";
 import type { LoadCause } from "../telemetry/events.js";
 import type { Binding } from "../tools/tool.js";
 import { boundState, MAX_TOOLS } from "../tools/tool-names.js";
-import { messageOf } from "../util/errors.js";
+import { messageOf, SkillgateError } from "../util/errors.js";
 import { bindWithinLimit } from "./binding.js";
-import { slashName } from "./slash-command.js";
+import { calledSkills, slashName } from "./slash-command.js";
 import { changeSkills, type SkillsUpdate } from "./state.js";
 import type { ThreadSkills } from "./thread-skills.js";
 
@@ -61,14 +61,20 @@ async function loadForRequest(thread: ThreadSkills, request: string): Promise<Pi
   for (const name of subagent?.skills ?? []) loads.push([name, "model"]);
   // A model wrote a sub-agent's task, so a `/name` in it is not the user's.
   const typed = subagent ? undefined : slashName(request, catalog);
-  const requested = typed ?? (await skillToPreload(thread, request));
-  if (requested) loads.push([requested, typed ? "user" : "preload"]);
+  const called = subagent ? [] : calledSkills(request, catalog).map(({ name }) => name);
+  // A `/name` that loads nothing is tried all the same, so that the user learns why.
+  if (typed && !called.includes(catalog.resolve(typed)?.name ?? "")) called.unshift(typed);
+  for (const name of called) loads.push([name, "user"]);
+  const preloaded = called.length ? undefined : await skillToPreload(thread, request);
+  if (preloaded) loads.push([preloaded, "preload"]);
 
   const loaded = new Set<string>();
   const notes: string[] = [];
   for (const [name, by] of loads) {
     try {
-      const { load, warnings } = await thread.load(catalog.get(name), by);
+      const skill = catalog.get(name);
+      if (by === "user" && skill.modelOnly) throw new SkillgateError(`Only the model can load "${skill.name}".`);
+      const { load, warnings } = await thread.load(skill, by);
       for (const member of load) if (!state.loadedSkills.includes(member)) loaded.add(member);
       notes.push(...warnings);
     } catch (error) {

@@ -1,7 +1,16 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, join, posix, relative, sep } from "node:path";
+import { reachableSkills } from "../catalog/conventions/siblings.js";
+import {
+  locate,
+  pathForModel,
+  replacePaths,
+  type SkillFile,
+  type WrittenPath,
+} from "../catalog/conventions/written-paths.js";
 import { skillKey } from "../catalog/names.js";
 import type { Skill } from "../catalog/skill.js";
+import { CatalogView } from "../catalog/view.js";
 import { SkillgateError } from "../util/errors.js";
 import { isPlaceFree } from "../workspace/sandbox/skill-folders.js";
 import type { CallScope } from "./tool.js";
@@ -9,7 +18,36 @@ import type { CallScope } from "./tool.js";
 const NAMED_FILES = 20;
 
 export function modelPath(skill: Skill, file: string): string {
-  return `skills/${skillKey(skill.name)}/${file}`;
+  return pathForModel({ skill, file });
+}
+
+/** Without a catalog, only the given skills can be reached. */
+type ReadScope = Pick<CallScope, "skills" | "workspace"> & Partial<Pick<CallScope, "catalog">>;
+
+/** The file that the model means by a path which it copied from a skill. The newest loaded skill is tried first. */
+export function locateInSkills(
+  path: WrittenPath,
+  { skills, catalog = new CatalogView(skills) }: ReadScope,
+): SkillFile | undefined {
+  const reachable = reachableSkills(skills, catalog);
+  for (const from of [...skills.toReversed(), ...reachable.slice(skills.length)]) {
+    const found = locate(path, from, catalog);
+    // A skill that only the user may load stays out of sight, unless a loaded one refers to it.
+    if (found && (!found.skill.userOnly || reachable.some(({ name }) => name === found.skill.name))) return found;
+  }
+  return undefined;
+}
+
+/** Restates a path or a glob that starts as skills write one, such as `{baseDir}/` or `../other/`, and gives its skill. */
+export function restatePath(path: string, scope: ReadScope): { path: string; skill?: Skill } {
+  let skill: Skill | undefined;
+  const restated = replacePaths(path, (written, offset) => {
+    const isInWorkspace = written.root === "catalog" && existsSync(join(scope.workspace.folder, written.text));
+    const found = offset === 0 && !isInWorkspace ? locateInSkills(written, scope) : undefined;
+    skill ??= found?.skill;
+    return found && pathForModel(found);
+  });
+  return { path: restated, skill };
 }
 
 export function cleanPath(path: string): string {
@@ -29,9 +67,11 @@ export function writablePath(path: string, { skills, workspace }: Pick<CallScope
   return clean;
 }
 
-/** The real path of a file that the model may read: a loaded skill's under `skills/`, else the workspace's. */
-export function readablePath(path: string, { skills, workspace }: Pick<CallScope, "skills" | "workspace">): string {
-  const clean = cleanPath(path);
+/** The real path of a file that the model may read: under `skills/` a loaded skill's or its sibling's, else the workspace's. */
+export function readablePath(path: string, scope: ReadScope): string {
+  const { skills, workspace, catalog } = scope;
+  const restated = restatePath(path, scope);
+  const clean = cleanPath(restated.path);
   const [, name, rest = clean] = /^skills\/([^/]+)\/(.+)$/.exec(clean) ?? [];
   const inWorkspace =
     (name === undefined || workspace.isUsersFolder) && workspace.hasFiles() ? workspace.resolve(clean) : undefined;
@@ -41,9 +81,10 @@ export function readablePath(path: string, { skills, workspace }: Pick<CallScope
   if (inWorkspace && existsSync(inWorkspace) && statSync(inWorkspace).isFile()) return inWorkspace;
 
   // Instructions name their files relative to the skill, so a bare path is tried there too.
-  const skill = skills.findLast(
-    (loaded) => (!name || skillKey(loaded.name) === skillKey(name)) && [...loaded.files, "SKILL.md"].includes(rest),
-  );
+  const fits = (each: Skill): boolean =>
+    (!name || skillKey(each.name) === skillKey(name)) && [...each.files, "SKILL.md"].includes(rest);
+  const skill =
+    [...skills, restated.skill ?? []].flat().findLast(fits) ?? (catalog && reachableSkills(skills, catalog).find(fits));
   if (!skill) {
     const files = [
       ...workspace.snapshot().keys(),

@@ -1,4 +1,5 @@
 // This folder is `skillgate mcp`: an adapter over `ThreadSkills` in which an MCP client takes the model's place.
+
 import {
   CLIENT_CAPABILITIES_META_KEY,
   CLIENT_INFO_META_KEY,
@@ -11,6 +12,7 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { SkillsExtension } from "@modelcontextprotocol/server/ext/skills";
+import { takesArguments } from "../../catalog/conventions/arguments.js";
 import { skillKey } from "../../catalog/names.js";
 import type { CatalogView } from "../../catalog/view.js";
 import { version } from "../../util/package-info.js";
@@ -50,12 +52,21 @@ export function createServer(session: Session): McpServer {
   );
   // Clients show prompts as slash commands, so these are the user's `/name`.
   server.setRequestHandler("prompts/list", () => ({
-    prompts: catalog().skills.map(({ name, description }) => ({ name: skillKey(name), description })),
+    prompts: catalog()
+      .skills.filter(({ modelOnly }) => !modelOnly)
+      .map((skill) => ({
+        name: skillKey(skill.name),
+        description: skill.description,
+        ...(takesArguments(skill) && { arguments: [{ name: "arguments", description: skill.argumentHint }] }),
+      })),
   }));
-  server.setRequestHandler("prompts/get", async ({ params: { name } }, context) => {
-    const skill = catalog().find(name);
+  server.setRequestHandler("prompts/get", async ({ params: { name, arguments: given } }, context) => {
+    const skill = catalog().resolve(name);
     if (!skill) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no skill "${name}".`);
-    const text = await withSignsOfLife(context, session.loadForUser(skill, clientOf(server, context)));
+    const text = await withSignsOfLife(
+      context,
+      session.loadForUser(skill, given?.arguments ?? "", clientOf(server, context)),
+    );
     return { messages: [{ role: "user", content: { type: "text", text } }] };
   });
   return mcp;

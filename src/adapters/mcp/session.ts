@@ -3,6 +3,7 @@ import { EventEmitter } from "node:events";
 import type { CallToolRequest, CallToolResult, InputRequiredResult, ServerContext } from "@modelcontextprotocol/server";
 import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
+import { fillContext } from "../../context/skill-arguments.js";
 import { instructions } from "../../context/standard-layout.js";
 import type { User } from "../../http/authenticate.js";
 import type { Runtime } from "../../runtime.js";
@@ -31,6 +32,8 @@ export class Session extends EventEmitter<{ tools: []; skills: [] }> {
   readonly #questions: Questions;
   /** The instructions that the client has been given, by skill. */
   #told = new Map<string, string>();
+  /** What the user typed with each skill that they loaded. */
+  readonly #arguments = new Map<string, string>();
   #runningCalls = 0;
   #listed: string | undefined;
   #skills: readonly Skill[];
@@ -110,12 +113,13 @@ export class Session extends EventEmitter<{ tools: []; skills: [] }> {
   }
 
   /** The user's `/name`. */
-  async loadForUser(skill: Skill, client: Client): Promise<string> {
+  async loadForUser(skill: Skill, typed: string, client: Client): Promise<string> {
     const before = await this.thread.prepare();
     const after = await this.thread.begin(client.name, `/${skillKey(skill.name)}`);
     this.#announce(after);
     if (!after.skills.some(({ name }) => name === skill.name))
       throw new SkillgateError(this.#takeNotes().join(" ") || `The skill "${skill.name}" could not be loaded.`);
+    this.#arguments.set(skill.name, typed);
     return this.#news(before, after, [skill.name]).join("\n\n");
   }
 
@@ -134,14 +138,18 @@ export class Session extends EventEmitter<{ tools: []; skills: [] }> {
     const skills = after.skills.filter(
       ({ name, always }) => this.#runningCalls < 2 || always || told.has(name) || requested.includes(name),
     );
-    this.#told = new Map(skills.map((skill) => [skill.name, instructions(skill, after)]));
+    for (const name of this.#arguments.keys())
+      if (!after.skills.some((skill) => skill.name === name)) this.#arguments.delete(name);
+    const textOf = (skill: Skill): string =>
+      instructions(skill, after, fillContext({ thread: this.thread.open() }, this.#arguments.get(skill.name)));
+    this.#told = new Map(skills.map((skill) => [skill.name, textOf(skill)]));
     const due = skills.filter(
       ({ name, always }) =>
         // One session may serve many conversations, so each load brings the `always` skills too.
         requested.includes(name) || (always && requested.length > 0) || told.get(name) !== this.#told.get(name),
     );
     const notes = this.#takeNotes().map((note) => `[Note: ${note}]`);
-    return [...due.map((skill) => instructions(skill, after)), ...describeUnlocked(before, after, due), ...notes];
+    return [...due.map(textOf), ...describeUnlocked(before, after, due), ...notes];
   }
 
   #takeNotes(): string[] {

@@ -58,7 +58,7 @@ export function turnsOf(
 /** `/name` would load the old skill in place of the draft. */
 function withoutSlashName(text: string, catalog: CatalogView): string {
   const name = slashName(text, catalog);
-  if (!name || !catalog.find(name)) return text;
+  if (!name || !catalog.resolve(name)) return text;
   const rest = text.trim().slice(name.length + 1);
   return rest.trim() || text;
 }

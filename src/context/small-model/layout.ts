@@ -1,5 +1,6 @@
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import escapeStringRegexp from "escape-string-regexp";
+import { filledBody } from "../../catalog/conventions/fill-in.js";
 import type { Skill } from "../../catalog/skill.js";
 import { scriptsOf } from "../../catalog/wants-shell.js";
 import { modelPath } from "../../tools/file-paths.js";
@@ -8,6 +9,7 @@ import { dateIn } from "../date.js";
 import { metadataOf, withAppendedText, withMetadata } from "../message-metadata.js";
 import type { Step } from "../request.js";
 import { type RequestLayout, withNotes } from "../request.js";
+import { argumentHistory, fillContext } from "../skill-arguments.js";
 import { documentsOf } from "./documents.js";
 import type { Focus } from "./focus.js";
 
@@ -21,12 +23,13 @@ const MAY_NOT_KNOW = "(If a fact that this needs is not in the text above, say t
 const NAMED_SKILLS = 30;
 
 /** Puts the skills in focus into the system prompt as plain text, and shows only the calls of the tools in view. */
-export function focusedLayout({ thread: { catalog, options } }: Step, focus: Focus): RequestLayout {
+export function focusedLayout(step: Step, focus: Focus): RequestLayout {
+  const { catalog, options } = step.thread;
   return {
     select: (conversation) => withoutOtherCalls(conversation, focus),
     arrange: (conversation, { skills }) => ({
       prompt: [
-        ...skills.map((skill) => instructionsOf(skill, focus)),
+        ...skills.map((skill) => instructionsOf(skill, focus, step)),
         ...focus.inlined.map(({ path, text }) => `The file ${path} says:\n\n${text.trim()}`),
         ...datesFor(focus, conversation, options.timeZone),
         skills.length ? WITH_SKILL : withoutSkill(catalog.skills),
@@ -43,11 +46,12 @@ function withoutSkill(skills: readonly Skill[]): string {
   return names.length ? `Your skills, none of which is in use now: ${listed}.\n${WITHOUT_SKILL}` : WITHOUT_SKILL;
 }
 
-function instructionsOf(skill: Skill, { outages }: Focus): string {
+function instructionsOf(skill: Skill, { outages }: Focus, step: Step): string {
   const outage = outages.has(skill)
     ? `\n\nThe tools for this are unavailable, so tell the user why. ${outages.get(skill)}`
     : "";
-  return withFullPaths(skill).trim() + outage;
+  const context = fillContext(step, argumentHistory(skill, step).at(-1));
+  return filledBody({ ...skill, body: withFullPaths(skill) }, context).trim() + outage;
 }
 
 /** A small model heeds what it has read last, and otherwise answers in the language of the instructions or the results. */

@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import type { Skill } from "../../catalog/skill.js";
 import { newCallId } from "../../models/call-id.js";
-import { slashName } from "../../thread/slash-command.js";
+import { calledSkills } from "../../thread/slash-command.js";
 import type { Binding } from "../../tools/tool.js";
 import { type MessageMetadata, metadataOf, withAppendedText, withMetadata } from "../message-metadata.js";
 import type { ModelAccess, SendRequest } from "../model-call.js";
@@ -63,7 +63,7 @@ async function choose(step: Step, turn: Turn, ask: AskModel): Promise<Choice> {
   const { catalog } = step.thread;
   const { request, previous } = turn;
   // The `skills` node has already loaded this skill, or said why it could not.
-  const typed = catalog.find(slashName(request, catalog) ?? "");
+  const [typed] = calledSkills(request, catalog);
   if (typed) return { skill: typed };
   const command = skillCommandIn(request, catalog);
   if (command) return { command, skill: command.tool === "load_skill" ? catalog.find(command.name) : undefined };

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { z } from "zod";
+import { siblingsOf } from "../../catalog/conventions/siblings.js";
 import { SkillgateError } from "../../util/errors.js";
 import { imageTypeOf, MAX_IMAGE_MEGABYTES } from "../../util/image-type.js";
 import { readablePath, writablePath } from "../file-paths.js";
@@ -18,7 +19,10 @@ export const readFileTool: BuiltInTool = builtInTool({
   smallModelDescription: "Read a text file of the workspace, or a loaded skill's at skills/<name>/<file>.",
   parameters: z.object({ path: z.string(), offset: z.int().min(0).describe("Character to start from").optional() }),
   readOnly: true,
-  isBound: ({ loadedSkills, workspace }) => loadedSkills.some((skill) => skill.files.length) || workspace.hasFiles(),
+  isBound: ({ loadedSkills, catalog, workspace }) =>
+    loadedSkills.some(
+      (skill) => skill.files.length || siblingsOf(skill, catalog).some((other) => !loadedSkills.includes(other)),
+    ) || workspace.hasFiles(),
   run: ({ path, offset = 0 }, context) =>
     context.workspace.exclusive(async () => {
       const bytes = await readBytes(readablePath(path, context), path);

@@ -1,15 +1,17 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { z } from "zod";
+import { reachableSkills } from "../../catalog/conventions/siblings.js";
 import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
 import type { Config } from "../../config/config.js";
 import { settingsFileName } from "../../config/settings-file.js";
 import { SkillgateError } from "../../util/errors.js";
-import type { Command, CommandResult } from "../../workspace/sandbox/command.js";
+import type { Command, CommandResult, SkillFolder } from "../../workspace/sandbox/command.js";
 import { sandboxStatus } from "../../workspace/sandbox/sandbox.js";
 import { shellName } from "../../workspace/sandbox/shell-line.js";
 import { MAX_OUTPUT_MEGABYTES } from "../../workspace/sandbox/supervise.js";
+import { pathHints, resolveCommand } from "../command-paths.js";
 import { type BuiltInTool, builtInTool } from "./built-in-tool.js";
 import { homesFor } from "./choose-home.js";
 import { runInWorkspace } from "./guarded-command.js";
@@ -51,12 +53,13 @@ export const runCommandTool: BuiltInTool = builtInTool({
       const hosts = hostGrants(command, turn, context, config);
       const folder = workspace.create();
       const before = workspace.snapshot();
+      const resolved = resolveCommand(command, context);
       const result = await runInWorkspace(
         context,
         {
-          text: command,
+          text: resolved.text,
           workspace: folder,
-          skills: skills.map(({ name, folder }) => ({ name: skillKey(name), folder })),
+          skills: skillFolders([...reachableSkills(skills, context.catalog), ...resolved.skills]),
           privatePaths: [config.home, ".env", settingsFileName].filter(existsSync).map((path) => realpathSync(path)),
           ...grantsOf(skills, config),
           ...limits,
@@ -84,6 +87,7 @@ export const runCommandTool: BuiltInTool = builtInTool({
       const text = [
         failure,
         ...files,
+        ...(failure ? pathHints(resolved.text, result.output, context) : []),
         ...refusedHostLines(result),
         ...turn.servers.notes.splice(0),
         result.output.trimEnd(),
@@ -95,6 +99,16 @@ export const runCommandTool: BuiltInTool = builtInTool({
       return { text: text || "Done, with no output.", isRedacted: false };
     }, context.signal),
 });
+
+/** A script finds a sibling by its folder's name, so a skill appears under that too, where it is free. */
+function skillFolders(skills: Skill[]): SkillFolder[] {
+  const folders = new Map(skills.map(({ name, folder }) => [skillKey(name), folder]));
+  for (const { folder } of skills.length > 1 ? skills : []) {
+    const name = basename(folder);
+    if (!folders.has(skillKey(name))) folders.set(name, folder);
+  }
+  return [...folders].map(([name, folder]) => ({ name, folder }));
+}
 
 async function warnIfUnconfined(): Promise<string | undefined> {
   const { ok, detail } = await sandboxStatus();

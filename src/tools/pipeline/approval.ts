@@ -1,6 +1,8 @@
 import picomatch from "picomatch";
+import type { Skill } from "../../catalog/skill.js";
 import { fingerprintOf } from "../../util/fingerprint.js";
 import { builtInNamed } from "../builtin/index.js";
+import { resolveCommand } from "../command-paths.js";
 import type { CallScope, Tool, ToolArguments, ToolCall } from "../tool.js";
 import { Refused } from "./call-errors.js";
 import { skillOf } from "./call-event.js";
@@ -35,8 +37,31 @@ function isCommand(line: string, pattern: string): boolean {
   return new RegExp(`^${source}$`).test(line);
 }
 
-export function checkPermission({ config }: CallServices, tool: Tool, call: ToolCall): void {
-  if (config.settings.approval.deny.some((rule) => matches(rule, tool, call, false))) {
+/** The call with its command as that will run. */
+function asRun(tool: Tool, call: ToolCall, scope: CallScope): ToolCall {
+  const { command } = call.args;
+  if (!tool.isBuiltIn || typeof command !== "string") return call;
+  return { ...call, args: { command: resolveCommand(command, scope).text } };
+}
+
+/** An operator's rule holds for a command both as the model wrote it and as it will run. */
+function matchesAny(rules: string[], tool: Tool, call: ToolCall, scope: CallScope, isPermission: boolean): boolean {
+  const forms = rules.length ? [call, asRun(tool, call, scope)] : [];
+  return forms.some((form) => rules.some((rule) => matches(rule, tool, form, isPermission)));
+}
+
+/** A path in a skill's `allowed-tools` means that skill's own file, whatever else is loaded. */
+function isAllowedBy(skill: Skill, tool: Tool, call: ToolCall, scope: CallScope): boolean {
+  const withPaths = (rule: string): string =>
+    rule.replace(
+      /(?<=^\w+\().*?(?=(:\*)?\)$)/s,
+      (command) => resolveCommand(command, { ...scope, skills: [skill] }).text,
+    );
+  return skill.allowedTools.some((rule) => matches(withPaths(rule), tool, asRun(tool, call, scope), true));
+}
+
+export function checkPermission({ config }: CallServices, tool: Tool, call: ToolCall, scope: CallScope): void {
+  if (matchesAny(config.settings.approval.deny, tool, call, scope, false)) {
     throw new Refused("denied", `The operator does not allow "${call.name}", so it did not run.`);
   }
 }
@@ -49,20 +74,18 @@ export async function approve(
   scope: CallScope,
 ): Promise<ToolArguments> {
   const { approval } = services.config.settings;
-  const isGranted = (rules: string[]): boolean => rules.some((rule) => matches(rule, tool, call, true));
   const skill = skillOf(call, scope)?.name;
   const needed =
     tool.permissions?.(call.args, scope) ?? (tool.readOnly ? [] : [`tool ${skill ?? ""}:${tool.origin}:${tool.name}`]);
   const isAllowed = (): boolean =>
     needed.every((permission) => scope.threadSkills.permissions().includes(permission)) ||
     tool.isFromHost ||
-    isGranted(approval.allow) ||
-    scope.skills.some((skill) => isGranted(skill.allowedTools) && services.catalog.isTrusted(skill));
+    matchesAny(approval.allow, tool, call, scope, true) ||
+    scope.skills.some((skill) => isAllowedBy(skill, tool, call, scope) && services.catalog.isTrusted(skill));
   const warning = await tool.alwaysAsk?.();
   if (warning && scope.caller)
     throw new Refused("denied", "This server has no sandbox, so it runs no commands. Tell its operator.");
-  const mustAsk =
-    warning !== undefined || tool.needsApproval || approval.ask.some((rule) => matches(rule, tool, call, false));
+  const mustAsk = warning !== undefined || tool.needsApproval || matchesAny(approval.ask, tool, call, scope, false);
   // A rule or a remembered approval that has come since the question must not override the person's answer to it.
   const wasAsked = scope.pending.answers.some(
     ({ callId, kind }) => callId === call.id && /approval|unconfined/.test(kind),
@@ -87,7 +110,7 @@ export async function approve(
   if (decision.type === "approve") return call.args;
   const args = convertArguments(tool.parameters, decision.editedAction.args);
   checkArguments(tool, args);
-  checkPermission(services, tool, { ...call, args });
+  checkPermission(services, tool, { ...call, args }, scope);
   return args;
 }
 

@@ -99,7 +99,7 @@ function admit(services: CallServices, call: ToolCall, scope: CallScope): Tool {
   if (!bound) throw new SkillgateError(explainLocked(call.name, scope));
   const { toolSettings } = services.config.settings;
   const tool = { ...bound, ...(toolSettings[call.name] ?? toolSettings[bound.name]) };
-  checkPermission(services, tool, call);
+  checkPermission(services, tool, call, scope);
   if (scope.pending.answers.some(({ folder }) => folder !== identify(call, scope).folder)) {
     throw new Refused("denied", "The user decided on this call in another workspace, so it did not run in this one.");
   }
