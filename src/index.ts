@@ -1,6 +1,7 @@
 // The public API of the `skillgate` package. docs/architecture.md is the map of this folder.
 export type { ApprovalRequest } from "./adapters/graph/approvals.js";
 export { createSkillAgent, type SkillAgent, type SkillAgentOptions } from "./adapters/graph/skill-agent.js";
+export { AgentState as SkillState } from "./adapters/graph/state.js";
 export { openCatalog } from "./adapters/open-catalog.js";
 export type { Catalog } from "./catalog/catalog.js";
 export type { Diagnostic, Skill } from "./catalog/skill.js";

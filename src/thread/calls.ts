@@ -103,6 +103,7 @@ function scopeOf(thread: ThreadSkills, binding: Binding): Omit<CallScope, "pendi
     workspace,
     homeOf: (skill) => homeFor(thread.services, user, skill),
     threadSkills: thread,
+    traceCall: thread.options.traceCall,
     isInSubagent: thread.options.subagent !== undefined,
     callers: [],
     emit,

@@ -22,6 +22,7 @@ import type {
   ToolOutput,
   ToolRequest,
   ToolSource,
+  TraceCall,
 } from "../tools/tool.js";
 import { isBoundAs } from "../tools/tool-names.js";
 import { fingerprintOf } from "../util/fingerprint.js";
@@ -82,6 +83,7 @@ export interface ThreadOptions {
   subagent?: { depth: number; skills: string[]; maxModelCalls: number };
   /** Changes or drops each event, as a sub-agent's are put beneath the call that started it. */
   mapEvent?(event: EventBody): EventBody | undefined;
+  traceCall?: TraceCall;
   signal?: AbortSignal;
   onEvent?: OnEvent;
 }

@@ -165,6 +165,9 @@ export interface SkillActions {
   hasSeenRedaction(): boolean;
 }
 
+/** Shows a call to the host's tracers. `work` gets the function for the calls that it makes in turn. */
+export type TraceCall = (call: ToolCall, work: (inner?: TraceCall) => Promise<ToolResult>) => Promise<ToolResult>;
+
 /** What a call may see and do. Only the binding's tools may run. */
 export interface CallScope extends Binding {
   /** The skills that the caller may use. */
@@ -183,6 +186,7 @@ export interface CallScope extends Binding {
   /** The call is being run again after a crash or a cancel, so it may already have taken effect. */
   isReplay: boolean;
   isInSubagent: boolean;
+  traceCall?: TraceCall;
   /** The calls that this one is made from, outermost first. */
   callers: readonly ToolCall[];
   emit: Emit;

@@ -20,7 +20,7 @@ function importAlone(entry) {
 }
 
 test.each([
-  ["skillgate", ["SkillgateError", "createSkillAgent", "openCatalog"]],
+  ["skillgate", ["SkillState", "SkillgateError", "createSkillAgent", "openCatalog"]],
   ["skillgate/langchain", ["skillsMiddleware"]],
   ["skillgate/testing", ["call", "scenario", "scriptedModel", "testEvals"]],
 ])("%s exports little, and loads no command, server, installer or local model", (entry, expected) => {

@@ -35,7 +35,17 @@ export class GuardedGraph extends (CompiledStateGraph as unknown as new (fields:
     const release = isOwnRun ? await this.locks.take(String(given), options?.signal) : undefined;
     // Each step is stored before the next begins, so that a call runs only once the store says that it may have.
     const durability = options?.durability ?? (options?.checkpointDuring === undefined ? "sync" : undefined);
-    const run = super._streamIterator(input, { ...options, configurable, durability }) as AsyncGenerator<never>;
+    // A subgraph would inherit its parent's limit, which by default allows only eight model calls.
+    const isNested = Boolean(options?.configurable?.checkpoint_ns);
+    const recursionLimit = isNested
+      ? Math.max(options?.recursionLimit ?? 0, this.config?.recursionLimit ?? 0)
+      : options?.recursionLimit;
+    const run = super._streamIterator(input, {
+      ...options,
+      configurable,
+      durability,
+      recursionLimit,
+    }) as AsyncGenerator<never>;
     // A caller who cancels may never read the stream again.
     const end = (): void => void Promise.allSettled([run.return(undefined)]).then(release);
     options?.signal?.addEventListener("abort", end);

@@ -1,7 +1,7 @@
 // The steps that the graph and the middleware share. Each turns messages into a call on `ThreadSkills`, and its answer
 // back into messages.
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
-import { isGraphInterrupt, type LangGraphRunnableConfig } from "@langchain/langgraph";
+import { getConfig, isGraphInterrupt, type LangGraphRunnableConfig } from "@langchain/langgraph";
 import { callerOf } from "../../config/caller.js";
 import { activityOf, metadataOf, resultMessage, withMetadata } from "../../context/message-metadata.js";
 import type { Step } from "../../context/request.js";
@@ -11,6 +11,7 @@ import type { PendingCall } from "../../tools/pipeline/pending-call.js";
 import { cleanStartKey } from "../../tools/pipeline/started-calls.js";
 import type { ToolCall, ToolResult } from "../../tools/tool.js";
 import type { ThreadState, ThreadUpdate } from "./state.js";
+import { toolRuns } from "./tool-runs.js";
 
 /** Reads who is calling, and on which thread, from what LangGraph hands a node. */
 export function openStep(
@@ -33,6 +34,8 @@ export function openStep(
     signal,
     onEvent: writer,
     ...options,
+    // Middleware hooks are not handed the run's callbacks, so they come from the ambient config.
+    traceCall: toolRuns(getConfig(), services.secrets),
   });
   return { thread, messages };
 }

@@ -74,6 +74,16 @@ export class SkillAgent extends GuardedGraph {
     }
   }
 
+  /** A parent graph merges the list that a subgraph gives into its own, so an unload has to be spelled out. */
+  override async invoke(...[input, options]: Parameters<GuardedGraph["invoke"]>): ReturnType<GuardedGraph["invoke"]> {
+    const output = await super.invoke(input, options);
+    const given = (input as { loadedSkills?: unknown } | null)?.loadedSkills;
+    const load = output?.loadedSkills;
+    if (!options?.configurable?.checkpoint_ns || !Array.isArray(given) || !Array.isArray(load)) return output;
+    const unload = given.filter((name) => !load.includes(name));
+    return unload.length ? { ...output, loadedSkills: { load, unload } as never } : output;
+  }
+
   /** Names who is asked before an untrusted skill's code runs. With nobody to ask, it does not run. */
   askForTrust(confirm: ConfirmTrust): void {
     this.resources.runtime.trustGate.confirm = confirm;
@@ -124,7 +134,8 @@ export function assembleAgent(
 ): SkillAgent {
   const locks = new ThreadLocks(store && ((thread) => store.tryLock(thread)));
   const graph = buildGraph(runtime, hostTools, models, store ? AgentStateInOwnStore : AgentState).compile({
-    checkpointer: store ?? checkpointer,
+    // With `false`, a subgraph could not use its parent's checkpointer either, and would start over after each pause.
+    checkpointer: store ?? (checkpointer || undefined),
     name: "agent",
   });
   // `maxModelCalls` ends a turn, with a message, long before this does.

@@ -29,6 +29,11 @@ export interface CallServices {
   secrets: Secrets;
 }
 
+interface CallOptions {
+  isCapped?: boolean;
+  place?: Place;
+}
+
 /**
  * The one path of every call:
  * 1. The tool must be bound, the operator must not have denied it, and its arguments must fit its schema.
@@ -39,11 +44,23 @@ export interface CallServices {
  *
  * A tool's failure is a result. Only a pause, an interrupt or a cancel is thrown.
  */
-export async function callTool(
+export function callTool(
+  services: CallServices,
+  call: ToolCall,
+  scope: CallScope,
+  options: CallOptions = {},
+): Promise<ToolResult> {
+  const tool = scope.tools.get(call.name);
+  // A host's tool reports its own run.
+  if (!scope.traceCall || (tool?.isFromHost && !tool.isBuiltIn)) return takePath(services, call, scope, options);
+  return scope.traceCall(call, (traceCall) => takePath(services, call, { ...scope, traceCall }, options));
+}
+
+async function takePath(
   services: CallServices,
   written: ToolCall,
   scope: CallScope,
-  { isCapped = true, place }: { isCapped?: boolean; place?: Place } = {},
+  { isCapped = true, place }: CallOptions,
 ): Promise<ToolResult> {
   // Conversion comes first, so that rules and people judge the arguments that the tool will get.
   const call = { ...written, args: convertArguments(scope.tools.get(written.name)?.parameters ?? {}, written.args) };
