@@ -83,7 +83,7 @@ test("a skill keeps its name beside a plugin and a command of that name", async 
 test("a marketplace may cut plugins from one folder, and a broken entry spoils no other", async () => {
   const source = tempFolder({
     ...marketplace([
-      { name: "one", source: "./", skills: ["./skills/a"], commands: "./extra/go.md" },
+      { name: "one", source: "./", skills: ["./skills/a"], commands: "./extra/go.md", agents: null },
       { name: "out", source: "../elsewhere" },
       { source: 7 },
     ]),
@@ -137,11 +137,14 @@ test("the plugin's files come along only with a skill that uses them", async () 
     "plugins/web/commands/ship.md": `Run \${CLAUDE_PLUGIN_ROOT}/scripts/ship.sh, then read \${CLAUDE_PLUGIN_ROOT}/skills/styles.`,
     "plugins/web/scripts/ship.sh": ". ../lib/common.sh",
     "plugins/web/lib/common.sh": "",
+    "plugins/web/skills/guide/SKILL.md": skillFile("guide", "Read ../../docs/guide.md."),
+    "plugins/web/docs/guide.md": "",
     "plugins/web/.env": "KEY=1",
   });
   await home.run(["add", source, "--skill", "web"]);
   const files = ["scripts/ship.sh", "lib/common.sh", "skills/styles/SKILL.md", ".env", "hooks"];
   expect(files.filter((file) => existsSync(home.path("ship", `_plugin/${file}`)))).toEqual(files.slice(0, 3));
+  expect(existsSync(home.path("guide", "_plugin/docs/guide.md"))).toBe(true);
   expect(existsSync(home.path("styles", "_plugin"))).toBe(false);
   expect((await home.run(["list"])).stderr).not.toContain("clashes");
 });
@@ -152,6 +155,22 @@ test("a plugin's folder that is read in place says what add would bring", async 
     const { json } = await newHome().run([...args, folder, "--json"]);
     expect(json.diagnostics[0].message).toMatch(/hooks are not run.*commands, agents.*skillgate add/);
   }
+});
+
+test("the siblings that a skill refers to are offered, and theirs in turn", async () => {
+  const source = tempFolder({
+    ...market,
+    "a/SKILL.md": skillFile("a", "Read ../b/SKILL.md first."),
+    "b/SKILL.md": skillFile("b"),
+    "b/references/more.md": "See ../../c/notes.md.",
+    "c/SKILL.md": skillFile("c"),
+    "c/notes.md": "",
+  });
+  const home = newHome();
+  const { stderr } = await home.run(["add", source, "--skill", "a", "--skill", "ship"]);
+  expect([stderr, names(home)]).toEqual([expect.stringMatching(/--skill b\n.*--skill web:reviewer/s), ["a", "ship"]]);
+  await home.run(["add", source, "--skill", "a", "--skill", "ship", "--yes"]);
+  expect(names(home)).toEqual(["a", "b", "c", "reviewer", "ship"]);
 });
 
 test("samples are no skills, and nested skills are", async () => {

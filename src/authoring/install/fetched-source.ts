@@ -115,9 +115,9 @@ export class FetchedSource {
         return converted ? [writtenFile("SKILL.md", skillFileOf(name, converted))] : this.#files.copyOf(path);
       },
     );
-    return this.#readEach(own, ({ plugin, files }) => {
-      const shared = plugin ? sharedFiles(plugin, files, this.#files) : [];
-      return [...files, ...shared.filter(({ path }) => !files.some((file) => file.path === path))];
+    return this.#readEach(own, ({ plugin, path, files }) => {
+      const shared = plugin ? sharedFiles(plugin, path, files, this.#files) : [];
+      return [...files, ...shared.filter((other) => !files.some((file) => file.path === other.path))];
     });
   }
 

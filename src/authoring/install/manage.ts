@@ -9,9 +9,10 @@
 import { chooseSkills } from "./choose.js";
 import { FetchedSource } from "./fetched-source.js";
 import { releasesInUse } from "./library.js";
-import { installedMembers, installedNamed, withFreeNames } from "./plugins/members.js";
-import { type Plan, propose, proposeNext } from "./propose.js";
+import { installedMembers, installedNamed } from "./plugins/members.js";
+import { type Plan, proposeNext } from "./propose.js";
 import { type InstallSession, type Outcome, refusalOverEdits } from "./review.js";
+import { proposeWithSiblings } from "./siblings.js";
 import { parseSource } from "./source.js";
 import { dependencyCheck, refused, switchVersions } from "./switch-versions.js";
 
@@ -19,8 +20,8 @@ import { dependencyCheck, refused, switchVersions } from "./switch-versions.js";
 export async function add(session: InstallSession, source: string, names?: string[], ref?: string): Promise<Outcome[]> {
   const { config, staging } = session.library;
   const fetched = await FetchedSource.open(parseSource(source), { ref, home: config.home, staging });
-  const wanted = withFreeNames(session.library, fetched, await chooseSkills(session, fetched, names));
-  const { proposals, refusals } = propose(session, fetched, wanted);
+  const wanted = await chooseSkills(session, fetched, names);
+  const { proposals, refusals } = await proposeWithSiblings(session, fetched, wanted);
   return [...(await switchVersions(session, proposals)), ...refusals];
 }
 

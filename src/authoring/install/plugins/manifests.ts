@@ -160,7 +160,8 @@ export class PluginManifests {
 }
 
 function checked<Value>(schema: z.ZodType<Value>, json: unknown): Value {
-  const parsed = schema.safeParse(json);
+  const withoutNulls = isRecord(json) && Object.fromEntries(Object.entries(json).filter(([, value]) => value !== null));
+  const parsed = schema.safeParse(withoutNulls || json);
   if (parsed.error) throw new SkillgateError(describeIssues(parsed.error));
   return parsed.data;
 }

@@ -26,12 +26,12 @@ export function installedNamed(library: Library, written: string): { names: stri
  * Names the commands and agents that are about to be installed. One that is installed keeps its name. Any other gets
  * its own short name if no other skill has or wants it, and otherwise has its plugin's name in front.
  */
-export function withFreeNames(library: Library, fetched: FetchedSource, skills: SourceSkill[]): SourceSkill[] {
+export function withFreeNames(library: Library, fetched: FetchedSource, skills: SourceSkill[], reserved: Iterable<string> = []): SourceSkill[] {
   if (!skills.some(({ converted }) => converted)) return skills;
   const installed = [...library.entries].filter(([, { current }]) => current.source === fetched.origin.source);
   const others = [...new Catalog(library.config).skills, ...fetched.skills.filter(({ converted }) => !converted)];
   const taken = new Set([...library.entries.keys(), ...others.map(({ name }) => skillKey(name))]);
-  const given = new Set<string>();
+  const given = new Set(reserved);
   return skills.map((skill) => {
     if (!skill.converted) return skill;
     const { shortName, kind } = skill.converted;
