@@ -33,7 +33,10 @@ export function pluginMeant(written: string, isSkillsName = false): string | und
   return isSkillsName ? undefined : skillKey(written.replace(/@.*/, ""));
 }
 
-/** The other names of a plugin's command or agent, without the plugin's name in front. */
-export function aliasesOf({ metadata }: SkillManifest): string[] {
-  return metadata.plugin ? (metadata.aliases?.split(" ") ?? []) : [];
+/**
+ * The other names of a plugin's command or agent, without the plugin's name in front. An agent that shares its name with
+ * a skill or a command has it only among its `subagent-types`.
+ */
+export function aliasesOf({ metadata }: SkillManifest, field: "aliases" | "subagent-types" = "aliases"): string[] {
+  return metadata.plugin ? (metadata[field]?.split(" ") ?? []) : [];
 }

@@ -12,6 +12,7 @@ const MAX_CACHED_VIEWS = 256;
 export class CatalogView {
   readonly #byKey: Map<string, Skill>;
   readonly #byPluginName = new Map<string, Skill>();
+  readonly #agents = new Map<string, Skill>();
   #otherSpellings: Map<string, Skill | undefined> | undefined;
   #byFolder: Map<string, Skill> | undefined;
   readonly #derivedViews = new Map<string, CatalogView>();
@@ -19,14 +20,17 @@ export class CatalogView {
   /** @param skills Sorted by name. */
   constructor(readonly skills: readonly Skill[]) {
     this.#byKey = new Map(skills.map((skill) => [skillKey(skill.name), skill]));
-    for (const skill of skills)
-      for (const alias of aliasesOf(skill))
-        this.#byPluginName.set(skillKey(`${skill.metadata.plugin}:${alias}`), skill);
+    for (const skill of skills) {
+      const qualified = (name: string): string => skillKey(`${skill.metadata.plugin}:${name}`);
+      for (const alias of aliasesOf(skill)) this.#byPluginName.set(qualified(alias), skill);
+      for (const type of aliasesOf(skill, "subagent-types")) this.#agents.set(qualified(type), skill);
+    }
   }
 
-  /** The command or agent of this name in the first of these plugins that has one. */
-  findInPlugins(plugins: string[], name: string): Skill | undefined {
-    return plugins.map((plugin) => this.#byPluginName.get(skillKey(`${plugin}:${name}`))).find(Boolean);
+  /** A plugin's agent, by `plugin:name`, or by its name alone in the first of these plugins that has one. */
+  findAgent(name: string, plugins: string[]): Skill | undefined {
+    const spellings = name.includes(":") ? [name] : plugins.map((plugin) => `${plugin}:${name}`);
+    return spellings.map((spelling) => this.#agents.get(skillKey(spelling))).find(Boolean);
   }
 
   find(name: string): Skill | undefined {
@@ -101,7 +105,7 @@ export class CatalogView {
 function otherSpellings(skills: readonly Skill[]): Map<string, Skill | undefined> {
   const bySpelling = new Map<string, Skill | undefined>();
   for (const skill of skills) {
-    const keys = new Set([basename(skill.folder), skill.name.replace(/^.*:/, "")].map(skillKey));
+    const keys = new Set([basename(skill.folder), skill.name.replace(/^.*:/, ""), ...aliasesOf(skill)].map(skillKey));
     for (const key of keys) bySpelling.set(key, bySpelling.has(key) ? undefined : skill);
   }
   return bySpelling;

@@ -19,7 +19,7 @@ const market = {
   "plugins/web/skills/styles/SKILL.md": skillFile("styles"),
   "plugins/web/commands/ship.md": '# Ship\n\nShips it.\n\nUse the Task tool with subagent_type="reviewer".',
   "plugins/web/commands/git/commit.md": "---\ndescription: Commits.\nargument-hint: [a] [b]\n---\nCommit.",
-  "plugins/web/agents/reviewer.md": agent("reviewer", "Web rules.", "tools: Read, Grep"),
+  "plugins/web/agents/reviewer.md": agent("reviewer", "Web rules.", "tools: Read, Grep\nmodel: opus"),
   "plugins/web/agents/README.md": "Our agents.",
   "plugins/web/hooks/hooks.json": "{}",
   "plugins/ops/agents/reviewer.md": agent("reviewer", "Ops rules.", "allowed-tools: Bash"),
@@ -32,6 +32,8 @@ test("a marketplace's commands and agents become skills, and what is left out is
   const { stderr } = await home.run(["add", tempFolder(market)]);
   expect(names(home)).toEqual(["git-commit", "ops-reviewer", "ship", "styles", "web-reviewer"]);
   expect(stderr).toMatch(/skillgate add team\/far --skill far.*web: Its hooks are not run/s);
+  for (const text of [stderr, (await home.run(["list"])).stderr])
+    expect(text).toContain('web-reviewer: "model" is not');
   const { json } = await home.run(["list", "--json"]);
   expect(json.skills.find(({ name }) => name === "ship")).toMatchObject({ description: "Ships it.", plugin: "web" });
   expect(json.skills.find(({ name }) => name === "ops-reviewer").allowedTools).toEqual([]);
@@ -67,17 +69,27 @@ test("a command reaches agents however it names them, and their tools limit them
   expect((await ask("general-purpose", load("styles")))[2].tools).toContain("run_command");
 });
 
-test("a skill keeps its name beside a plugin and a command of that name", async () => {
+test("a skill keeps its name beside a plugin, a command and an agent of that name", async () => {
   const source = tempFolder({
     ".claude-plugin/plugin.json": '{ "name": "audit" }',
-    "skills/audit/SKILL.md": skillFile("audit"),
+    "skills/audit/SKILL.md": skillFile("audit", "Skill rules."),
     "commands/audit.md": "Audits.",
+    "agents/audit.md": agent("audit", "Agent rules."),
   });
   const home = newHome();
   expect((await home.run(["add", source, "--skill", "audit"])).stderr).toContain("--skill audit@plugin");
   expect(names(home)).toEqual(["audit"]);
   await home.run(["add", source, "--skill", "audit@plugin"]);
-  expect(names(home)).toEqual(["audit", "audit-command"]);
+  expect(names(home)).toEqual(["audit", "audit-agent", "audit-command"]);
+  const chat = await graph.start({ skills: names(home).map((name) => home.path(name)), subagents: { enabled: true } });
+  const turn = await chat.say(
+    "/audit:audit",
+    call("delegate", { task: "Go", skills: ["audit:audit"] }),
+    "Fine",
+    "Done",
+  );
+  expect(turn.modelCalls[0].text).toContain("Skill rules.");
+  expect(turn.modelCalls[1].text).toContain("Agent rules.");
 });
 
 test("a marketplace may cut plugins from one folder, and a broken entry spoils no other", async () => {
@@ -147,6 +159,12 @@ test("the plugin's files come along only with a skill that uses them", async () 
   expect(existsSync(home.path("guide", "_plugin/docs/guide.md"))).toBe(true);
   expect(existsSync(home.path("styles", "_plugin"))).toBe(false);
   expect((await home.run(["list"])).stderr).not.toContain("clashes");
+  // Users' lock files pin these hashes, so they must never change.
+  expect(["ship", "reviewer", "guide"].map((name) => home.lock()[name].current.hash.slice(0, 12))).toEqual([
+    "c4ac550acfc1",
+    "a16bf2c28ea2",
+    "270a7ff3208e",
+  ]);
 });
 
 test("a plugin's folder that is read in place says what add would bring", async () => {

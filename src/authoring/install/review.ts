@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { createTwoFilesPatch } from "diff";
 import { describeCode, needsTrust, trustableOf } from "../../catalog/code.js";
+import { unsupportedConventions } from "../../catalog/conventions/unsupported.js";
 import type { Release } from "../../catalog/lock-file.js";
 import type { Skill } from "../../catalog/skill.js";
 import { readFolder } from "./files.js";
@@ -31,6 +32,8 @@ export interface Outcome extends Partial<Release>, Partial<Changes> {
   runs?: string[];
   newlyRuns?: string[];
   trusted?: boolean;
+  /** What it was written to rely on, and does not get here. */
+  unsupported?: string[];
 }
 
 /** What one install command works with: the library, and its ways of talking to the person. */
@@ -72,6 +75,7 @@ export async function review(session: InstallSession, planned: Outcome, release:
 
   const runs = skills.flatMap(describeCode);
   const outcome: Outcome = { ...planned, ...release, folder, from, runs, trusted: skills.every(isTrusted) };
+  outcome.unsupported = skills.flatMap(unsupportedConventions);
   if (from) {
     const oldFolder = library.folder(name, from);
     const ranBefore = olds.flatMap(describeCode).map((line) => line.replace(oldFolder, () => folder));

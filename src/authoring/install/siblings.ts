@@ -35,10 +35,14 @@ export async function proposeWithSiblings(
       .filter(({ name, path, converted }) => !settled.has(path) && (converted || !available.find(name)));
     if (missing.length === 0) continue;
     for (const { path } of missing) settled.add(path);
-    const names = missing.map(({ name, plugin, converted }) => (converted ? `${plugin?.name}:${converted.shortName}` : name));
+    const names = missing.map(({ name, plugin, converted }) =>
+      converted ? `${plugin?.name}:${converted.shortName}` : name,
+    );
     const remark = `${outcome.name} refers to ${names.join(", ")}.`;
     if (!(await session.agrees(`${remark} Install what it refers to?`))) {
-      library.warnings.add(`${remark} To install them, repeat with: ${names.map((name) => `--skill ${name}`).join(" ")}`);
+      library.warnings.add(
+        `${remark} To install them, repeat with: ${names.map((name) => `--skill ${name}`).join(" ")}`,
+      );
       continue;
     }
     const proposed = new Set(plan.proposals.map((proposal) => proposal.outcome.name));
@@ -69,9 +73,8 @@ function outlineOf({ manifest, name, path, entries }: SourceSkill, staging: stri
 
 /** An agent of the skill's own plugin may be named anywhere in the text, and any other as a `subagent_type` or in full. */
 function agentsNamedBy({ body }: Skill, plugin: string | undefined, view: CatalogView): Skill[] {
-  return [...body.matchAll(/(subagent_type\W{1,5})?(\w[\w-]*(::?[\w-]+)?)/g)].flatMap(([, asType, name = "", inFull]) => {
-    const own = view.findInPlugins(plugin ? [plugin] : [], name);
-    const agent = own ?? (asType ? view.resolve(name) : inFull ? view.find(name) : undefined);
+  return [...body.matchAll(/(subagent_type\W{1,5})?(\w[\w-]*(?:::?[\w-]+)?)/g)].flatMap(([, asType, name = ""]) => {
+    const agent = view.findAgent(name, plugin ? [plugin] : []) ?? (asType ? view.resolve(name) : undefined);
     return agent?.isForked ? [agent] : [];
   });
 }

@@ -7,6 +7,12 @@ export const unsupportedFields: Record<string, string> = {
   effort: "the model's own settings are used",
   agent: "a sub-agent of the general kind is used",
   "disallowed-tools": "no tool is taken away; use approval.deny",
+  permissionMode: "the usual approvals apply",
+  mcpServers: "only the servers in mcp.json, or its plugin's, are started",
+  memory: "it remembers nothing between runs",
+  maxTurns: "subagents.maxModelCalls applies",
+  isolation: "it shares the workspace",
+  background: "its caller waits for it",
   paths: "the skill is offered whichever files are in use",
   shell: "commands run in the usual shell",
   "command-dispatch": "/name goes to the model",
@@ -21,5 +27,6 @@ export function readIgnoredFields(top: Record<string, unknown>, fields: FieldRea
     /^(install|requires\.config)$/.test(field)
       ? fields.all(field).some(Array.isArray)
       : Boolean(top[field]) && !/^(inherit|general-purpose|bash)$/.test(String(top[field]));
-  return Object.keys(unsupportedFields).filter(isSet);
+  const isHonoured = (field: string): boolean => field === "disallowed-tools" && top.context === "fork";
+  return Object.keys(unsupportedFields).filter((field) => isSet(field) && !isHonoured(field));
 }

@@ -9,7 +9,7 @@ import * as rollouts from "../../authoring/install/rollout.js";
 import { lockPath } from "../../catalog/lock-file.js";
 import { loadConfig } from "../../config/config.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
-import { outcomeLine, reviewText } from "../terminal/install-text.js";
+import { outcomeLine, reviewText, unsupportedLines } from "../terminal/install-text.js";
 import { plain, plainLine } from "../terminal/plain.js";
 
 interface InstallOptions extends GlobalOptions {
@@ -77,7 +77,7 @@ async function changeLibrary(
 
   const failed = skills.filter(({ reason }) => reason);
   const done = skills.filter(({ reason }) => !reason);
-  const warnings = [...library.warnings];
+  const warnings = [...library.warnings, ...unsupportedLines(done.filter(({ status }) => status !== "unchanged"))];
   if (json || done.length > 0 || failed.length === 0)
     printResult(options, { skills, warnings }, () => done.map(outcomeLine).join("\n") || "There is nothing to change.");
   for (const warning of warnings) tell(`Warning: ${warning}`);

@@ -1,4 +1,5 @@
 import { Catalog } from "../../catalog/catalog.js";
+import { unsupportedConventions } from "../../catalog/conventions/unsupported.js";
 import { directDependencies } from "../../catalog/dependencies.js";
 import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
@@ -6,6 +7,7 @@ import { versionOf } from "../../catalog/version.js";
 import { loadConfig } from "../../config/config.js";
 import { Requirements } from "../../tools/requirements.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
+import { unsupportedLines } from "../terminal/install-text.js";
 import { plain } from "../terminal/plain.js";
 import { formatTable, treeRows } from "../terminal/table.js";
 
@@ -36,6 +38,7 @@ export default async function list(options: GlobalOptions & { tag?: string[] }):
       ...{ name, description, path, version, tags, always, userOnly, allowedTools },
       dependencies: dependenciesOf(skill).map((dependency) => dependency.name),
       missing: requirements.missing(skill),
+      unsupported: unsupportedConventions(skill),
       trusted: catalog.isTrusted(skill),
       installed: catalog.releaseOf(skill) !== undefined,
       plugin: catalog.releaseOf(skill)?.plugin?.name,
@@ -61,4 +64,6 @@ export default async function list(options: GlobalOptions & { tag?: string[] }):
   );
   if (options.json) return;
   for (const { path, severity, message } of diagnostics) console.error(plain(`${severity}: ${path}: ${message}`));
+  const lacking = skills.map((skill) => ({ name: skill.name, unsupported: unsupportedConventions(skill) }));
+  for (const line of unsupportedLines(lacking)) console.error(plain(`warning: ${line}`));
 }

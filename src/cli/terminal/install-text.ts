@@ -49,3 +49,16 @@ export function outcomeLine(outcome: Outcome): string {
     trusted === false ? `${line} It is untrusted, so its code will not run until: skillgate trust ${name}` : `${line}`,
   );
 }
+
+const NAMES_SHOWN = 5;
+
+/** One line for each thing that is not supported, since hundreds of skills may share it. */
+export function unsupportedLines(skills: { name: string; unsupported?: string[] }[]): string[] {
+  const namesByMessage = new Map<string, string[]>();
+  for (const { name, unsupported = [] } of skills)
+    for (const message of unsupported) namesByMessage.set(message, [...(namesByMessage.get(message) ?? []), name]);
+  return [...namesByMessage].map(([message, names]) => {
+    const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
+    return `${names.slice(0, NAMES_SHOWN).join(", ")}${more}: ${message}`;
+  });
+}

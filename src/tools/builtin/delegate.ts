@@ -26,7 +26,7 @@ export const delegateTool: BuiltInTool = builtInTool({
     const plugins = loaded.flatMap(({ metadata }) => metadata.plugin ?? []).reverse();
     const skills = wanted
       .filter((name) => name !== "general-purpose" || catalog.find(name))
-      .map((name) => catalog.findInPlugins(plugins, name) ?? catalog.get(name));
+      .map((name) => catalog.findAgent(name, plugins) ?? catalog.get(name));
     const forUser = skills.find(({ userOnly, name }) => userOnly && !loaded.some((skill) => skill.name === name));
     if (forUser) throw new SkillgateError(`Only the user can load "${forUser.name}", with /${skillKey(forUser.name)}.`);
     return threadSkills.delegate({ task, skills: skills.map(({ name }) => name) }, context);

@@ -92,10 +92,15 @@ function convert(
     return { ...skill, fault: `${path}: ${problems[0]?.message ?? "It leads out of the source, or is over 1 MiB."}` };
 
   const { fields: written = {}, body } = readFrontMatter(decodeText(content), () => {});
-  const aliases = [...new Set([declared, skillKey(stem), skillKey(posix.basename(stem))])].join(" ");
+  const spellings = [...new Set([declared, skillKey(stem), skillKey(posix.basename(stem))])].join(" ");
   const { name: _name, ...fields } = kind === "agent" ? agentFields(written) : written;
   fields.description = manifest.description;
-  fields.metadata = { ...(isRecord(written.metadata) && written.metadata), plugin: plugin.name, aliases };
+  fields.metadata = {
+    ...(isRecord(written.metadata) && written.metadata),
+    plugin: plugin.name,
+    aliases: isTaken ? shortName : spellings,
+    ...(kind === "agent" && { "subagent-types": spellings }),
+  };
   // Authors write {baseDir} in commands and agents for the plugin's folder.
   const converted = { kind, shortName, fields, body: body.replaceAll("{baseDir}", () => `\${CLAUDE_PLUGIN_ROOT}`) };
   return { ...skill, converted, manifest: parseSkill(skillFileOf(name, converted), name).manifest };

@@ -26,7 +26,12 @@ export function installedNamed(library: Library, written: string): { names: stri
  * Names the commands and agents that are about to be installed. One that is installed keeps its name. Any other gets
  * its own short name if no other skill has or wants it, and otherwise has its plugin's name in front.
  */
-export function withFreeNames(library: Library, fetched: FetchedSource, skills: SourceSkill[], reserved: Iterable<string> = []): SourceSkill[] {
+export function withFreeNames(
+  library: Library,
+  fetched: FetchedSource,
+  skills: SourceSkill[],
+  reserved: Iterable<string> = [],
+): SourceSkill[] {
   if (!skills.some(({ converted }) => converted)) return skills;
   const installed = [...library.entries].filter(([, { current }]) => current.source === fetched.origin.source);
   const others = [...new Catalog(library.config).skills, ...fetched.skills.filter(({ converted }) => !converted)];

@@ -13,6 +13,7 @@ const MAX_UNNAMED_BYTES = 5 * MEBIBYTE;
 /**
  * What a skill needs of its plugin: the servers, and the files behind `${CLAUDE_PLUGIN_ROOT}` or `../../`.
  * Each skill has its own copy, so that its hash, its trust and a rollback cover all that it runs.
+ * Lock files pin that hash, so a change to which files are picked needs a new lock format.
  */
 export function sharedFiles(plugin: Plugin, path: string, own: SkillFile[], files: SourceFiles): (Entry | SkillFile)[] {
   const servers = plugin.servers ? [writtenFile(PLUGIN_SERVERS, Buffer.from(plugin.servers))] : [];
