@@ -44,6 +44,7 @@ export function resolveCommand(command: string, scope: Scope): { text: string; s
     if (variable && line.includes(`${variable}=`)) return undefined;
     if (path.root === "parent" && offset > lastInWorkspace) return undefined;
     if (path.root === "catalog" && existsSync(join(scope.workspace.folder, path.text))) return undefined;
+    if (path.root === "guess" && !path.rest) return undefined;
     // With no file after it, a word in braces is more likely text, such as the pattern of a search.
     if (!variable && !path.rest && !/\bcd +"?$/.test(line.slice(0, offset))) return undefined;
     const newest = scope.skills.at(-1);
@@ -51,11 +52,12 @@ export function resolveCommand(command: string, scope: Scope): { text: string; s
   });
 
   const used = [...text.matchAll(usedPath)].map(([, , file]) => file);
+  const named = [...text.matchAll(anyPath)].map(([, file]) => file);
   const lastBeforeMove = staysUntil(text);
   text = text.replace(usedPath, (match: string, before: string, file: string, offset: number) => {
     const isProgram = !match.slice(before.length).includes("/") && !/\w +["']?$/.test(before);
     // A path that is also named in another way may be one that the command itself makes.
-    const isOnlyUsed = text.split(file).length - 1 === used.filter((other) => other === file).length;
+    const isOnlyUsed = named.filter((other) => other === file).length <= used.filter((other) => other === file).length;
     const skill = offset < lastBeforeMove && !isProgram && isOnlyUsed ? ownerOf(file, scope) : undefined;
     const path = skill?.files.includes(file) && use({ skill, file });
     return path ? before + path : match;

@@ -36,8 +36,8 @@ const roots: Record<Root, string[]> = {
   skill: [String.raw`(?<![$\{])\{baseDir\}|\{\{baseDir\}\}`, variablePattern("(?:CLAUDE|HERMES)_SKILL_DIR")],
   plugin: [variablePattern("(?:CLAUDE_|CODEX_|CURSOR_)PLUGIN_ROOT")],
   guess: [
-    variablePattern("SKILL_(?:DIR|ROOT|PATH)|PLUGIN_ROOT"),
-    String.raw`[<\{](?:path-to-(?:this-)?skill|(?:this-|installed-)?(?:skill|SKILL)[-_](?:dir|directory|root|path|DIR|ROOT))[>\}]`,
+    variablePattern("[A-Z_]{0,40}(?:SKILL_(?:DIR|ROOT|PATH)|PLUGIN_ROOT)"),
+    String.raw`[<\{][\w\-]{0,20}(?:skill|SKILL)[\w\-]{0,30}[>\}]`,
   ],
   catalog: [
     String.raw`(?<![\w/.])(?:~/|\./|${variablePattern("HOME")}/)?\.(?:${agentFolders})/skills`,

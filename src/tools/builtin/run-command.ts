@@ -66,7 +66,7 @@ export const runCommandTool: BuiltInTool = builtInTool({
           hosts,
           signal,
         },
-        homesFor(command, context, config),
+        homesFor(resolved.text, context, config),
         turn.servers,
       );
       measures.peakMegabytes = result.peakMegabytes;
