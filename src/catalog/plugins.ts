@@ -12,6 +12,7 @@ export const UNSUPPORTED_PLUGIN_PARTS: Record<string, { path?: string; effect: s
   workflows: { path: "workflows", effect: "Its workflows are not run." },
   settings: { path: "settings.json", effect: "Its settings.json is not applied." },
   bin: { path: "bin", effect: "Its bin folder is not put on PATH." },
+  apps: { path: ".app.json", effect: "Its apps, which OpenAI hosts, are not connected." },
   userConfig: { effect: "Its userConfig is not asked for." },
   dependencies: { effect: "The plugins that it depends on are not installed with it." },
 };

@@ -1,4 +1,5 @@
-const filesLine = /\s*\[Files in the workspace: (.+)\]$/;
+// Starting only at the first of a run of spaces keeps a long paste from taking quadratic time.
+const filesLine = /(?<!\s)\s*\[Files in the workspace: (.+)\]$/;
 
 /** A user's message, with a line that names the files that came with it. */
 export function withFileNames(prompt: string, files: string[]): string {

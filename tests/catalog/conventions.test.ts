@@ -1,13 +1,18 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: These are other agents' placeholders.
 import { execFileSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { HumanMessage } from "@langchain/core/messages";
 import fc from "fast-check";
-import { call } from "skillgate/testing";
+import { call, scriptedModel } from "skillgate/testing";
 import { describe, expect, test } from "vitest";
 import { Catalog } from "../../src/catalog/catalog.js";
 import { filledBody } from "../../src/catalog/conventions/fill-in.js";
 import { siblingsOf } from "../../src/catalog/conventions/siblings.js";
 import { unsupportedConventions } from "../../src/catalog/conventions/unsupported.js";
 import { loadConfig } from "../../src/config/config.js";
+import { withMetadata } from "../../src/context/message-metadata.js";
+import { focusedLayout } from "../../src/context/small-model/layout.js";
+import { standardLayout } from "../../src/context/standard-layout.js";
 import { withPaths } from "../../src/mcp-client/path-variables.js";
 import { adapters, load } from "../support/adapters.js";
 import { skillFile, tempFolder } from "../support/files.js";
@@ -106,6 +111,19 @@ describe.each(adapters)("$name", ({ start }) => {
   });
 });
 
+test("arguments outlast a summary, and reach a small model", () => {
+  const view = viewOf({ "fix/SKILL.md": skillFile("fix", "Fix $ARGUMENTS now.") });
+  const first = withMetadata(new HumanMessage("/fix T-1"), { loaded: ["fix"] });
+  const messages = [first, new HumanMessage("/fix T-2"), new HumanMessage("go on"), new HumanMessage("/fix T-3")];
+  const thread = { catalog: view, listing: {}, options: { id: "t" } };
+  const binding = { skills: view.skills, outages: new Map(), toolsBySkill: new Map() };
+  const conversation = [new HumanMessage("[Summary]"), ...messages.slice(2)];
+  const shown = standardLayout({ thread, messages }, "today", {}).arrange(conversation, binding).messages;
+  expect(shown.map(({ text }) => /Fix (.*) now/.exec(text)?.[1])).toEqual(["T-2", undefined, "T-3"]);
+  const focus = { ...binding, tools: new Map(), inlined: [], matchingLines: () => [] };
+  expect(focusedLayout({ thread, messages }, focus).arrange(conversation, binding).prompt).toContain("Fix T-3 now.");
+});
+
 describe("paths", () => {
   const files = (extra = "") => ({
     "a/SKILL.md": skillFile("a", "Read ../shared-folder/SKILL.md. Status: !`sh scripts/hi.sh`", extra),
@@ -144,13 +162,20 @@ describe("paths", () => {
     expect(await results(chat, "/a", ...cases.map(([step]) => step))).toEqual(cases.map(([, expected]) => expected));
   });
 
-  test("a sibling that the caller may not use is out of reach", async () => {
-    const chat = await graph.start({ skills: [tempFolder(files())], skillSettings: { shared: { enabled: false } } });
+  test.each([
+    [["a", "shared"], /shared script/],
+    [["a"], /^Error(?!.*shared script)/s],
+  ])("a role with the skills %j decides whether the sibling is in reach", async (skills, expected) => {
     const steps = ["../shared-folder", "skills/shared", "{baseDir}/../shared-folder"].flatMap((folder) => [
       read(`${folder}/scripts/s.sh`),
       run(`cat ${folder}/scripts/s.sh`),
     ]);
-    expect(await results(chat, "/a", ...steps)).toEqual(steps.map(() => expect.stringMatching(/^Error/)));
+    const model = scriptedModel([...steps, "ok"]);
+    const agent = await graph.create({ skills: [tempFolder(files())], model, roles: { staff: { skills } } });
+    const configurable = { thread_id: randomUUID(), langgraph_auth_user: { identity: "ann", roles: ["staff"] } };
+    const { messages } = await agent.invoke({ messages: "/a" }, { configurable });
+    const texts = messages.filter(({ type }) => type === "tool").map(({ text }) => text);
+    expect(texts).toEqual(steps.map(() => expect.stringMatching(expected)));
   });
 
   test("an inline command is left to the model, and so to the gate", async () => {

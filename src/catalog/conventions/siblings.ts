@@ -12,9 +12,10 @@ const MAX_REACHABLE_SIBLINGS = 32;
 const skillName = /(?<![\w$:/.-])(?:\$|\$?[a-z][a-z0-9-]{0,63}:)[a-z][a-z0-9_-]{0,63}/g;
 
 const pathsBySkill = new WeakMap<Skill, WrittenPath[]>();
+const siblingsByCatalog = new WeakMap<CatalogView, WeakMap<Skill, Skill[]>>();
 
 /** The paths in a skill's instructions, documents and scripts that lead out of its folder. */
-export function outwardPaths(skill: Skill): WrittenPath[] {
+function outwardPaths(skill: Skill): WrittenPath[] {
   let paths = pathsBySkill.get(skill);
   if (!paths) {
     const files = skill.files.filter((file) => SCANNED.type.test(file)).slice(0, SCANNED.files);
@@ -44,6 +45,13 @@ function pathsInFile({ folder }: Skill, file: string): WrittenPath[] {
 
 /** The other skills of the catalog that this one refers to: by a path, by name or as a dependency. */
 export function siblingsOf(skill: Skill, catalog: CatalogView): Skill[] {
+  const known = siblingsByCatalog.get(catalog) ?? new WeakMap<Skill, Skill[]>();
+  const siblings = known.get(skill) ?? findSiblings(skill, catalog);
+  siblingsByCatalog.set(catalog, known.set(skill, siblings));
+  return siblings;
+}
+
+function findSiblings(skill: Skill, catalog: CatalogView): Skill[] {
   const siblings = new Set([
     ...outwardPaths(skill).flatMap((path) => locate(path, skill, catalog)?.skill ?? []),
     ...(skill.body.match(skillName) ?? []).flatMap((name) => catalog.resolve(name) ?? []),

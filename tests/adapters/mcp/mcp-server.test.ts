@@ -229,6 +229,16 @@ test("prompts are the user's /name, an always skill needs no load, and a deleted
   await soon(async () => expect(JSON.stringify(await call("look"))).toContain("no longer exists"));
 });
 
+test("a prompt takes a skill's arguments", async () => {
+  const skills = [
+    tempFolder({ "fix/SKILL.md": skillFile("fix", "Fix $ARGUMENTS in {baseDir}.", "argument-hint: [id]") }),
+  ];
+  const { client } = await overHttp({ skills });
+  expect((await client.listPrompts()).prompts[0].arguments).toEqual([{ name: "arguments", description: "[id]" }]);
+  const { messages } = await client.getPrompt({ name: "fix", arguments: { arguments: "T-1" } });
+  expect(messages[0].content.text).toContain("Fix T-1 in skills/fix.");
+});
+
 test("a large catalog is searched, and listed by pages", async () => {
   const files = Array.from({ length: 250 }, (_, n) => [`topic${n}/SKILL.md`, skillFile(`topic${n}`)]);
   const { client, call, names } = await overHttp({ skills: [tempFolder(Object.fromEntries(files))] });

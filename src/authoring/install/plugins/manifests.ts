@@ -67,7 +67,7 @@ export class PluginManifests {
   ) {
     const manifests = files
       .under("")
-      .filter(({ path }) => /(^|\/)\.claude-plugin\/(plugin|marketplace)\.json$/.test(path))
+      .filter(({ path }) => /(^|\/)\.(claude-plugin\/(plugin|marketplace)|codex-plugin\/plugin)\.json$/.test(path))
       .sort((a, b) => a.path.length - b.path.length || (a.path < b.path ? -1 : 1));
     const readable = manifests.filter(({ kind, size }) => kind === "file" && size <= MAX_SKILL_BYTES);
     this.#contents = new Map(files.read(readable).map(({ path, content }) => [path, content]));
@@ -97,7 +97,9 @@ export class PluginManifests {
   }
 
   #add(root: string, listing: Manifest, folderName: string): void {
-    const path = posix.join(root, ".claude-plugin/plugin.json");
+    // Codex lays its plugins out in the same way.
+    const forClaude = posix.join(root, ".claude-plugin/plugin.json");
+    const path = this.files.file(forClaude) ? forClaude : posix.join(root, ".codex-plugin/plugin.json");
     const own = (this.files.file(path) && this.#reporting(path, () => checked(manifestSchema, this.#json(path)))) ?? {};
     const manifest = { ...own, ...listing };
     const name = skillKey(manifest.name || folderName);
