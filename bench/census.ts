@@ -31,7 +31,9 @@ function pluginOf(folder: string, repository: string): string {
 /** Installs the skills as `skillgate add` does, trusting none, and gives their folders. */
 async function install(source: string, skills: Skill[], home: string): Promise<string[]> {
   const answers = { force: false, show() {}, agrees: async () => true, grantsTrust: async () => false };
-  const names = skills.map(({ name }) => name);
+  // A nested skill comes with the one around it.
+  const isNested = ({ folder }: Skill): boolean => skills.some((other) => folder.startsWith(`${other.folder}/`));
+  const names = skills.flatMap((skill) => (isNested(skill) ? [] : skill.name));
   await Library.change(
     loadConfig({ home }),
     () => {},

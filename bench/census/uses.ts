@@ -102,7 +102,7 @@ export async function usesOf(original: Skill, setting: Setting): Promise<Use[]> 
 
   // This is the agent that follows the text, as a forked skill's sub-agent does. Only its tool list matters, so no
   // sub-agent is ever started, and no server is either.
-  const services = { ...runtime, toolSources: [runtime.builtInTools] };
+  const services = { ...runtime, toolSources: [runtime.builtInTools], refresh: async () => {} };
   const empty = new ThreadSkills(services, {
     id: randomUUID(),
     isCleanStart: true,
