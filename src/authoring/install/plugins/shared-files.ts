@@ -27,7 +27,7 @@ export function sharedFiles(plugin: Plugin, path: string, own: SkillFile[], file
         const target = posix.join(inPlugin, posix.dirname(file.path), `..${rest}`);
         // A `../` to another skill is served by that skill, and many others are only samples of the user's own paths.
         const isShared = !/^(\.|skills\/)/.test(target) && !isWithin(inPlugin, target);
-        return root === "parent" && isShared && files.file(`${plugin.root}/${target}`) ? [target] : [];
+        return root === "parent" && isShared && files.file(posix.join(plugin.root, target)) ? [target] : [];
       }),
     )
     .map((named) => /^(skills\/)?[^/]*/.exec(named)?.[0] ?? "");
