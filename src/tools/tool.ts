@@ -42,6 +42,8 @@ export interface Tool extends ToolPolicy {
   isFromHost?: boolean;
   /** The host's own agent runs it, and so decides whether it runs beside other calls. */
   isScheduledByHost?: boolean;
+  /** It only reads, but keeps its place among the calls of its reply, since they may change its files. */
+  readsWorkspace?: boolean;
   /** It waits for the calls before it, but those after it do not wait for it. */
   isParallel?: boolean;
   /** It writes only through `writeUserFile`, so its arguments may hold `[redacted]`. */

@@ -12,6 +12,7 @@ export interface BuiltInTool<Schema extends z.ZodObject = z.ZodObject>
     | "readOnly"
     | "idempotent"
     | "isParallel"
+    | "readsWorkspace"
     | "aliases"
     | "managesSkills"
     | "isFromHost"

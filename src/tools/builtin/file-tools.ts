@@ -19,6 +19,7 @@ export const readFileTool: BuiltInTool = builtInTool({
   smallModelDescription: "Read a text file of the workspace, or a loaded skill's at skills/<name>/<file>.",
   parameters: z.object({ path: z.string(), offset: z.int().min(0).describe("Character to start from").optional() }),
   readOnly: true,
+  readsWorkspace: true,
   isBound: ({ loadedSkills, catalog, workspace }) =>
     loadedSkills.some(
       (skill) => skill.files.length || siblingsOf(skill, catalog).some((other) => !loadedSkills.includes(other)),

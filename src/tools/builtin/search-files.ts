@@ -23,6 +23,7 @@ export const searchFilesTool: BuiltInTool = builtInTool({
   description: "List the workspace's and loaded skills' files by glob, or find their lines with a text or regex.",
   parameters: z.object({ glob: z.string().optional(), text: z.string().optional() }),
   readOnly: true,
+  readsWorkspace: true,
   givesWay: true,
   isBound: bindsWorkspaceTool("search_files"),
   run: ({ glob: written, text }, context) =>

@@ -74,7 +74,7 @@ async function takePath(
   };
   try {
     const tool = admit(services, call, scope);
-    const isOrdered = !tool.readOnly && !tool.isScheduledByHost;
+    const isOrdered = (!tool.readOnly || tool.readsWorkspace) && !tool.isScheduledByHost;
     if (!isOrdered) place?.leave(false);
     const args = await approve(services, tool, call, scope);
     if (scope.isReplay && !tool.readOnly && !tool.isFromHost) throw new Refused("cancelled", interruptedCall);
