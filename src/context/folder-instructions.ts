@@ -14,6 +14,8 @@ export function folderInstructions({ workspace, services }: ThreadSkills): strin
   const instructions = FILE_NAMES.map((name) => instructionsIn(name, workspace)).find(Boolean);
   return [
     `The workspace is the user's own folder, ${workspace.folder}. Keep temporary files out of it: put them in ${workspace.ownFolder}.`,
+    workspace.repositoryAbove &&
+      `Git does not work here, since the repository's top is out of sight. Do not run git init. If you need git, ask the user to start again with --dir ${JSON.stringify(workspace.repositoryAbove)}.`,
     instructions && services.secrets.redact(instructions),
   ]
     .filter(Boolean)

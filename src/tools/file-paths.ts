@@ -75,7 +75,8 @@ export function readablePath(path: string, scope: ReadScope): string {
   const [, name, rest = clean] = /^skills\/([^/]+)\/(.+)$/.exec(clean) ?? [];
   const inWorkspace =
     (name === undefined || workspace.isUsersFolder) && workspace.hasFiles() ? workspace.resolve(clean) : undefined;
-  if (inWorkspace && workspace.isSecret(inWorkspace)) {
+  // A key file may be a link to a file with a harmless name.
+  if (inWorkspace && (workspace.isSecret(inWorkspace) || workspace.isSecret(clean))) {
     throw new SkillgateError(`${path} is for the user's keys, so it stays unread.`);
   }
   if (inWorkspace && existsSync(inWorkspace) && statSync(inWorkspace).isFile()) return inWorkspace;

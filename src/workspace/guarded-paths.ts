@@ -5,10 +5,10 @@ import { join, relative, sep } from "node:path";
 import { entriesOf } from "./sandbox/host-paths.js";
 
 const SECRET_FOLDER = /(^|\/)\.(ssh|aws|gnupg|kube)(\/|$)/i;
-const ENV_FILE = /(^|\/)\.(env(\.[^/]+)?|envrc|dev\.vars)$/i;
-const EXAMPLE = /\.(example|sample|template|dist)$/i;
+const ENV_FILE = /(^|\/)\.(env([._~-][^/]*)?|envrc|dev\.vars)$|\.env$/i;
+const EXAMPLE = /(^|[/._-])(example|sample|template|dist)(\.env)?$/i;
 const KEY_FILE =
-  /(^|\/)(id_(rsa|dsa|ecdsa|ed25519)|\.(netrc|pypirc|pgpass|git-credentials)|credentials\.json|[^/]+\.(p12|pfx|jks|keystore))$/i;
+  /(^|\/)(id_(rsa|dsa|ecdsa|ed25519)([_-][\w-]+)?|\.(netrc|pypirc|pgpass|git-credentials)|credentials\.json|[^/]+\.(p12|pfx|jks|keystore|ppk|tfstate(\.backup)?))$/i;
 /** These are as often a certificate, a Keynote file or plain settings, so their content decides. */
 const POSSIBLE_KEY_FILE = /(^|\/)\.npmrc$|\.(pem|key)$/i;
 const KEY_CONTENT = /PRIVATE KEY|_(auth|authToken|password)\s*=\s*[^$\s]|^[\w+/=-]{16,}\s*$/;

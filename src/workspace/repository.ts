@@ -1,9 +1,11 @@
 // What git needs in order to work on a user's folder inside the sandbox, where the user's own settings are out of sight.
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { homedir } from "node:os";
+import { devNull, homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import which from "which";
+import { isInside } from "../util/paths.js";
+import { entriesOf } from "./sandbox/host-paths.js";
 
 type GitSettings = [key: string, value: string][];
 
@@ -11,13 +13,47 @@ type GitSettings = [key: string, value: string][];
 const PLAIN_KEY =
   /^(core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf)|extensions\.(objectformat|refstorage)|user\.(name|email)|remote\..+\.(url|fetch|tagopt)|branch\..+\.(remote|merge))$/;
 
-/** Listing settings runs nothing that they name. Without git there are none. */
-function listSettings(folder: string, ...options: string[]): GitSettings | undefined {
+const URL_LOGIN = /(?<=https?:\/\/)[^/\s"]+@/gi;
+const SECRET_SETTING = /^[ \t]*(extraheader|[\w-]*(pass|password|token|secret))[ \t]*=.*$/gim;
+
+/** Runs git outside the sandbox. It gives nothing if git fails or is not installed. */
+function runGit(folder: string, args: string[], variables: Record<string, string> = {}): string | undefined {
   const git = which.sync("git", { nothrow: true });
   if (!git) return undefined;
-  const args = ["-C", folder, "config", "--list", "-z", ...options];
-  const { status, stdout } = spawnSync(git, args, { encoding: "utf8", timeout: 5000 });
-  if (status !== 0) return undefined;
+  const env = { ...process.env, ...variables };
+  const { status, stdout } = spawnSync(git, ["-C", folder, ...args], { encoding: "utf8", timeout: 5000, env });
+  return status === 0 ? stdout : undefined;
+}
+
+function asVariables(settings: GitSettings): Record<string, string> {
+  return Object.fromEntries([
+    ["GIT_CONFIG_COUNT", String(settings.length)],
+    ...settings.flatMap(([key, value], index) => [
+      [`GIT_CONFIG_KEY_${index}`, key],
+      [`GIT_CONFIG_VALUE_${index}`, value],
+    ]),
+  ]);
+}
+
+/** The top folder of the repository that this folder is, or is part of. */
+export function repositoryTop(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return dirname(folder) === folder ? undefined : repositoryTop(dirname(folder));
+}
+
+/** If the file is a repository's settings and holds a login, as in a remote's address, gives its text without that. */
+export function settingsWithoutLogins(file: string): string | undefined {
+  const isSettings = /^config(\.worktree)?$/i.test(basename(file)) && existsSync(join(file, "../HEAD"));
+  if (!isSettings || !statSync(file, { throwIfNoEntry: false })?.isFile()) return undefined;
+  const text = readFileSync(file, "utf8");
+  const cleaned = text.replace(URL_LOGIN, "").replace(SECRET_SETTING, "");
+  return cleaned === text ? undefined : cleaned;
+}
+
+/** Listing settings runs nothing that they name. */
+function listSettings(folder: string, ...options: string[]): GitSettings | undefined {
+  const stdout = runGit(folder, ["config", "--list", "-z", ...options]);
+  if (stdout === undefined) return undefined;
   return [...stdout.matchAll(/([^\n\0]+)\n?([^\0]*)\0/g)].map(([, key = "", value = ""]) => [key, value]);
 }
 
@@ -47,7 +83,8 @@ export class Repository {
 
   /** The patterns that the user ignores in every repository. */
   get ignored(): string {
-    const file = this.#pathOf(this.#get("core.excludesfile") ?? "~/.config/git/ignore");
+    const usual = `${process.env.XDG_CONFIG_HOME || "~/.config"}/git/ignore`;
+    const file = this.#pathOf(this.#get("core.excludesfile") ?? usual);
     // A downloaded repository's settings could name any file, and a command can read the result.
     return /(ignore|exclude)[^\\/]*$/i.test(file) && existsSync(file) ? readFileSync(file, "utf8") : "";
   }
@@ -62,21 +99,52 @@ export class Repository {
     return isKnown && basename(dirname(own)) === "worktrees" ? realpathSync(join(own, "../..")) : undefined;
   }
 
+  /**
+   * Git's records of the worktrees that lie elsewhere. In the sandbox those seem to be gone, so `git worktree prune` and
+   * `git gc` would delete their records, with whatever is staged there.
+   */
+  get otherWorktrees(): string[] {
+    const records = join(this.sharedFolder ?? join(this.folder, ".git"), "worktrees");
+    return entriesOf(records)
+      .map(({ name }) => join(records, name))
+      .filter((record) => {
+        const link = join(record, "gitdir");
+        if (!statSync(link, { throwIfNoEntry: false })?.isFile()) return false;
+        return !isInside(this.folder, resolve(record, readFileSync(link, "utf8").trim()));
+      });
+  }
+
+  /**
+   * Git reads a file again unless the index has a later time than the file, which is not so after a clone. In the sandbox
+   * a key file cannot be read, and would pass for changed. So if one is tracked, git checks it here first, as
+   * `git status` would.
+   */
+  refreshIndex(keyFiles: string[]): void {
+    if (keyFiles.length === 0 || !existsSync(join(this.folder, ".git"))) return;
+    // No program that the repository names may run here.
+    const filters = this.#filters.map(([key]): [string, string] => [key, ""]);
+    const variables = {
+      ...asVariables([...filters, ["core.fsmonitor", ""], ["core.hooksPath", devNull]]),
+      GIT_ALLOW_PROTOCOL: "",
+    };
+    if (!runGit(this.folder, ["--literal-pathspecs", "ls-files", "--", ...keyFiles], variables)) return;
+    runGit(this.folder, ["update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh"], variables);
+  }
+
+  get #filters(): GitSettings {
+    return this.#settings.filter(([key]) => key.startsWith("filter."));
+  }
+
   /** Variables under which a commit has the user's name, and leaves out what `ignoreFile` lists. */
   environment(ignoreFile: string): Record<string, string> {
-    const settings = [
-      ...["user.name", "user.email", "core.autocrlf"].map((key) => [key, this.#get(key)]),
+    return asVariables([
+      ...this.#settings.filter(([key]) => /^(user\.(name|email)|core\.autocrlf)$/.test(key)),
+      // Without the user's filters, a commit would hold what Git LFS or the like keeps out.
+      ...this.#filters,
       ["core.excludesFile", ignoreFile],
       // What stands in for a key file has only its size and time.
       ["core.checkStat", "minimal"],
       ["core.trustctime", "false"],
-    ].filter(([, value]) => value !== undefined);
-    return Object.fromEntries([
-      ["GIT_CONFIG_COUNT", String(settings.length)],
-      ...settings.flatMap(([key, value], index) => [
-        [`GIT_CONFIG_KEY_${index}`, key],
-        [`GIT_CONFIG_VALUE_${index}`, value],
-      ]),
     ]);
   }
 

@@ -1,10 +1,10 @@
 // Searches with ripgrep, whose regular expressions take linear time, so that no pattern can hang it.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
-import { dirname, join, sep } from "node:path";
+import { sep } from "node:path";
 import { text as readText } from "node:stream/consumers";
 import { SkillgateError } from "../util/errors.js";
+import { repositoryTop } from "./repository.js";
 import type { Workspace } from "./workspace.js";
 
 export const MAX_SEARCHED_MEGABYTES = 16;
@@ -64,16 +64,12 @@ async function walk(workspace: Workspace, flags: string[], signal: AbortSignal):
   const cwd = workspace.create();
   // Within a repository, git's own rules hold. Elsewhere, the ignore files of the folders above say nothing of this one.
   const ownRules =
-    workspace.isUsersFolder && isInRepository(cwd)
+    workspace.isUsersFolder && repositoryTop(cwd)
       ? []
       : ["--no-require-git", "--no-ignore-parent", "--no-ignore-global"];
   const skipped = SKIPPED_FOLDERS.map((name) => `--glob=!${name}`);
   const output = await checkedRun([...flags, ...ownRules, ...skipped, "--hidden", "--null", "."], { cwd, signal });
   return output.split("\0").flatMap((path) => (path ? path.slice("./".length).replaceAll(sep, "/") : []));
-}
-
-function isInRepository(folder: string): boolean {
-  return existsSync(join(folder, ".git")) || (dirname(folder) !== folder && isInRepository(dirname(folder)));
 }
 
 interface RunOptions {

@@ -4,7 +4,7 @@ import type { Config } from "../config/config.js";
 import { SkillgateError } from "../util/errors.js";
 import { isInside } from "../util/paths.js";
 import { findGuardedPaths, type GuardedPaths, holdsKeys, wouldRunOutside } from "./guarded-paths.js";
-import { isPlainGitPath, Repository } from "./repository.js";
+import { isPlainGitPath, Repository, settingsWithoutLogins } from "./repository.js";
 import type { Mount, SkillFolder } from "./sandbox/command.js";
 import { isPlaceFree } from "./sandbox/skill-folders.js";
 
@@ -43,13 +43,18 @@ export class UsersFolder {
   }
 
   isSecret(file: string): boolean {
-    return holdsKeys(this.path, file) || this.#private.some((path) => isInside(path, file));
+    return (
+      holdsKeys(this.path, file) ||
+      this.#private.some((path) => isInside(path, file)) ||
+      settingsWithoutLogins(file) !== undefined
+    );
   }
 
-  /** Throws if no tool may write the file at this real path. */
-  checkWritable(file: string): void {
+  /** Throws if no tool may write the file at this real path. It was `asked` for by a path that may be a link. */
+  checkWritable(file: string, asked: string): void {
     const name = relative(this.path, file);
-    if (this.isSecret(file)) throw new SkillgateError(`${name} is for the user's keys, so only they can change it.`);
+    if (this.isSecret(file) || this.isSecret(asked))
+      throw new SkillgateError(`${name} is for the user's keys, so only they can change it.`);
     const { code, skills } = this.#find(new Repository(this.path));
     const guarded = [...code, ...realPaths(code), ...skills].map((path) => path.toLowerCase());
     if (wouldRunOutside(this.path, file) || guarded.some((path) => isInside(path, file.toLowerCase()))) {
@@ -65,14 +70,14 @@ export class UsersFolder {
       [...new Set(realPaths(paths))].filter((path) => roots.some((root) => isInside(root, path)));
     const before = this.#find(repository);
     const closed = within([...before.secrets, ...this.#private]);
-    const readOnly = within([...before.code, ...before.skills]);
+    const readOnly = within([...before.code, ...before.skills, ...repository.otherWorktrees]);
     // A mount point cannot be renamed, so no command can swap a guarded path by moving a folder above it.
     const pinned = within([...readOnly, ...this.#private].flatMap(foldersAbove)).filter(
       (folder) => folder !== this.path && !readOnly.some((path) => isInside(path, folder)),
     );
     const mounts = [
       ...pinned.sort().map((path): Mount => ({ path, access: "write" })),
-      ...readOnly.sort().map((path): Mount => ({ path, access: "read" })),
+      ...readOnly.sort().map((path): Mount => ({ path, access: "read", text: settingsWithoutLogins(path) })),
       ...closed
         .sort()
         .reverse()
@@ -83,6 +88,7 @@ export class UsersFolder {
       throw new SkillgateError(`${this.path} has over ${MAX_MOUNTS} paths to guard. Give a smaller folder with --dir.`);
     }
 
+    repository.refreshIndex(closed.filter((path) => isInside(this.path, path)));
     // Git must not take the loaded skills or a covered file for the user's new work.
     const placed = loaded.map(({ name }) => join(this.path, "skills", name)).filter(isPlaceFree);
     const patterns = [...placed, ...closed].map((path) => `/${relative(this.path, path).replace(/[*?[]/g, "\\$&")}`);

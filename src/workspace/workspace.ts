@@ -4,6 +4,7 @@
 import { createHash } from "node:crypto";
 import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { readFile, rm } from "node:fs/promises";
+import { homedir } from "node:os";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { globSync } from "tinyglobby";
 import type { Config } from "../config/config.js";
@@ -12,6 +13,7 @@ import { isInside } from "../util/paths.js";
 import { copyAttachment } from "./attachments.js";
 import { repairFolder } from "./repair.js";
 import { replaceFile } from "./replace-file.js";
+import { repositoryTop } from "./repository.js";
 import type { SkillFolder } from "./sandbox/command.js";
 import { type CommandGuard, UsersFolder } from "./users-folder.js";
 
@@ -48,6 +50,13 @@ export class Workspace {
   /** It is a folder of the user's own, given with `--dir`. */
   get isUsersFolder(): boolean {
     return this.usersFolder !== undefined;
+  }
+
+  /** If the user's folder is only a part of a repository, that repository's top folder. Commands cannot see it. */
+  get repositoryAbove(): string | undefined {
+    const top = this.usersFolder && repositoryTop(this.folder);
+    // A repository of the whole home folder holds the user's settings, and is no project.
+    return top && top !== this.folder && !isInside(top, homedir()) ? top : undefined;
   }
 
   /** Makes the folder, and gives its real path. */
@@ -110,7 +119,7 @@ export class Workspace {
 
   #resolveForWriting(path: string): string {
     const file = this.resolve(path);
-    this.#usersFolderOf(file)?.checkWritable(file);
+    this.#usersFolderOf(file)?.checkWritable(file, resolve(this.folder, path));
     return file;
   }
 

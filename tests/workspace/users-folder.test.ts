@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { Command, MemorySaver } from "@langchain/langgraph";
 import { call, scriptedModel } from "skillgate/testing";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { pendingRequest, runTurn } from "../../src/adapters/graph/turn.js";
 import { sandboxStatus } from "../../src/workspace/sandbox/sandbox.js";
 import { adapters } from "../support/adapters.js";
@@ -89,6 +89,17 @@ test("keys stay unread, also through a link, while examples and certificates are
   expect(results.at(-1)).toMatch(/^Error: false /);
 });
 
+test("other customary names of key files stay unread, as does one that is a link", async () => {
+  const keys = ["prod.env", ".env-local", ".env~", "id_ed25519_work", "terraform.tfstate"];
+  const plain = ["example.env", ".env_sample", "id_ed25519_work.pub", ".environment", "src/app.env.ts"];
+  const dir = tempFolder(Object.fromEntries([...keys, ...plain, "shared.txt"].map((name) => [name, "text"])));
+  symlinkSync("shared.txt", join(dir, ".env.local"));
+  const paths = [...keys, ".env.local", ...plain];
+  const { toolCalls } = await play(dir, [...paths.map(read), write(".env.local")]);
+  expect(paths.filter((_path, index) => toolCalls[index].ok)).toEqual(plain);
+  expect(textOf(dir, "shared.txt")).toBe("text");
+});
+
 test.each([
   ...[".git/config", ".git/hooks/pre-commit", "lib/.git/config", ".husky/pre-push", "ci/hooks/pre-commit"],
   ...["skillgate.yaml", ".env", "skills/plain/tools.ts", "skills/coded/lib/more.js", "skills/sh/scripts/hi.sh"],
@@ -168,11 +179,51 @@ describe.runIf(hasSandbox)("commands", () => {
   test("a committed .env stays closed, and does not get in git's way", async () => {
     const dir = repository({ ".env": "WORD=aubergine" });
     utimesSync(join(dir, ".env"), 1e9, 1e9);
-    git(dir, "status");
     const steps = [run("echo two > a.txt && git diff && git commit -qam Second"), run("chmod +r .env; cat .env")];
     expect((await play(dir, steps)).toolCalls.map(({ ok }) => ok)).toEqual([true, false]);
     expect(git(dir, "show", "--name-only", "--format=%s")).toBe("Second\n\na.txt\n");
     expect(git(dir, "status", "--short")).toBe("");
+  });
+
+  test("checking a tracked key runs nothing that the repository names", async () => {
+    const dir = repository({ ".env": "WORD=aubergine", ".gitattributes": "* filter=mark" });
+    const mark = join(tempFolder(), "ran");
+    writeFiles(dir, { ".git/hooks/post-index-change": `#!/bin/sh\ntouch ${mark}` });
+    chmodSync(join(dir, ".git/hooks/post-index-change"), 0o700);
+    for (const key of ["core.fsmonitor", "filter.mark.clean"]) git(dir, "config", key, `touch ${mark}; cat`);
+    git(dir, "config", "filter.mark.required", "true");
+    utimesSync(join(dir, ".env"), 1e9, 1e9);
+    const index = readFileSync(join(dir, ".git/index"));
+    await play(dir, [run("true")]);
+    expect(readFileSync(join(dir, ".git/index"))).not.toEqual(index);
+    expect(existsSync(mark)).toBe(false);
+  });
+
+  test("a login in git's settings stays unread, and unchanged", async () => {
+    const dir = repository();
+    git(dir, "remote", "add", "origin", "https://ada:aubergine@example.com/shop.git");
+    git(dir, "config", "http.extraHeader", "Authorization: basic aubergine");
+    const { results } = await play(dir, [run("git remote -v; cat .git/config"), read(".git/config")]);
+    expect(results[0]).toContain("origin\thttps://example.com/shop.git");
+    expect(results.join()).not.toContain("aubergine");
+    expect(git(dir, "remote", "-v")).toContain("aubergine");
+  });
+
+  test("a commit goes through the filters of the user's global settings", async () => {
+    const dir = repository({ ".gitattributes": "*.loud filter=upper" });
+    const settings = join(tempFolder({ settings: '[filter "upper"]\nclean = tr a-z A-Z' }), "settings");
+    vi.stubEnv("GIT_CONFIG_GLOBAL", settings);
+    onTestFinished(() => vi.unstubAllEnvs());
+    await play(dir, [run("echo hello > a.loud && git add a.loud && git commit -qm Second")]);
+    expect(git(dir, "show", "HEAD:a.loud")).toBe("HELLO\n");
+  });
+
+  test("a worktree that is out of sight is not pruned", async () => {
+    const [dir, other] = [repository(), join(tempFolder(), "branch")];
+    git(dir, "worktree", "add", "-q", other);
+    git(writeFiles(other, { "b.txt": "staged" }), "add", "b.txt");
+    await play(dir, [run("git worktree prune")]);
+    expect(git(other, "status", "--short")).toBe("A  b.txt\n");
   });
 
   test("git works in a linked worktree", async () => {

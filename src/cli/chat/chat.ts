@@ -37,6 +37,11 @@ export async function chat(options: { agent: SkillAgent; thread?: string; histor
     const history = input.isTerminal ? new History(historyFile, (message) => show(message, "yellow")) : undefined;
     if (input.isTerminal) show("Type a message, /skills to list the skills, /help for help, or q to leave.");
     if (dir) show(`Working in ${dir}`, "dim");
+    if (workspace.repositoryAbove)
+      show(
+        `Git does not work in a part of a repository. For git, use --dir ${JSON.stringify(workspace.repositoryAbove)}`,
+        "yellow",
+      );
     await showThread(agent, thread);
     await takeTurn();
     while (true) {

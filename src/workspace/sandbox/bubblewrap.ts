@@ -5,7 +5,7 @@ import type { Command } from "./command.js";
 import { entriesOf } from "./host-paths.js";
 import type { HostView } from "./host-view.js";
 import { hiddenPaths, skillPlaces } from "./skill-folders.js";
-import { standInFor } from "./stand-in.js";
+import { scratchFile, standInFor } from "./stand-in.js";
 
 // bubblewrap takes 9,000 arguments at most, and each mount costs time.
 const MAX_MOUNTS_IN_FOLDER = 100;
@@ -29,7 +29,8 @@ export function bubblewrapArguments(command: Command, view: HostView, scratch: s
     ...view.rules.map(({ path, isOpen }) => (isOpen ? ["--ro-bind", path, path] : cover(path, path))),
     ...[...view.links].map(([path, target]) => ["--symlink", target, path]),
     ["--bind", workspace, workspace],
-    ...(command.mounts ?? []).map(({ path, access }) => {
+    ...(command.mounts ?? []).map(({ path, access, text }) => {
+      if (text !== undefined) return ["--ro-bind", scratchFile(text, scratch), path];
       if (access !== "none") return [access === "write" ? "--bind" : "--ro-bind", path, path];
       return statSync(path).isFile() ? ["--ro-bind", standInFor(path, scratch), path] : cover(path, path);
     }),

@@ -10,6 +10,8 @@ export interface SkillFolder {
 export interface Mount {
   path: string;
   access: "write" | "read" | "none";
+  /** What a read-only file shows in place of its own content. Only bubblewrap can do this. */
+  text?: string;
 }
 
 export interface Command {
