@@ -10,7 +10,7 @@ import {
   withDecisions,
 } from "../tools/pipeline/pending-call.js";
 import type { Binding, CallScope, ToolCall, ToolResult } from "../tools/tool.js";
-import { homeFor, ownerOf } from "./homes.js";
+import { homeFor, ownerOfThread } from "./homes.js";
 import type { ThreadSkills } from "./thread-skills.js";
 
 export interface CallOptions {
@@ -92,8 +92,8 @@ export async function abandonCalls(thread: ThreadSkills, calls: readonly ToolCal
 
 function scopeOf(thread: ThreadSkills, binding: Binding): Omit<CallScope, "pending" | "isReplay"> {
   const { catalog, workspace, emit } = thread;
-  const { id, userId, caller, signal } = thread.options;
-  const user = userId ? ownerOf(userId) : `thread:${id}`;
+  const { id, caller, signal } = thread.options;
+  const user = ownerOfThread(thread);
   return {
     ...binding,
     catalog,

@@ -82,6 +82,7 @@ async function loadForRequest(thread: ThreadSkills, request: string): Promise<Pi
       emit({ type: "notice", message: messageOf(error) });
     }
   }
+  notes.push(...(await thread.missingNotes([...loaded])));
   return { loaded: [...loaded], notes };
 }
 

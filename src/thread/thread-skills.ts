@@ -31,6 +31,7 @@ import { Workspace } from "../workspace/workspace.js";
 import { deriveBinding } from "./binding.js";
 import { type CallOptions, type CallOutcome, runCall } from "./calls.js";
 import { checkUnload, type Load, loadSkill } from "./loading.js";
+import { missingNotes } from "./missing-for-scripts.js";
 import { grantedPermissions, rememberPermissions } from "./permissions.js";
 import { type Prepared, prepareStep } from "./prepare.js";
 import { type Activity, applyUpdate, readState, type SkillsState, type SkillsUpdate } from "./state.js";
@@ -164,6 +165,10 @@ export class ThreadSkills implements SkillActions {
 
   load(skill: Skill, by: LoadCause): Promise<Load> {
     return loadSkill(this, skill, by);
+  }
+
+  missingNotes(names: readonly string[]): Promise<string[]> {
+    return missingNotes(this, names);
   }
 
   unload(name: string): string {

@@ -151,6 +151,8 @@ export interface Delegation {
 export interface SkillActions {
   /** Starts the skill's code, and gives the names to add to the thread. */
   load(skill: Skill, by: "model"): Promise<{ load: string[]; warnings: string[] }>;
+  /** Sentences that name what the scripts of these skills use, and would not find. */
+  missingNotes(names: readonly string[]): Promise<string[]>;
   /** Checks that the skill may go, and gives the name to remove from the thread. */
   unload(name: string): string;
   search(query: string, limit: number, by: "model"): Promise<Skill[]>;

@@ -2,10 +2,11 @@ import type { Skill } from "../../catalog/skill.js";
 import { ModelSource } from "../../models/model-source.js";
 import type { Runtime } from "../../runtime.js";
 import { untrustedWarning } from "../../thread/binding.js";
+import { homeFor, ownerOf } from "../../thread/homes.js";
+import { missingForScripts } from "../../thread/missing-for-scripts.js";
 import { Requirements } from "../../tools/requirements.js";
 import { messageOf } from "../../util/errors.js";
 import { sandboxStatus, tryPython } from "../../workspace/sandbox/sandbox.js";
-import { missingForScripts } from "./missing-for-scripts.js";
 
 export interface Check {
   subject: string;
@@ -36,7 +37,7 @@ export async function diagnose(runtime: Runtime): Promise<Check[]> {
 async function checkSkill(runtime: Runtime, skill: Skill): Promise<Omit<Check, "subject">> {
   const missing = new Requirements(runtime.config, runtime.catalog).missing(skill);
   if (missing.length) return { status: "warning", detail: `missing ${missing.join(", ")}` };
-  const lacked = await missingForScripts(runtime, skill);
+  const lacked = await missingForScripts(skill, { config: runtime.config, home: homeFor(runtime, ownerOf(), skill) });
   const scripts = lacked.length ? `; its scripts lack ${lacked.join(", ")}` : "";
   if (runtime.catalog.awaitsTrust(skill)) return { status: "warning", detail: untrustedWarning(skill) + scripts };
   const { length } = await runtime.skillCode.toolsOf(skill);

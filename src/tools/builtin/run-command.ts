@@ -1,11 +1,11 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { z } from "zod";
 import { reachableSkills } from "../../catalog/conventions/siblings.js";
 import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
 import type { Config } from "../../config/config.js";
-import { settingsFileName } from "../../config/settings-file.js";
+import { privatePathsOf } from "../../config/private-paths.js";
 import { SkillgateError } from "../../util/errors.js";
 import type { Command, CommandResult, SkillFolder } from "../../workspace/sandbox/command.js";
 import { sandboxStatus } from "../../workspace/sandbox/sandbox.js";
@@ -60,7 +60,7 @@ export const runCommandTool: BuiltInTool = builtInTool({
           text: resolved.text,
           workspace: folder,
           skills: skillFolders([...reachableSkills(skills, context.catalog), ...resolved.skills]),
-          privatePaths: [config.home, ".env", settingsFileName].filter(existsSync).map((path) => realpathSync(path)),
+          privatePaths: privatePathsOf(config),
           ...grantsOf(skills, config),
           ...limits,
           hosts,

@@ -22,7 +22,7 @@ export const loadSkillTool: BuiltInTool = builtInTool({
     const { load, warnings } = await threadSkills.load(skill, "model");
     const added = load.filter((member) => !skills.some((loaded) => loaded.name === member));
     const outcome = added.length ? `Loaded: ${added.join(", ")}.` : `"${skill.name}" is already loaded.`;
-    return { text: [outcome, ...warnings].join(" "), load };
+    return { text: [outcome, ...warnings, ...(await threadSkills.missingNotes(added))].join(" "), load };
   },
 });
 

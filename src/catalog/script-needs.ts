@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { join } from "node:path";
-import type { Skill } from "../../catalog/skill.js";
-import { scriptsOf } from "../../catalog/wants-shell.js";
+import type { Skill } from "./skill.js";
+import { scriptsOf } from "./wants-shell.js";
 
 const MAX_SCRIPT_BYTES = 2 ** 20;
 const notForUse = /(^|\/)(node_modules|tests?|__tests__)\/|(^|\/)test_[^/]*$|[._](test|spec|d)\.\w+$/;
