@@ -51,7 +51,7 @@ export async function callDirectly(
     if (made.length === 0) await own.delete();
     else {
       for (const copy of copied.keys()) if (!made.includes(copy)) await rm(join(own.folder, copy), { force: true });
-      await own.forgetAttachments();
+      await own.deleteWorkingData();
     }
   }
 }

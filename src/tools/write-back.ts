@@ -10,32 +10,47 @@ import type { CallContext, CallScope, Tool, ToolCall } from "./tool.js";
 
 const MAX_RESTORED_BYTES = 64 * 1024 * 1024;
 
+/** One file, wherever it is kept. */
+export interface FileStore {
+  read(): Promise<Buffer>;
+  /** With `expected`, the file is written only if it still holds those bytes. */
+  write(content: string | Uint8Array, expected?: Buffer): Promise<void>;
+}
+
 /**
- * Writes a file in the workspace for a tool. Each `[redacted]` gets back the secret that the file has in that place. If
- * one has no such place, nothing is written. An edit passes the file as it read it, whose encoding is then kept.
+ * Writes a file for a tool, by default in the workspace. Each `[redacted]` gets back the secret that the file has in
+ * that place. If one has no such place, nothing is written. An edit passes the file as it read it, whose encoding is
+ * then kept.
  */
 export async function writeUserFile(
   path: string,
   content: string | Uint8Array,
   context: CallContext,
   original?: TextFile,
+  file: FileStore = inWorkspace(path, context),
 ): Promise<void> {
-  const { workspace, signal } = context;
   if (original) {
     const encoded = original.encode(withSecrets(path, content.toString(), original.text, context));
-    if (encoded) return workspace.write(path, encoded, signal, original.bytes);
+    if (encoded) return file.write(encoded, original.bytes);
     throw new SkillgateError(
       `${path} was not written. It is in ${original.encoding}, which lacks some of the new characters.`,
     );
   }
   const bytes = Buffer.from(content);
-  if (!bytes.includes(redacted)) return workspace.write(path, content, signal);
+  if (!bytes.includes(redacted)) return file.write(content);
 
-  const old = await workspace.exclusive(() => currentBytes(workspace.resolve(path)), signal);
+  const old = await file.read().catch(() => Buffer.alloc(0));
   // Latin-1 keeps every byte of a file that is not UTF-8.
   const encoding = [old, bytes].every(isUtf8) ? "utf8" : "latin1";
   const text = withSecrets(path, bytes.toString(encoding), old.toString(encoding), context);
-  await workspace.write(path, Buffer.from(text, encoding), signal);
+  await file.write(Buffer.from(text, encoding));
+}
+
+function inWorkspace(path: string, { workspace, signal }: CallContext): FileStore {
+  return {
+    read: () => workspace.exclusive(() => currentBytes(workspace.resolve(path)), signal),
+    write: (content, expected) => workspace.write(path, content, signal, expected),
+  };
 }
 
 function withSecrets(path: string, newText: string, oldText: string, context: CallContext): string {

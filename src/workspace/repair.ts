@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { chmodSync, existsSync, readdirSync, renameSync, statSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join, relative } from "node:path";
 
 /**
@@ -28,4 +29,10 @@ export function repairFolder(root: string, access: number): string[] {
   // Windows has neither these permissions nor such names.
   if (process.platform !== "win32" && existsSync(root)) visit(root);
   return renamed;
+}
+
+export async function deleteFolder(folder: string): Promise<void> {
+  // Go's module cache, for one, consists of read-only folders.
+  repairFolder(folder, 0o700);
+  await rm(folder, { recursive: true, force: true, maxRetries: 3 });
 }

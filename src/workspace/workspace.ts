@@ -11,7 +11,7 @@ import type { Config } from "../config/config.js";
 import { SkillgateError } from "../util/errors.js";
 import { isInside } from "../util/paths.js";
 import { copyAttachment } from "./attachments.js";
-import { repairFolder } from "./repair.js";
+import { deleteFolder, repairFolder } from "./repair.js";
 import { replaceFile } from "./replace-file.js";
 import { repositoryTop } from "./repository.js";
 import type { SkillFolder } from "./sandbox/command.js";
@@ -28,6 +28,7 @@ export class Workspace {
   /** The thread's own folder. Only this one is ever repaired or deleted, and it takes what skillgate itself saves. */
   readonly ownFolder: string;
   readonly #attachmentRecord: string;
+  readonly #temporaryFolder: string;
 
   constructor(
     home: string,
@@ -41,6 +42,7 @@ export class Workspace {
     this.ownFolder = join(home, "workspaces", `t-${name}`);
     this.folder = usersFolder?.path ?? this.ownFolder;
     this.#attachmentRecord = join(home, "attachments", `t-${name}.json`);
+    this.#temporaryFolder = join(home, "tmp", `t-${name}`);
   }
 
   static of(config: Config, thread: string): Workspace {
@@ -64,10 +66,13 @@ export class Workspace {
     return this.usersFolder?.path ?? this.#createOwn();
   }
 
+  /** Makes the folder that the thread's commands see as /tmp, and gives its real path. */
+  createTemporary(): string {
+    return createPrivateFolder(this.#temporaryFolder);
+  }
+
   #createOwn(): string {
-    mkdirSync(this.ownFolder, { recursive: true, mode: 0o700 });
-    if ((statSync(this.ownFolder).mode & 0o700) !== 0o700) chmodSync(this.ownFolder, 0o700);
-    return realpathSync(this.ownFolder);
+    return createPrivateFolder(this.ownFolder);
   }
 
   /** Keeps the thread's own files within reach after a command, and gives the new paths of any that had to be renamed. */
@@ -77,13 +82,14 @@ export class Workspace {
 
   /** Deletes the thread's own folder, never the user's. */
   async delete(): Promise<void> {
-    repairFolder(this.ownFolder, 0o700);
-    await rm(this.ownFolder, { recursive: true, force: true, maxRetries: 3 });
-    await this.forgetAttachments();
+    await deleteFolder(this.ownFolder);
+    await this.deleteWorkingData();
   }
 
-  forgetAttachments(): Promise<void> {
-    return rm(this.#attachmentRecord, { force: true });
+  /** Deletes what only a later turn would need: the thread's /tmp, and the record of its attachments. */
+  async deleteWorkingData(): Promise<void> {
+    await deleteFolder(this.#temporaryFolder);
+    await rm(this.#attachmentRecord, { force: true });
   }
 
   /** The path for a file that skillgate itself saves: under `results/`, unless something of the user's is in the way. */
@@ -208,4 +214,10 @@ export class Workspace {
   changedSince(before: WorkspaceSnapshot): string[] {
     return [...this.snapshot()].filter(([file, stamp]) => before.get(file) !== stamp).map(([file]) => file);
   }
+}
+
+function createPrivateFolder(folder: string): string {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  if ((statSync(folder).mode & 0o700) !== 0o700) chmodSync(folder, 0o700);
+  return realpathSync(folder);
 }

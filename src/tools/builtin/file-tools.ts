@@ -8,6 +8,7 @@ import type { ToolOutput } from "../tool.js";
 import { writeUserFile } from "../write-back.js";
 import { type BuiltInTool, builtInTool } from "./built-in-tool.js";
 import { asText, readBytes } from "./open-file.js";
+import { outerFile, permissionsToWrite } from "./outer-files.js";
 import { bindsWorkspaceTool } from "./workspace-tools.js";
 
 const PAGE_CHARACTERS = 16_000;
@@ -24,9 +25,9 @@ export const readFileTool: BuiltInTool = builtInTool({
     loadedSkills.some(
       (skill) => skill.files.length || siblingsOf(skill, catalog).some((other) => !loadedSkills.includes(other)),
     ) || workspace.hasFiles(),
-  run: ({ path, offset = 0 }, context) =>
+  run: ({ path, offset = 0 }, context, config) =>
     context.workspace.exclusive(async () => {
-      const bytes = await readBytes(readablePath(path, context), path);
+      const bytes = await (outerFile(path, context, config)?.read() ?? readBytes(readablePath(path, context), path));
       const mimeType = isUtf8(bytes) ? undefined : await imageTypeOf(bytes);
       if (mimeType) return image(bytes, mimeType, path);
       const { text, encoding } = await asText(bytes, path);
@@ -47,11 +48,12 @@ export const writeFileTool: BuiltInTool = builtInTool({
   readOnly: false,
   idempotent: true,
   restoresSecrets: true,
-  permissions: ({ path }, scope) => scope.workspace.permissionsToWrite(writablePath(path, scope)),
+  permissions: permissionsToWrite,
   isBound: bindsWorkspaceTool("write_file"),
-  async run({ path, content }, context) {
-    const target = writablePath(path, context);
-    await writeUserFile(target, content, context);
+  async run({ path, content }, context, config) {
+    const outer = outerFile(path, context, config);
+    const target = outer ? path : writablePath(path, context);
+    await writeUserFile(target, content, context, undefined, outer);
     return { text: `Wrote ${target}.` };
   },
 });

@@ -1,12 +1,14 @@
-import { readFile, stat } from "node:fs/promises";
+import { type FileHandle, readFile, stat } from "node:fs/promises";
 import { SkillgateError } from "../../util/errors.js";
 import { decodeFile, type TextFile } from "../../util/text-file.js";
 
 const MAX_FILE_MEGABYTES = 64;
 
 /** Reads a file for a tool. `path` is the model's name for it. */
-export async function readBytes(file: string, path: string): Promise<Buffer> {
-  if ((await stat(file)).size > MAX_FILE_MEGABYTES * 2 ** 20)
+export async function readBytes(file: string | FileHandle, path: string): Promise<Buffer> {
+  const stats = await (typeof file === "string" ? stat(file) : file.stat());
+  if (!stats.isFile()) throw new SkillgateError(`${path} is not a regular file.`);
+  if (stats.size > MAX_FILE_MEGABYTES * 2 ** 20)
     throw new SkillgateError(`${path} is larger than ${MAX_FILE_MEGABYTES} MB.`);
   return readFile(file);
 }

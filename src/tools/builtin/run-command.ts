@@ -59,6 +59,7 @@ export const runCommandTool: BuiltInTool = builtInTool({
         {
           text: resolved.text,
           workspace: folder,
+          tmp: workspace.createTemporary(),
           skills: skillFolders([...reachableSkills(skills, context.catalog), ...resolved.skills]),
           privatePaths: privatePathsOf(config),
           ...grantsOf(skills, config),

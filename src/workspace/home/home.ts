@@ -2,13 +2,12 @@
 // saved settings last. This file is the stored layout, and run-in-home.ts hands the folders to a command.
 
 import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { SkillgateError } from "../../util/errors.js";
 import { fingerprintOf } from "../../util/fingerprint.js";
 import { jsonOrText } from "../../util/json.js";
-import { repairFolder } from "../repair.js";
+import { deleteFolder } from "../repair.js";
 import { entriesOf } from "../sandbox/host-paths.js";
 
 const FORMAT_VERSION = 1;
@@ -93,10 +92,4 @@ function readRecord(entry: string): HomeIdentity | undefined {
     throw new SkillgateError(`${file}: A newer skillgate wrote it (format ${version}), so upgrade.`);
   }
   return identitySchema.safeParse(record).data;
-}
-
-async function deleteFolder(folder: string): Promise<void> {
-  // Go's module cache, for one, consists of read-only folders.
-  repairFolder(folder, 0o700);
-  await rm(folder, { recursive: true, force: true, maxRetries: 3 });
 }

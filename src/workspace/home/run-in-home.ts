@@ -8,6 +8,7 @@ import { runCommand, sandboxStatus } from "../sandbox/sandbox.js";
 import type { Servers } from "../sandbox/servers.js";
 import { deleteNewFiles, megabytesIn, untilLargerThan } from "./disk-cap.js";
 import type { Home } from "./home.js";
+import { NODE_START_UP } from "./node-start-up.js";
 import { homeVariables, PYTHON_START_UP } from "./variables.js";
 
 export interface CommandHomes {
@@ -60,11 +61,15 @@ async function withHomes(command: Command, own: Home, otherHomes: Home[]): Promi
   linkToolchains(folder);
   const others = otherHomes.flatMap((home) => home.find() ?? []);
   const pythonFolder = dirname(own.keep("python/sitecustomize.py", PYTHON_START_UP));
+  const nodeStartUp = own.keep("node/start-up.cjs", NODE_START_UP);
   const isConfined = (await sandboxStatus()).ok;
-  const readOnly = [...others, pythonFolder].map((path): Mount => ({ path, access: "read" }));
+  const readOnly = [...others, pythonFolder, dirname(nodeStartUp)].map((path): Mount => ({ path, access: "read" }));
   return {
     ...command,
     mounts: [...(command.mounts ?? []), { path: folder, access: "write" }, ...readOnly],
-    env: { ...homeVariables({ own: folder, others, pythonFolder, isConfined }, command.text), ...command.env },
+    env: {
+      ...homeVariables({ own: folder, others, pythonFolder, nodeStartUp, isConfined }, command.text),
+      ...command.env,
+    },
   };
 }

@@ -44,12 +44,14 @@ export interface HomeSetUp {
   others: string[];
   /** The folder that holds `PYTHON_START_UP`. */
   pythonFolder: string;
+  /** The file that holds `NODE_START_UP`. */
+  nodeStartUp: string;
   isConfined: boolean;
 }
 
 /** The variables that make package managers install into the home, and interpreters look in all the homes. */
 export function homeVariables(
-  { own, others, pythonFolder, isConfined }: HomeSetUp,
+  { own, others, pythonFolder, nodeStartUp, isConfined }: HomeSetUp,
   text: string,
 ): Record<string, string> {
   const programsOf = (home: string): string[] => PROGRAM_FOLDERS.map((folder) => join(home, folder));
@@ -63,6 +65,7 @@ export function homeVariables(
     // The other homes come last, so that one skill's program never replaces a system program for another skill.
     PATH: [...programsOf(own), ...searchPath(), ...others.flatMap(programsOf).filter(existsSync)].join(delimiter),
     NODE_PATH: [...nodePackages, process.env.NODE_PATH].filter(Boolean).join(delimiter),
+    ...(process.platform === "linux" && { NODE_OPTIONS: `--require ${JSON.stringify(nodeStartUp)}` }),
     NPM_CONFIG_PREFIX: join(own, ".local"),
     NPM_CONFIG_UPDATE_NOTIFIER: "false",
     // Otherwise npx asks the registry on every run. npm itself must see new versions, so it is left alone.

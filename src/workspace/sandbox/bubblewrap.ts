@@ -4,6 +4,7 @@ import { isInside } from "../../util/paths.js";
 import type { Command } from "./command.js";
 import { entriesOf } from "./host-paths.js";
 import type { HostView } from "./host-view.js";
+import { COMMAND_TMP, clearWayTo } from "./lasting-tmp.js";
 import { hiddenPaths, skillPlaces } from "./skill-folders.js";
 import { scratchFile, standInFor } from "./stand-in.js";
 
@@ -16,6 +17,9 @@ export function bubblewrapArguments(command: Command, view: HostView, scratch: s
   const places = skillPlaces(command);
   const skills = command.isUsersFolder ? places.map(({ place }) => place) : [join(workspace, "skills")];
   const covers = view.rules.filter(({ path, isOpen }) => !isOpen && statSync(path).isDirectory());
+  const tmp = command.tmp ?? join(scratch, "tmp");
+  const mounted = [...view.rules, ...(command.mounts ?? [])].map(({ path }) => path);
+  clearWayTo([COMMAND_TMP, workspace, ...mounted, ...view.links.keys()], tmp);
   return [
     // As process 1, the shell takes every other process with it before bubblewrap reports its end.
     ["--unshare-all", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"],
@@ -25,7 +29,7 @@ export function bubblewrapArguments(command: Command, view: HostView, scratch: s
     ["--proc", "/proc", "--remount-ro", "/proc"],
     // Temporary files go to disk: in a tmpfs they would be memory that no process answers for.
     ["--dev", "/dev", "--bind", join(scratch, "shm"), "/dev/shm", "--remount-ro", "/dev"],
-    ["--bind", join(scratch, "tmp"), "/tmp"],
+    ["--bind", tmp, "/tmp", "--bind", join(scratch, "tmp"), COMMAND_TMP],
     ...view.rules.map(({ path, isOpen }) => (isOpen ? ["--ro-bind", path, path] : cover(path, path))),
     ...[...view.links].map(([path, target]) => ["--symlink", target, path]),
     ["--bind", workspace, workspace],

@@ -17,8 +17,10 @@ export interface Mount {
 export interface Command {
   /** Shell text. */
   text: string;
-  /** The working folder, as a real path. It is the only folder where writes outlast the command. */
+  /** The working folder, as a real path. */
   workspace: string;
+  /** Under bubblewrap this folder is /tmp, so that files there outlast the command. $TMPDIR never does. */
+  tmp?: string;
   /** The workspace is the user's own, and may have a skills/ of its own. */
   isUsersFolder?: boolean;
   skills: readonly SkillFolder[];

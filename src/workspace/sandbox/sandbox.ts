@@ -15,6 +15,7 @@ import type { Command, CommandResult } from "./command.js";
 import { connectOnLinux, connectOnMacOs } from "./connect.js";
 import { cleanEnvironment, makeHome, searchPath } from "./environment.js";
 import { hostView } from "./host-view.js";
+import { COMMAND_TMP } from "./lasting-tmp.js";
 import { withNetworkEnvironment } from "./network-environment.js";
 import { seatbeltArguments } from "./seatbelt.js";
 import { Servers } from "./servers.js";
@@ -126,7 +127,7 @@ export async function launch(command: Command, confinement: Confinement | undefi
     return await withScratch((scratch) => {
       makeHome(join(scratch, "tmp", ".home"));
       mkdirSync(join(scratch, "shm"));
-      const env = { ...cleanEnvironment(hasMounts ? "/tmp" : join(scratch, "tmp")), ...command.env };
+      const env = { ...cleanEnvironment(hasMounts ? COMMAND_TMP : join(scratch, "tmp")), ...command.env };
       if (!confinement) return supervise(shellLine(command), env, command, scratch);
       const view = hostView(searchPath(), command.privatePaths);
       const args = (hasMounts ? bubblewrapArguments : seatbeltArguments)(command, view, scratch);
