@@ -4,7 +4,6 @@ import { type Config, loadConfig } from "../../config/config.js";
 import { homeFor, ownerOf } from "../../thread/homes.js";
 import { SkillgateError } from "../../util/errors.js";
 import { count } from "../../util/format.js";
-import { megabytesIn } from "../../workspace/home/disk-cap.js";
 import { Home } from "../../workspace/home/home.js";
 import { importInto } from "../../workspace/home/import-into.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
@@ -20,7 +19,7 @@ async function list(options: HomeOptions): Promise<void> {
   for (const home of homesOf(config, options)) {
     const path = home.create();
     const { skill, origin } = home.identity;
-    homes.push({ skill, origin, path, megabytes: Math.ceil(await megabytesIn(path)) });
+    homes.push({ skill, origin, path, megabytes: Math.ceil(await home.megabytes()) });
   }
   const limit = config.settings.sandbox.homeMegabytes;
   const lines = homes.map(

@@ -4,6 +4,7 @@ import type { Skill } from "../../catalog/skill.js";
 import { wantsShell } from "../../catalog/wants-shell.js";
 import type { Config } from "../../config/config.js";
 import type { CommandHomes } from "../../workspace/home/run-in-home.js";
+import { packageFoldersOf } from "../../workspace/home/skill-packages.js";
 import { PROGRAM_FOLDERS } from "../../workspace/home/variables.js";
 import { skillNamedIn } from "../pipeline/call-event.js";
 import type { CallScope } from "../tool.js";
@@ -27,6 +28,8 @@ export function homesFor(text: string, { skills, homeOf }: CallScope, { settings
   return {
     own: chosen && homeOf(chosen),
     others: skills.filter((skill) => skill !== chosen).map(homeOf),
+    // Only the skill whose home is $HOME can be installed for.
+    packageFolders: skills.flatMap((skill) => packageFoldersOf(skill, homeOf(skill), skill === chosen ? text : "")),
     megabytes: settings.sandbox.homeMegabytes,
   };
 }

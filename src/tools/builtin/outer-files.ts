@@ -3,7 +3,6 @@ import { posix } from "node:path";
 import type { Config } from "../../config/config.js";
 import { SkillgateError } from "../../util/errors.js";
 import { isInside } from "../../util/paths.js";
-import { megabytesIn } from "../../workspace/home/disk-cap.js";
 import type { Home } from "../../workspace/home/home.js";
 import { sandboxStatus } from "../../workspace/sandbox/sandbox.js";
 import { SharedFile } from "../../workspace/shared-file.js";
@@ -56,7 +55,7 @@ function inHome(path: string, home: Home, place: string, { settings }: Config): 
   const cap = settings.sandbox.homeMegabytes;
   return storeOf(path, place, async (addedBytes) => {
     const folder = home.create();
-    if (addedBytes > 0 && (await megabytesIn(folder)) + addedBytes / 2 ** 20 > cap) {
+    if (addedBytes > 0 && (await home.megabytes()) + addedBytes / 2 ** 20 > cap) {
       throw new SkillgateError(`With ${path}, the home would pass its limit of ${cap} MB (sandbox.homeMegabytes).`);
     }
     return folder;

@@ -34,10 +34,11 @@ export async function untilLargerThan(folder: string, used: number, cap: number,
 
 /**
  * Brings the folder back within `cap` megabytes by deleting what has changed since the `stamp` file did. Packages and
- * large files go first, which usually spares the settings that the same command saved.
+ * large files go first, which usually spares the settings that the same command saved. Files at the top are
+ * skillgate's own, and stay.
  */
 export async function deleteNewFiles(folder: string, stamp: string, cap: number): Promise<void> {
-  const packageFolders = [".local/lib", ".local/bin", ".local/share/uv", ".cache", ".npm", ".bun"];
+  const packageFolders = [".local/lib", ".local/bin", ".local/share/uv", ".cache", ".npm", ".bun", "node_modules"];
   const passes = [
     packageFolders.flatMap((name) => ["-path", `*/${name}/*`, "-o"]).concat("-size", "+1024k"),
     ["-name", "*"],
@@ -46,7 +47,7 @@ export async function deleteNewFiles(folder: string, stamp: string, cap: number)
   for (const kinds of passes) {
     if ((await megabytesIn(folder)) <= cap) return;
     const isFileOrEmpty = ["(", "!", "-type", "d", "-o", "-empty", ")"];
-    await walk("find", folder, "-mindepth", "1", "-cnewer", stamp, "(", ...kinds, ")", ...isFileOrEmpty, "-delete");
+    await walk("find", folder, "-mindepth", "2", "-cnewer", stamp, "(", ...kinds, ")", ...isFileOrEmpty, "-delete");
   }
 }
 

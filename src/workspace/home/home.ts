@@ -9,6 +9,7 @@ import { fingerprintOf } from "../../util/fingerprint.js";
 import { jsonOrText } from "../../util/json.js";
 import { deleteFolder } from "../repair.js";
 import { entriesOf } from "../sandbox/host-paths.js";
+import { megabytesIn } from "./disk-cap.js";
 
 const FORMAT_VERSION = 1;
 
@@ -24,7 +25,7 @@ export type HomeIdentity = z.output<typeof identitySchema>;
 
 /** One owner's lasting home for one skill. It is made on first use. */
 export class Home {
-  /** Holds `home.json`, which commands cannot reach, and `files/`, which is their $HOME. */
+  /** Holds `home.json`, which commands cannot reach, `files/`, which is their $HOME, and `packages/`. */
   readonly #entry: string;
 
   constructor(
@@ -60,6 +61,19 @@ export class Home {
     mkdirSync(join(this.#entry, "files"), { recursive: true, mode: 0o700 });
     if (!isRecorded) this.keep("home.json", JSON.stringify({ version: FORMAT_VERSION, ...this.identity }, null, 2));
     return realpathSync(join(this.#entry, "files"));
+  }
+
+  /** Makes the node_modules for the package.json at that place in the skill, and gives its real path. */
+  packagesFor(place: string): string {
+    // It is not below $HOME, where a command could put a link in its place before it is mounted.
+    const folder = join(dirname(this.create()), "packages", fingerprintOf(place).slice(0, 16), "node_modules");
+    mkdirSync(folder, { recursive: true });
+    return folder;
+  }
+
+  /** The space that it takes on disk, with the skill's packages. */
+  megabytes(): Promise<number> {
+    return megabytesIn(dirname(this.create()));
   }
 
   /** Stores a file of skillgate's own beside the folder, and gives its real path. */

@@ -28,9 +28,10 @@ export async function importInto(home: Home, path: string, as: string | undefine
   if (realpathSync(parent) !== parent) {
     throw new SkillgateError(`~/${relative(folder, parent)} is a link in that home, so nothing is copied through it.`);
   }
+  const used = await home.megabytes();
   const refuseIfOver = async (added: string): Promise<void> => {
     const replaced = existsSync(target) ? await megabytesIn(target) : 0;
-    if ((await megabytesIn(folder)) - replaced + (await megabytesIn(added)) <= cap) return;
+    if (used - replaced + (await megabytesIn(added)) <= cap) return;
     throw new SkillgateError(`With ${source}, the home would pass its limit of ${cap} MB (sandbox.homeMegabytes).`);
   };
   await refuseIfOver(realpathSync(source));

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { SkillgateError } from "../../util/errors.js";
-import type { Command, CommandResult, Mount } from "../sandbox/command.js";
+import type { Command, CommandResult, Mount, PackageFolder } from "../sandbox/command.js";
 import { linkToolchains } from "../sandbox/environment.js";
 import { runCommand, sandboxStatus } from "../sandbox/sandbox.js";
 import type { Servers } from "../sandbox/servers.js";
@@ -16,6 +16,7 @@ export interface CommandHomes {
   own: Home | undefined;
   /** Their programs and packages can be used, and their files read. */
   others: Home[];
+  packageFolders?: PackageFolder[];
   /** The most that `own` may hold. */
   megabytes: number;
 }
@@ -23,15 +24,15 @@ export interface CommandHomes {
 /** Runs a command with lasting homes. One that outgrows its home is stopped, and what it wrote there is deleted. */
 export async function runInHome(
   command: Command,
-  { own, others, megabytes }: CommandHomes,
+  { own, others, packageFolders, megabytes }: CommandHomes,
   servers?: Servers,
 ): Promise<CommandResult> {
   if (!own) return runCommand(command, servers);
-  const folder = own.create();
+  const folder = dirname(own.create());
+  const prepared = await withHomes({ ...command, packageFolders }, own, others);
   const used = await megabytesIn(folder);
   // A home that is over a cap that has since been lowered can still be used, as long as it does not grow.
   const cap = Math.max(megabytes, used);
-  const prepared = await withHomes(command, own, others);
   const stamp = own.keep(`started-${randomUUID()}`, "");
   const [ended, full] = [new AbortController(), new AbortController()];
   // If the watch fails, as when the home is cleared meanwhile, the measurement below still holds the cap.

@@ -1,7 +1,7 @@
-import { readlinkSync, realpathSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { mkdtempSync, readFileSync, readlinkSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { isInside } from "../../util/paths.js";
-import type { Command } from "./command.js";
+import type { Command, PackageFolder } from "./command.js";
 import { entriesOf } from "./host-paths.js";
 import type { HostView } from "./host-view.js";
 import { COMMAND_TMP, clearWayTo } from "./lasting-tmp.js";
@@ -10,6 +10,8 @@ import { scratchFile, standInFor } from "./stand-in.js";
 
 // bubblewrap takes 9,000 arguments at most, and each mount costs time.
 const MAX_MOUNTS_IN_FOLDER = 100;
+/** The files that package managers rewrite when they install. */
+const INSTALLER_FILES = /^(package(-lock)?\.json|npm-shrinkwrap\.json|bun\.lockb?|yarn\.lock|pnpm-lock\.yaml)$/;
 
 /** Starts from an empty root, so what is not named here does not exist for the command. */
 export function bubblewrapArguments(command: Command, view: HostView, scratch: string): string[] {
@@ -42,7 +44,8 @@ export function bubblewrapArguments(command: Command, view: HostView, scratch: s
     ...places.map(({ place, folder }) => {
       const source = realpathSync(folder);
       const ours = command.privatePaths.filter((path) => path !== source && isInside(source, path));
-      return mountWithout([...hiddenPaths(source), ...ours], source, place);
+      const packages = (command.packageFolders ?? []).filter(({ path }) => isInside(source, path));
+      return mountSkill([...hiddenPaths(source), ...ours], packages, source, place, scratch);
     }),
     ...[...skills, ...covers.map(({ path }) => path).filter((path) => path !== "/tmp"), "/"].map((path) => [
       "--remount-ro",
@@ -50,6 +53,26 @@ export function bubblewrapArguments(command: Command, view: HostView, scratch: s
     ]),
     ["--chdir", workspace, "--"],
   ].flat();
+}
+
+/** Mounts a skill, with the node_modules that its home keeps for it. */
+function mountSkill(hidden: string[], all: PackageFolder[], source: string, place: string, scratch: string): string[] {
+  const isMountedInParts = (path: string): boolean =>
+    entriesOf(path).length <= MAX_MOUNTS_IN_FOLDER && (path === source || isMountedInParts(dirname(path)));
+  // A folder that is mounted whole has no room for a mount point.
+  const packages = all.filter(({ path }) => isMountedInParts(path)).sort((a, b) => a.path.length - b.path.length);
+  const replaced = packages.map(({ path }) => join(path, "node_modules"));
+  const mounts = packages.flatMap(({ path, modules, isInstalling }) => {
+    const target = join(place, relative(source, path));
+    if (!isInstalling) return ["--ro-bind", modules, join(target, "node_modules")];
+    const copy = mkdtempSync(join(scratch, "package-"));
+    for (const { name } of entriesOf(path).filter((entry) => entry.isFile() && INSTALLER_FILES.test(entry.name))) {
+      writeFileSync(join(copy, name), readFileSync(join(path, name)));
+      replaced.push(join(path, name));
+    }
+    return ["--bind", copy, target, "--bind", modules, join(target, "node_modules")];
+  });
+  return [...mounts, ...mountWithout([...hidden, ...replaced], source, place)];
 }
 
 function cover(source: string, target: string): string[] {

@@ -14,6 +14,15 @@ export interface Mount {
   text?: string;
 }
 
+/** A folder of a skill that has a package.json. Under bubblewrap it gets a node_modules, though it is read-only. */
+export interface PackageFolder {
+  /** Both are real paths. */
+  path: string;
+  modules: string;
+  /** The command may write to `modules`, and to copies of package.json and the lock file that are then dropped. */
+  isInstalling: boolean;
+}
+
 export interface Command {
   /** Shell text. */
   text: string;
@@ -24,6 +33,7 @@ export interface Command {
   /** The workspace is the user's own, and may have a skills/ of its own. */
   isUsersFolder?: boolean;
   skills: readonly SkillFolder[];
+  packageFolders?: readonly PackageFolder[];
   /** The command cannot read these paths, even where they lie inside a folder that it can read. */
   privatePaths: readonly string[];
   /** Applied in order, over the workspace. */
