@@ -3,7 +3,7 @@
 
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { delimiter, join, relative, resolve } from "node:path";
 import { parse as parseDotenv } from "dotenv";
 import envPaths from "env-paths";
 import { z } from "zod";
@@ -135,6 +135,9 @@ function usersFolderAt(dir: string, home: string): string {
   ];
   // A home folder is full of keys and start-up scripts, under more names than can be guarded.
   if (isInside(real, personal)) throw new UsageError(`${real} holds your whole home folder. Give a project's folder.`);
+  const isKeyFolder = /^\.(ssh|gnupg|aws|azure|kube|docker)([\\/]|$)|^\.config([\\/](gh|gcloud))?$/;
+  if (isKeyFolder.test(relative(personal, real)))
+    throw new UsageError(`${real} is where keys are kept. Give a project's folder.`);
   if (real === ours || isInside(join(ours, "workspaces"), real)) {
     throw new UsageError(`${real} holds skillgate's own data. Give a project's folder.`);
   }

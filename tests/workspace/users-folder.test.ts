@@ -1,5 +1,14 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, utimesSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+} from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { Command, MemorySaver } from "@langchain/langgraph";
@@ -153,6 +162,9 @@ test("no settings file, no other command and no home folder gives a folder", asy
   expect(await runCommand(["list"], { cwd })).toMatchObject({ status: 2, stderr: expect.stringContaining('"dir"') });
   expect((await runCommand(["serve", "--dir", cwd])).stderr).toContain("unknown option '--dir'");
   await expect(graph.create({ dir: homedir() })).rejects.toThrow("whole home folder");
+  const keys = join(homedir(), ".aws");
+  mkdirSync(keys);
+  await expect(graph.create({ dir: keys })).rejects.toThrow("where keys are kept");
   await expect(graph.create({ dir: join(cwd, "nope") })).rejects.toThrow("There is no folder");
 });
 
