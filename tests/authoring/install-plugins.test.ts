@@ -167,6 +167,20 @@ test("the plugin's files come along only with a skill that uses them", async () 
   ]);
 });
 
+test("a Codex plugin's skill gets the files that it shares, and none of another skill", async () => {
+  const home = newHome();
+  const source = tempFolder({
+    ".codex-plugin/plugin.json": { name: "kit" },
+    "references/a.md": "",
+    "skills/common.md": "",
+    "skills/one/SKILL.md": skillFile("one", "Read ../../references/a.md, ../common.md and ../two/SKILL.md."),
+    "skills/two/SKILL.md": skillFile("two"),
+  });
+  await home.run(["add", source, "--skill", "one"]);
+  const files = ["references/a.md", "skills/common.md", "skills/two"];
+  expect(files.filter((file) => existsSync(home.path("one", `_plugin/${file}`)))).toEqual(files.slice(0, 2));
+});
+
 test("a plugin's folder that is read in place says what add would bring", async () => {
   const folder = join(tempFolder(market), "plugins", "web");
   for (const args of [["list", "--skills"], ["validate"]]) {

@@ -18,6 +18,11 @@ const MAX_UNNAMED_BYTES = 5 * MEBIBYTE;
 export function sharedFiles(plugin: Plugin, path: string, own: SkillFile[], files: SourceFiles): (Entry | SkillFile)[] {
   const servers = plugin.servers ? [writtenFile(PLUGIN_SERVERS, Buffer.from(plugin.servers))] : [];
   const inPlugin = posix.relative(`/${plugin.root}`, `/${path}`);
+  // Files that the skills share may also lie among them, in skills/.
+  const isInSkill = (target: string): boolean => {
+    const [folder] = /^skills\/[^/]*/.exec(target) ?? [];
+    return !!folder && files.under(posix.join(plugin.root, folder)).some((entry) => /\/skill\.md$/i.test(entry.path));
+  };
   // The whole folder of a named file comes along, since scripts import their neighbours.
   const places = [...own, ...servers]
     .filter((file) => mayNamePluginFile.test(file.path) && /PLUGIN_ROOT|\.\.\//.test(`${file.content}`))
@@ -26,7 +31,7 @@ export function sharedFiles(plugin: Plugin, path: string, own: SkillFile[], file
         if (root === "plugin") return [rest.slice(1)];
         const target = posix.join(inPlugin, posix.dirname(file.path), `..${rest}`);
         // A `../` to another skill is served by that skill, and many others are only samples of the user's own paths.
-        const isShared = !/^(\.|skills\/)/.test(target) && !isWithin(inPlugin, target);
+        const isShared = !target.startsWith(".") && !isInSkill(target) && !isWithin(inPlugin, target);
         return root === "parent" && isShared && files.file(posix.join(plugin.root, target)) ? [target] : [];
       }),
     )
