@@ -7,7 +7,6 @@ import { parseArgs } from "node:util";
 import { Library } from "../dist/authoring/install/library.js";
 import { add } from "../dist/authoring/install/manage.js";
 import { Catalog } from "../dist/catalog/catalog.js";
-import { lockPath, readLock, releaseFolder } from "../dist/catalog/lock-file.js";
 import type { Skill } from "../dist/catalog/skill.js";
 import { loadConfig } from "../dist/config/config.js";
 import { createRuntime } from "../dist/runtime.js";
@@ -28,8 +27,8 @@ function pluginOf(folder: string, repository: string): string {
   return isPlugin || folder === repository ? folder : pluginOf(dirname(folder), repository);
 }
 
-/** Installs the skills as `skillgate add` does, trusting none, and gives their folders. */
-async function install(source: string, skills: Skill[], home: string): Promise<string[]> {
+/** Installs the skills as `skillgate add` does, trusting none. */
+async function install(source: string, skills: Skill[], home: string): Promise<void> {
   const answers = { force: false, show() {}, agrees: async () => true, grantsTrust: async () => false };
   // A nested skill comes with the one around it.
   const isNested = ({ folder }: Skill): boolean => skills.some((other) => folder.startsWith(`${other.folder}/`));
@@ -39,15 +38,12 @@ async function install(source: string, skills: Skill[], home: string): Promise<s
     () => {},
     (library) => add({ library, ...answers, choose: async () => undefined }, source, names),
   ).catch((error) => console.error(`${source}: ${error.message}`));
-  return Object.entries(readLock(lockPath(home)).skills).map(([name, { current }]) =>
-    releaseFolder(home, name, current),
-  );
 }
 
 async function survey(repository: string, source: string, originals: Skill[]): Promise<Row[]> {
   const home = mkdtempSync(join(tmpdir(), "census-"));
-  const folders = await install(source, originals, home);
-  const runtime = createRuntime(loadConfig({ home: join(home, "threads"), skills: folders.length ? folders : [home] }));
+  await install(source, originals, home);
+  const runtime = createRuntime(loadConfig({ home }));
   const hasHostParts = ["hooks/hooks.json", "hooks.json", ".app.json"].some((file) => existsSync(join(source, file)));
   const rows: Row[] = [];
   for (const original of originals) {

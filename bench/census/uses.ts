@@ -141,6 +141,7 @@ export async function usesOf(original: Skill, setting: Setting): Promise<Use[]> 
   );
   note("Sub-agents", /\bsub-?agents?\b|\bTask tool\b/i.test(body) && !skill.isForked, isBound("delegate"));
   note("`AskUserQuestion` and its like", /AskUserQuestion|request_user_input/.test(body), isBound("ask_user"));
+  note("VS Code's `input:` variables", /\$\{input:/.test(body), !/\$\{input:/.test(filled));
   note("`context: fork`", /^context: *fork/m.test(frontMatter), skill.isForked);
   note("`allowed-tools`", /^allowed-tools:\s*\S/m.test(frontMatter), skill.allowedTools.length > 0);
   note(

@@ -117,10 +117,11 @@ export class Catalog {
         message: "It is in the lock file, but missing. Run: skillgate install",
       });
     const readers = new Map<string, SkillReader>();
+    const sourceFolders = new Map([...inUse, ...nexts].map(({ folder, sourceFolder }) => [folder, sourceFolder]));
     const all = folders.map((found) => {
       const reader = this.#readers.get(found.path) ?? new SkillReader();
       readers.set(found.path, reader);
-      return reader.read(found, stamps);
+      return reader.read(found, stamps, sourceFolders.get(found.folder));
     });
     const isNext = ({ path }: Reading): boolean => nexts.some((next) => holds(next, path));
     const readings = all.filter((reading) => !isNext(reading));

@@ -1,4 +1,4 @@
-import { sep } from "node:path";
+import { posix, sep } from "node:path";
 import type { Config } from "../config/config.js";
 import { messageOf } from "../util/errors.js";
 import { type Lock, lockPath, type Membership, type Release, readLock, releaseFolder } from "./lock-file.js";
@@ -7,6 +7,8 @@ import type { Stamps } from "./stamp.js";
 
 /** An installed version of a skill. */
 export interface InstalledFolder {
+  /** Its folder's name in the source, by which other skills refer to it. */
+  sourceFolder: string;
   name: string;
   folder: string;
   hash: string;
@@ -51,9 +53,10 @@ export class InstalledSkills {
     const { home, nextForAll } = this.config;
     [this.inUse, this.rollouts] = [[], []];
     for (const [name, entry] of Object.entries(skills)) {
-      const place = ({ hash, source, plugin }: Release): InstalledFolder => ({
+      const place = ({ hash, path, source, plugin }: Release): InstalledFolder => ({
         name,
         hash,
+        sourceFolder: posix.basename(path),
         plugin,
         source,
         folder: releaseFolder(home, name, { hash }),

@@ -29,7 +29,7 @@ export class SkillReader {
   #last: { stamp: string; reading: Reading } | undefined;
 
   /** Returns the same object for as long as nothing has changed. */
-  read(found: SkillFolder, stamps: Stamps): Reading {
+  read(found: SkillFolder, stamps: Stamps, sourceFolder?: string): Reading {
     const { path, folder, files, isTrusted } = found;
     const module = toolsModules.find((file) => files.includes(file));
     let skill: Omit<Skill, "code">;
@@ -40,7 +40,7 @@ export class SkillReader {
       );
       problems = parseProblems;
       if (!manifest) return this.#remember(JSON.stringify(problems), () => ({ path, problems }));
-      skill = { ...manifest, path, folder, files, servers: {}, isFromTrustedPlace: isTrusted };
+      skill = { ...manifest, path, folder, sourceFolder, files, servers: {}, isFromTrustedPlace: isTrusted };
     } catch (error) {
       const message = messageOf(error);
       return this.#remember(message, () => ({ path, problems: [{ severity: "error", message }] }));

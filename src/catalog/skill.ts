@@ -51,6 +51,8 @@ export interface Skill extends SkillManifest {
   /** The SKILL.md. */
   path: string;
   folder: string;
+  /** For an installed skill, its folder's name in the source. */
+  sourceFolder?: string;
   /** What the model may read, relative to `folder`, with forward slashes. */
   files: string[];
   servers: Record<string, ServerConfig>;

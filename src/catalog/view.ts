@@ -105,7 +105,9 @@ export class CatalogView {
 function otherSpellings(skills: readonly Skill[]): Map<string, Skill | undefined> {
   const bySpelling = new Map<string, Skill | undefined>();
   for (const skill of skills) {
-    const keys = new Set([basename(skill.folder), skill.name.replace(/^.*:/, ""), ...aliasesOf(skill)].map(skillKey));
+    const keys = new Set(
+      [skill.sourceFolder || basename(skill.folder), skill.name.replace(/^.*:/, ""), ...aliasesOf(skill)].map(skillKey),
+    );
     for (const key of keys) bySpelling.set(key, bySpelling.has(key) ? undefined : skill);
   }
   return bySpelling;

@@ -2,6 +2,9 @@ import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { call } from "skillgate/testing";
 import { describe, expect, test } from "vitest";
+import { Catalog } from "../../src/catalog/catalog.js";
+import { siblingsOf } from "../../src/catalog/conventions/siblings.js";
+import { loadConfig } from "../../src/config/config.js";
 import { adapters, load } from "../support/adapters.js";
 import { skillFile, tempFolder, writeFiles } from "../support/files.js";
 import { gitRepository, newHome } from "../support/install.js";
@@ -179,6 +182,17 @@ test("a Codex plugin's skill gets the files that it shares, and none of another 
   await home.run(["add", source, "--skill", "one"]);
   const files = ["references/a.md", "skills/common.md", "skills/two"];
   expect(files.filter((file) => existsSync(home.path("one", `_plugin/${file}`)))).toEqual(files.slice(0, 2));
+});
+
+test("an installed skill finds a sibling by the folder that it had in the source", async () => {
+  const home = newHome();
+  const source = tempFolder({
+    "one/SKILL.md": skillFile("one", "Read ../oauth/SKILL.md."),
+    "oauth/SKILL.md": skillFile("sign-in"),
+  });
+  await home.run(["add", source]);
+  const { view } = new Catalog(loadConfig({ home: home.folder }));
+  expect(siblingsOf(view.get("one"), view).map(({ name }) => name)).toEqual(["sign-in"]);
 });
 
 test("a plugin's folder that is read in place says what add would bring", async () => {

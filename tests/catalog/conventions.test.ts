@@ -43,6 +43,7 @@ describe("instructions", () => {
     ["Close $issue on $branch, not $issues", "arguments: [issue, branch]", "7 main", "Close 7 on main, not $issues"],
     ["Map `legacy/$1` with `awk '{print $1}'`", hint, "pay", "Map `legacy/pay` with `awk '{print $1}'`"],
     ["Fix $ARGUMENTS\n```sh\necho $1 $2\n```", "", "a b", "Fix a b\n```sh\necho $1 $2\n```"],
+    ["For ${input:Team}", "", "", "For <Team, from the user's request; ask if it is missing>"],
     ["Write \\$ARGUMENTS", "", "a", "Write $ARGUMENTS"],
     ["Fix $ARGUMENTS", "", undefined, "Fix <from the user's request>"],
     ["Fix $ARGUMENTS", "", "x".repeat(2001), "Fix <from the user's request>"],

@@ -17,6 +17,8 @@ export interface FillContext {
 
 const projectFolder = new RegExp(variablePattern("CLAUDE_PROJECT_DIR"), "g");
 const sessionId = new RegExp(variablePattern("(?:CLAUDE|HERMES)_SESSION_ID"), "g");
+/** VS Code asks the user for `${input:name}`. What follows the name is a hint or a default. */
+const input = /\$\{input:([^{}\n]{1,200})\}/g;
 const RUN_FIRST =
   'Before anything else, use run_command for each command below that is marked "output of", and read its output as standing there.';
 /** Other agents' tools whose names do not lead a model to ours. */
@@ -51,7 +53,7 @@ function withVariables(skill: Skill, { catalog, thread }: FillContext): string {
     const place = isCertain ? (found ?? placeOf(path, skill)) : undefined;
     return place && pathForModel(place);
   });
-  return withThreadVariables(body, thread);
+  return withThreadVariables(body, thread).replace(input, "<$1, from the user's request; ask if it is missing>");
 }
 
 /** Clients choose a thread's id, and the result may end up in a command, so a hash stands for it. */

@@ -12,7 +12,7 @@ export const unsupportedWords = {
   "other built-in tools":
     /\b((Enter|Exit)PlanMode|NotebookEdit|Workflow tool|js_repl|image_gen|sandbox_permissions)\b/g,
   "host variables": new RegExp(
-    String.raw`${variablePattern("CLAUDE_(?:PLUGIN_DATA|EFFORT|CONFIG_DIR|ENV_FILE)")}|\$\{(user_config\.\w+|input:\w+|selection)\b`,
+    String.raw`${variablePattern("CLAUDE_(?:PLUGIN_DATA|EFFORT|CONFIG_DIR|ENV_FILE)")}|\$\{(user_config\.\w+|selection)\b`,
     "g",
   ),
   "host folders": /~\/\.(claude|codex|openclaw|clawdbot|copilot)\/(?!skills\b)[\w.-]*\w|\/mnt\/(user-data|data)\b/g,

@@ -87,11 +87,12 @@ export function locate(path: WrittenPath, from: Skill, catalog: CatalogView): Sk
   }
   const inPlugin = posix.join("skills", "this", relative);
   const [name = "", ...file] = rest.replace(/^skills\//, "").split("/");
-  const isOwn = [from.name, basename(from.folder)].some((spelling) => skillKey(spelling) === skillKey(name));
-  // An installed skill has a folder to itself, so its siblings can be found only by name. A family of skills often
-  // has a first word in its names, such as "circleci-config", that their folders lack.
-  const named = isOwn ? from : (catalog.resolve(name) ?? catalog.find(`${from.name.split("-")[0]}-${name}`));
-  const byName = named && { skill: named, file: file.join("/") };
+  const isOwn = [from.name, from.sourceFolder || basename(from.folder)].some(
+    (spelling) => skillKey(spelling) === skillKey(name),
+  );
+  // An installed skill has a folder to itself, so its siblings can be found only by name.
+  const named = isOwn ? from : catalog.resolve(name);
+  const byName = named && (catalog.fileAt(resolve(named.folder, ...file)) ?? { skill: named, file: file.join("/") });
   const isInSkills = inPlugin.startsWith("skills/");
   const candidates = [
     catalog.fileAt(resolve(from.folder, relative)),

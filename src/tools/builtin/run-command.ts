@@ -104,8 +104,8 @@ export const runCommandTool: BuiltInTool = builtInTool({
 /** A script finds a sibling by its folder's name, so a skill appears under that too, where it is free. */
 function skillFolders(skills: Skill[]): SkillFolder[] {
   const folders = new Map(skills.map(({ name, folder }) => [skillKey(name), folder]));
-  for (const { folder } of skills.length > 1 ? skills : []) {
-    const name = basename(folder);
+  for (const { folder, sourceFolder } of skills.length > 1 ? skills : []) {
+    const name = sourceFolder ? skillKey(sourceFolder) : basename(folder);
     if (!folders.has(skillKey(name))) folders.set(name, folder);
   }
   return [...folders].map(([name, folder]) => ({ name, folder }));
