@@ -22,7 +22,7 @@ const shellProgram =
   /^\s*(bun|chromium|curl|docker|ffmpeg|gh|git|jq|libreoffice|magick|node|npm|npx|pandoc|pdfto\w+|pnpm|python3?|qpdf|soffice|tesseract|unzip|uv|wget|zip)\s/gm;
 // Scripts start these only on the system that has them.
 const otherSystems =
-  /^(open|osascript|pbcopy|pbpaste|sips|swift|xdg-open|xclip|wl-copy|cmd|powershell|pwsh|taskkill|wsl\w+)(\.exe)?$/;
+  /^(open|osascript|pbcopy|pbpaste|sips|swift|gtimeout|gsed|xdg-open|xclip|wl-copy|cmd|powershell|pwsh|taskkill|wsl\w+)(\.exe)?$/;
 
 /** What a skill's scripts use, as far as their text shows. */
 export interface ScriptNeeds {

@@ -67,13 +67,15 @@ describe.skipIf(noSandbox)("a skill's home", () => {
   test.skipIf(lacks("python3"))("doctor names what scripts lack, and runs none of them", async () => {
     const skills = demo({
       "demo/scripts/a.py":
-        "import json, absent_module, subprocess\nsubprocess.run(['absent-program'])\nraise SystemExit(1)",
+        "import json, absent_module, subprocess\nsubprocess.run(['absent-program'])\nsubprocess.run(['gtimeout'])\nraise SystemExit(1)",
       "demo/scripts/b.js": 'require("fs"); require("absent-package/part");',
     });
     const { checks } = (await runCommand(["doctor", "--json", "--skills", skills])).json;
     expect(checks.find(({ subject }) => subject === "demo").detail).toContain(
       "lack Node package absent-package, Python module absent_module, program absent-program",
     );
+    // Scripts start this one only on macOS.
+    expect(JSON.stringify(checks)).not.toContain("gtimeout");
   });
 
   test("Chromium takes a screenshot of a local file", { tags: ["browser"] }, async ({ skip }) => {
