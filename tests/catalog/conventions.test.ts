@@ -154,6 +154,7 @@ describe("paths", () => {
       [run("wc -c assets/t.txt"), expect.stringContaining("assets/t.txt is at skills/a/assets/t.txt")],
       [read("../shared-folder/SKILL.md"), expect.stringContaining("Instructions of shared")],
       [read("skills/shared/scripts/s.sh"), "echo shared script"],
+      [read("~/.claude/skills/a/assets/t.txt"), "template"],
       [read("../../references/p.md"), "of the plugin"],
       [read("../shared-folder/mcp.json"), expect.stringContaining("Error")],
       [call("search_files", { glob: "../shared-folder/**" }), "skills/shared/scripts/s.sh"],

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { siblingsOf } from "../../catalog/conventions/siblings.js";
 import { SkillgateError } from "../../util/errors.js";
 import { imageTypeOf, MAX_IMAGE_MEGABYTES } from "../../util/image-type.js";
-import { readablePath, writablePath } from "../file-paths.js";
+import { readablePath, restatePath, writablePath } from "../file-paths.js";
 import type { ToolOutput } from "../tool.js";
 import { writeUserFile } from "../write-back.js";
 import { type BuiltInTool, builtInTool } from "./built-in-tool.js";
@@ -27,7 +27,9 @@ export const readFileTool: BuiltInTool = builtInTool({
     ) || workspace.hasFiles(),
   run: ({ path, offset = 0 }, context, config) =>
     context.workspace.exclusive(async () => {
-      const bytes = await (outerFile(path, context, config)?.read() ?? readBytes(readablePath(path, context), path));
+      // A path such as ~/.claude/skills/pdf/… means the skill, and not the home folder.
+      const outer = outerFile(restatePath(path, context).path, context, config);
+      const bytes = await (outer?.read() ?? readBytes(readablePath(path, context), path));
       const mimeType = isUtf8(bytes) ? undefined : await imageTypeOf(bytes);
       if (mimeType) return image(bytes, mimeType, path);
       const { text, encoding } = await asText(bytes, path);
