@@ -15,6 +15,7 @@ const interpreters: [RegExp, string][] = [
 const shebang = /^#!\s*(?:\S*\/env\s+(?:-S\s+)?|\S*\/)([\w.-]+)/g;
 const nodeImport =
   /(?:\brequire\(\s*|^import\s+|^(?:import|export)\s(?!type\s)[^;"']*?\sfrom\s+)["']((?:@[\w.-]+\/)?\w[\w.-]*)["'/]/gm;
+const runsBun = /\bbun(?: +run)? +\S+\.[cm]?[jt]s\b|\bnpx +-y +bun\b/;
 const programCall =
   /\b(?:subprocess\.\w+\(\s*\[|(?:cmd|command)\s*=\s*\[|(?:spawn|execFile)(?:Sync)?\(|execSync\()\s*["']([a-z][\w.+-]*)["' ]/g;
 // A shell script's own functions and words cannot be told from programs without running it, so only these are looked for.
@@ -46,7 +47,8 @@ export function scriptNeeds(skill: Skill): ScriptNeeds {
     // uv installs what a script declares in this block.
     if (/^# \/\/\/ script$/m.test(text)) needs.programs.push("uv");
     else if (interpreter?.startsWith("python")) needs.pythonScripts.push(file);
-    if (/\.[cm]?[jt]s$/.test(file)) {
+    // Bun fetches what a script imports by itself.
+    if (/\.[cm]?[jt]s$/.test(file) && !runsBun.test(skill.body)) {
       const packages = found(nodeImport).filter((name) => !isBuiltin(name) && name !== "bun");
       needs.nodePackages.push(...packages.map((name): [string, string] => [name, file]));
     }

@@ -10,6 +10,7 @@ import { privatePathsOf } from "../config/private-paths.js";
 import { SkillgateError } from "../util/errors.js";
 import { Home } from "../workspace/home/home.js";
 import { runInHome } from "../workspace/home/run-in-home.js";
+import { packageFoldersOf } from "../workspace/home/skill-packages.js";
 import type { CommandResult } from "../workspace/sandbox/command.js";
 import { sandboxStatus } from "../workspace/sandbox/sandbox.js";
 import { homeFor, ownerOfThread } from "./homes.js";
@@ -119,6 +120,7 @@ async function runCheck(text: string, skill: Skill, data: object, options: Check
     return await runInHome(command, {
       own: new Home(workspace, { owner: "doctor", skill: "doctor", origin: "" }),
       others: [home],
+      packageFolders: packageFoldersOf(skill, home),
       megabytes: homeMegabytes,
     });
   } finally {

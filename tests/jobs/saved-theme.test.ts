@@ -27,10 +27,32 @@ test.skipIf(noSandbox)("a new thread has the theme and the packages that an earl
   expect(installed.status, installed.stderr).toBe(0);
   await call("write_file", { path: "~/.to-html/theme", content: "grace" });
 
+  const { checks } = (await runCommand(["doctor", "--json", "--skills", skills], { env })).json;
+  expect(checks.find(({ subject }) => subject === "to-html").detail).not.toContain("lack");
+
   const used = await sh('node skills/to-html/scripts/main.mjs "$(cat "$HOME/.to-html/theme")"');
   expect(used.stdout, used.stderr).toContain("<p class=grace>");
   expect((await sh("npm install --help >/dev/null; echo > skills/to-html/scripts/main.mjs")).stderr).toContain(
     "Read-only",
   );
   expect(readdirSync(join(skills, "to-html/scripts"))).toEqual(["main.mjs", "package.json"]);
+});
+
+test.skipIf(noSandbox)("Bun is left to fetch the packages of a skill that runs it", async () => {
+  const skills = tempFolder({
+    "to-html/SKILL.md": `${skillFile("to-html")}\nRun npx -y bun scripts/main.ts.`,
+    "to-html/scripts/main.ts": 'import render from "absent-package";',
+  });
+  const { checks } = (await runCommand(["doctor", "--json", "--skills", skills])).json;
+  expect(checks.find(({ subject }) => subject === "to-html").detail).not.toContain("absent-package");
+  const command = "ls skills/to-html; echo $BUN_OPTIONS";
+  const { stdout } = await runCommand([
+    "call",
+    "to-html",
+    "run_command",
+    JSON.stringify({ command }),
+    "--skills",
+    skills,
+  ]);
+  expect(stdout).toContain("--install=fallback");
 });

@@ -12,7 +12,7 @@ const INSTALLS = /\b(?:npm|pnpm|yarn|bun)\b[^;&|\n]*\s(?:install|i|ci|add)(?![\w
 export function packageFoldersOf(
   skill: { folder: string; files: readonly string[] },
   home: Home,
-  commandText: string,
+  commandText = "",
 ): PackageFolder[] {
   const isInstalling = INSTALLS.test(commandText);
   return skill.files.flatMap((file) => {
@@ -20,6 +20,7 @@ export function packageFoldersOf(
     const place = posix.dirname(file);
     const path = join(realpathSync(skill.folder), place);
     if (existsSync(join(path, "node_modules"))) return [];
+    if (!isInstalling && !home.find()) return [];
     const modules = home.packagesFor(place);
     return isInstalling || readdirSync(modules).length > 0 ? [{ path, modules, isInstalling }] : [];
   });

@@ -70,6 +70,8 @@ export function homeVariables(
     NPM_CONFIG_UPDATE_NOTIFIER: "false",
     // Otherwise npx asks the registry on every run. npm itself must see new versions, so it is left alone.
     ...(!/\bnpm\b/.test(text) && { NPM_CONFIG_PREFER_OFFLINE: "true" }),
+    // Bun stops fetching a script's packages when it sees a node_modules above it, and a skill lies in the workspace.
+    ...(text.includes("skills/") && { BUN_OPTIONS: "--install=fallback" }),
     PYTHONPATH: pythonFolder,
     SKILLGATE_HOMES: [own, ...others, homedir()].join(delimiter),
     PIP_DISABLE_PIP_VERSION_CHECK: "1",
