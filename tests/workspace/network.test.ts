@@ -108,6 +108,12 @@ describe.skipIf(noSandbox).each(adapters)("hosts, through $name", ({ start }) =>
     expect([toolCalls[1].result, requests]).toEqual([`It could not reach ${host}: the user has said no.\nran`, []]);
   });
 
+  test("a server lasts through a command that runs npm", async () => {
+    const chat = await start({ skills: skills() });
+    const { toolCalls } = await chat.say("/demo", sh(serve(8123)), sh("command -v npm; curl -sS localhost:8123"), "ok");
+    expect(toolCalls.at(-1).result).toContain("echo from the skill");
+  });
+
   test("a server lasts through a pause, with its skill's files, and ends with the turn", async () => {
     const { host } = await site();
     const chat = await start({ skills: skills() });

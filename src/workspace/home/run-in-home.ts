@@ -68,9 +68,6 @@ async function withHomes(command: Command, own: Home, otherHomes: Home[]): Promi
   return {
     ...command,
     mounts: [...(command.mounts ?? []), { path: folder, access: "write" }, ...readOnly],
-    env: {
-      ...homeVariables({ own: folder, others, pythonFolder, nodeStartUp, isConfined }, command.text),
-      ...command.env,
-    },
+    defaultEnv: homeVariables({ own: folder, others, pythonFolder, nodeStartUp, isConfined }, command.text),
   };
 }

@@ -44,6 +44,8 @@ export interface Command {
   hosts?: HostGrants;
   /** The environment variables that the operator has granted. */
   env: Record<string, string>;
+  /** Variables that grant nothing, so that a change in them ends no server. */
+  defaultEnv?: Record<string, string>;
   timeoutSeconds: number;
   memoryMegabytes: number;
   signal: AbortSignal;

@@ -127,7 +127,11 @@ export async function launch(command: Command, confinement: Confinement | undefi
     return await withScratch((scratch) => {
       makeHome(join(scratch, "tmp", ".home"));
       mkdirSync(join(scratch, "shm"));
-      const env = { ...cleanEnvironment(hasMounts ? COMMAND_TMP : join(scratch, "tmp")), ...command.env };
+      const env = {
+        ...cleanEnvironment(hasMounts ? COMMAND_TMP : join(scratch, "tmp")),
+        ...command.defaultEnv,
+        ...command.env,
+      };
       if (!confinement) return supervise(shellLine(command), env, command, scratch);
       const view = hostView(searchPath(), command.privatePaths);
       const args = (hasMounts ? bubblewrapArguments : seatbeltArguments)(command, view, scratch);
