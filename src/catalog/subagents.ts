@@ -8,12 +8,17 @@ const questionTool = /AskUserQuestion|\bask_user\b|request_user_input|ask_follow
 
 const viewsWithStubs = new WeakMap<CatalogView, CatalogView>();
 
-export function wantsSubagents({ allowedTools, includeTools, body }: Skill): boolean {
-  return [...allowedTools, ...includeTools].some((name) => subagentTool.test(name)) || subagentWords.test(body);
+export function wantsSubagents(skill: Skill): boolean {
+  return toolsNamedBy(skill).some((name) => subagentTool.test(name)) || subagentWords.test(skill.body);
 }
 
-export function wantsQuestions({ allowedTools, includeTools, body }: Skill): boolean {
-  return [...allowedTools, ...includeTools, body].some((text) => questionTool.test(text));
+export function wantsQuestions(skill: Skill): boolean {
+  return [...toolsNamedBy(skill), skill.body].some((text) => questionTool.test(text));
+}
+
+/** A forked skill's `tools` are for its sub-agent, and not for the agent that holds its stub. */
+function toolsNamedBy({ allowedTools, includeTools, toolLimits, isStub }: Skill): string[] {
+  return [...allowedTools, ...includeTools, ...(isStub ? [] : (toolLimits?.only ?? []))];
 }
 
 /** The catalog as an agent that can delegate has it: loading a forked skill brings only the advice to delegate. */

@@ -22,8 +22,8 @@ export async function nextReply(step: Step, binding: Binding, access: ModelAcces
     reply = await replyOrGiveUp(step, binding, access);
     return reply;
   } finally {
-    // An answer, a failure and a cancel all end the turn, unless they are only a sub-agent's.
-    if (!reply?.tool_calls?.length && !step.thread.options.subagent) await step.thread.endTurn();
+    // An answer, a failure and a cancel all end the turn.
+    if (!reply?.tool_calls?.length) await step.thread.endTurn();
   }
 }
 

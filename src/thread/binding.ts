@@ -25,8 +25,7 @@ export async function deriveBinding(thread: ThreadSkills, loadedSkills: readonly
   };
   const toolsBySkill = new Map(await Promise.all(skills.map(async (skill) => [skill, await toolsOf(skill)] as const)));
   mergeSameEndpoints(toolsBySkill);
-  // The limits are those of the skills that a sub-agent started with, so unloading one does not lift them.
-  const limiting = thread.skillsNamed(thread.options.subagent?.skills ?? []);
+  const limiting = thread.options.subagent?.limitedBy ?? [];
   const tools = [...commonTools(thread, skills), ...[...toolsBySkill.values()].flat()].filter((tool) =>
     limiting.every((skill) => mayHave(skill, tool)),
   );

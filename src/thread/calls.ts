@@ -75,11 +75,14 @@ export async function abandonCalls(thread: ThreadSkills, calls: readonly ToolCal
   const undecided = Object.entries(waiting).filter(([, { questions, isQueued }]) => questions.length > 0 || isQueued);
   return new Map(
     undecided.map(([id, { steps, questions, subagent, stoppedCommands = {} }]) => {
-      if (subagent)
+      if (subagent) {
+        // The model has not seen the request, and the user's new message may be the answer to it.
+        const asked = questions.map(({ description }) => `\n${description}`).join("");
         return [
           id,
-          "Error: The user did not answer the sub-agent's request, so it stopped there. Its earlier work stands.",
+          `Error: The sub-agent stopped, because the user sent a new message in place of a decision. Its earlier work stands.${asked}`,
         ];
+      }
       if (questions.length && questions.every(({ name }) => name === "ask_user"))
         return [id, "The user did not pick an option. Their next message may be the answer."];
       const finished = steps.flatMap(({ name, ok }) => (ok ? [name] : []));

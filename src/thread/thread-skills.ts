@@ -54,6 +54,17 @@ export interface ThreadServices extends CallServices {
 
 export type RunSubagent = (parent: ThreadSkills, job: Delegation, context: CallContext) => Promise<ToolOutput>;
 
+export interface Subagent {
+  depth: number;
+  /** It starts with these skills loaded. */
+  skills: string[];
+  /** The skills whose tool limits bind it: those that it, and each sub-agent above it, started with. */
+  limitedBy: Skill[];
+  maxModelCalls: number;
+  /** Its commands belong to the main agent's turn, and so share that turn's hosts and servers. */
+  turnOwner: string;
+}
+
 export interface ThreadOptions {
   id: string;
   /** The agent's place in a parent graph, whose parallel branches may each run it. */
@@ -80,8 +91,8 @@ export interface ThreadOptions {
   reportedLoads?: Set<string>;
   /** Absent where the adapter has no model that can work as a sub-agent. */
   runSubagent?: RunSubagent;
-  /** Set when this is a sub-agent. It starts with these skills loaded. */
-  subagent?: { depth: number; skills: string[]; maxModelCalls: number };
+  /** Set when this is a sub-agent. */
+  subagent?: Subagent;
   /** Changes or drops each event, as a sub-agent's are put beneath the call that started it. */
   mapEvent?(event: EventBody): EventBody | undefined;
   traceCall?: TraceCall;
@@ -238,17 +249,18 @@ export class ThreadSkills implements SkillActions {
     return grantedPermissions(this);
   }
 
-  get #turnOwner(): string {
-    return this.options.isNamespacePerCall ? this.options.id : this.branch;
+  get turnOwner(): string {
+    const { id, isNamespacePerCall, subagent } = this.options;
+    return subagent?.turnOwner ?? (isNamespacePerCall ? id : this.branch);
   }
 
   commandTurn(): Promise<CommandTurn> {
-    return this.services.commandTurns.open(this.#turnOwner, this.#trace);
+    return this.services.commandTurns.open(this.turnOwner, this.#trace);
   }
 
-  /** Ends what the turn's commands have left running. */
-  endTurn(): Promise<void> {
-    return this.services.commandTurns.end(this.#turnOwner);
+  /** Ends what the turn's commands have left running. The turn outlasts a sub-agent. */
+  async endTurn(): Promise<void> {
+    if (!this.options.subagent) await this.services.commandTurns.end(this.turnOwner);
   }
 
   hasSucceeded(toolName: string): boolean {

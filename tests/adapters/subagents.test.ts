@@ -1,4 +1,5 @@
-import { Command, MemorySaver } from "@langchain/langgraph";
+import { tool } from "@langchain/core/tools";
+import { Command, interrupt, MemorySaver } from "@langchain/langgraph";
 import { call, scriptedModel } from "skillgate/testing";
 import { describe, expect, test, vi } from "vitest";
 import { adapters, load } from "../support/adapters.js";
@@ -53,6 +54,23 @@ describe.each(adapters)("$name", ({ name, create, start }) => {
     expect(toolCalls.map(({ result }) => result)).toEqual(["Met", "Met", expect.stringContaining("only 2 sub-agents")]);
   });
 
+  test("of two that pause together, only the approved one's call runs", async () => {
+    const { skills, runs } = forked([payTool]);
+    const chat = await start({ skills });
+    const calls = ["Ann", "Bob"].flatMap((name) => delegate(name).calls);
+    const pay = ({ text }) => call("pay", { to: /Ann|Bob/.exec(text)[0] });
+    await chat.say("/demo", { calls }, pay, pay);
+    await chat.decide([{ type: "reject" }, { type: "approve" }], "Over", "Over", "Done");
+    expect(runs()).toEqual(["pay Bob"]);
+  });
+
+  test("it may ask if its tools say so, and a new message reaches the parent with the question", async () => {
+    const chat = await start({ skills: demoSkill([], { extra: "context: fork\ntools: AskUserQuestion" }).skills });
+    const asked = await chat.say("/demo", delegate("Paint"), call("ask_user", { question: "Which colour?" }));
+    expect(asked.modelCalls.map(({ tools }) => tools.includes("ask_user"))).toEqual([false, true]);
+    expect((await chat.say("Blue", "ok")).modelCalls[0].text).toMatch(/Which colour\?.*Blue/s);
+  });
+
   test("ask_user pauses, and takes an option's number, free text or a new message", async () => {
     const chat = await start({ skills: demoSkill([], { extra: "allowed-tools: AskUserQuestion" }).skills });
     const question = call("ask_user", { question: "Which?", options: ["Red", "Blue"] });
@@ -73,6 +91,23 @@ test("a sub-agent gets no skill that only the user may load, and is held to its 
   expect(named.toolCalls[0].result).toContain("Only the user");
   const loaded = await chat.say("/demo", delegate("Pay"), call("pay", { to: "a" }), call("pay", { to: "b" }), "ok");
   expect([loaded.toolCalls[0].result, runs()]).toEqual([expect.stringMatching(/did not finish.*2 model calls/), []]);
+});
+
+test("a sub-agent cannot shed its tool limits by delegating", async () => {
+  const files = { "reader/SKILL.md": skillFile("reader", undefined, "context: fork\ntools: look, Task") };
+  const { skills } = demoSkill([lookTool, payTool], { files });
+  const chat = await graph.start({ skills, subagents: { maxDepth: 2 } });
+  const { modelCalls } = await chat.say("/reader", delegate("Read", ["reader"]), delegate("Pay"), "a", "b", "c");
+  expect(modelCalls.slice(1, 3).map(({ tools }) => tools)).toEqual([["delegate"], ["look"]]);
+});
+
+test("a host's tool that interrupts fails in a sub-agent, which goes on", async () => {
+  const schema = { type: "object", properties: {} };
+  const tools = [tool(() => interrupt("Sure?"), { name: "confirm", description: "Asks.", schema })];
+  const chat = await graph.start({ skills: forked([payTool]).skills, tools });
+  await chat.say("/demo", delegate("Pay"), call("pay", { to: "Ann" }));
+  const turn = await chat.decide([{ type: "approve" }], call("confirm"), "Not confirmed", "Done");
+  expect([turn.waiting, turn.modelCalls[1].text]).toEqual([undefined, expect.stringContaining("to the main agent")]);
 });
 
 test("with no sub-agents, a forked skill loads like any other", async () => {

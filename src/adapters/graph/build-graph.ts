@@ -2,7 +2,7 @@
 import { type BaseMessage, SystemMessage, ToolMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { StructuredToolInterface } from "@langchain/core/tools";
-import { END, type LangGraphRunnableConfig, START, StateGraph } from "@langchain/langgraph";
+import { END, isGraphInterrupt, type LangGraphRunnableConfig, START, StateGraph } from "@langchain/langgraph";
 import { saveLongPastes } from "../../context/long-pastes.js";
 import type { SendRequest } from "../../context/model-call.js";
 import { nextReply } from "../../context/next-reply.js";
@@ -10,6 +10,7 @@ import type { Step } from "../../context/request.js";
 import type { ModelSource } from "../../models/model-source.js";
 import type { RunSubagent, ThreadOptions, ThreadServices } from "../../thread/thread-skills.js";
 import { hostSource } from "../../tools/sources/host-tool.js";
+import { SkillgateError } from "../../util/errors.js";
 import { askPerson } from "./approvals.js";
 import { openStep, replyUpdate, skillsNode, toolsNode, unansweredCalls } from "./nodes.js";
 import { AgentState, type ThreadState, type ThreadUpdate } from "./state.js";
@@ -52,13 +53,21 @@ export function buildGraph(
       const toolSource = hostSource(hostTools, {
         // The host's tool gets the same runtime as it would from LangGraph's ToolNode.
         invoke: (tool, args, { callId: id, signal }) =>
-          tool.invoke({ type: "tool_call", id, name: tool.name, args }, {
-            ...config,
-            signal,
-            config,
-            toolCallId: id,
-            state,
-          } as RunnableConfig),
+          tool
+            .invoke({ type: "tool_call", id, name: tool.name, args }, {
+              ...config,
+              signal,
+              config,
+              toolCallId: id,
+              state,
+            } as RunnableConfig)
+            .catch((error) => {
+              // LangGraph resumes an interrupt from a checkpoint. A sub-agent has none, so all its calls would run again.
+              if (!subagent || !isGraphInterrupt(error)) throw error;
+              throw new SkillgateError(
+                `${tool.name} stopped to ask a person, which it cannot do in a sub-agent. Leave it to the main agent.`,
+              );
+            }),
       });
       const runSubagent = subagentsOf(services, hostTools, models, state.messages);
       return run(openStep(services, state, config, { ...subagent, toolSource, runSubagent }), config);

@@ -55,7 +55,13 @@ export function subagentRunner(runGraph: RunGraph, history: BaseMessage[]): RunS
     const options: ThreadOptions = {
       ...inherited,
       namespace: `${namespace}|${callId}`,
-      subagent: { depth: (subagent?.depth ?? 0) + 1, skills, maxModelCalls },
+      subagent: {
+        depth: (subagent?.depth ?? 0) + 1,
+        skills,
+        limitedBy: [...(subagent?.limitedBy ?? []), ...parent.skillsNamed(skills)],
+        maxModelCalls,
+        turnOwner: parent.turnOwner,
+      },
       // If this call is a replay, the gate has refused it already.
       isCleanStart: true,
       signal,
@@ -69,11 +75,12 @@ export function subagentRunner(runGraph: RunGraph, history: BaseMessage[]): RunS
     // The host's system messages may restrict what the agent does, so they bind the sub-agent too.
     const opening = [
       ...history.filter(({ type }) => type === "system"),
-      new SystemMessage(ROLE),
+      ...(subagent ? [] : [new SystemMessage(ROLE)]),
       new HumanMessage(task),
     ];
     const messages = paused ? mapStoredMessagesToChatMessages(paused.messages) : opening;
-    let state = { ...readState(paused?.state), permissions: parent.state.permissions };
+    const { permissions, skillVersions } = parent.state;
+    let state = { ...readState(paused?.state ?? { skillVersions }), permissions };
     const resumed = new ThreadSkills(parent.services, { ...options, state });
     const questionsOf = (thread: ThreadSkills): Question[] =>
       thread.openQuestions.map((each) => forwarded(each, callId));
