@@ -144,6 +144,19 @@ test("testEvals defines a test for each case, which fails as the case does", asy
   await expect(defined.get("shop: quote")()).rejects.toThrow("The recording is stale");
 });
 
+test("a replay's checks see a sub-agent's calls, as the recorded run's did", async () => {
+  await standInModel();
+  const prompt = doing(load("shop"), ["delegate", { task: doing("quote"), skills: ["shop"] }]);
+  const evals = [
+    { id: "wanted", prompt, expect_tools: ["delegate", "quote", "price"], expect_files: ["quote.txt"] },
+    { id: "forbidden", prompt, forbidden_tools: ["price"] },
+  ];
+  const { run } = shop(evals, { "shop/SKILL.md": skillFile("shop", undefined, "context: fork") });
+  const reasons = reasonsOf(await run({ record: true }));
+  expect(reasons).toEqual({ wanted: "", forbidden: expect.stringContaining("price") });
+  expect(reasonsOf(await run({ replay: true }))).toEqual(reasons);
+});
+
 test.skipIf(lacks("a sandbox", (await sandboxStatus()).ok))("a command is recorded, and replayed", async () => {
   await standInModel();
   const prompt = doing(load("shop"), ["run_command", { command: "echo 42 > out.txt" }]);

@@ -114,6 +114,16 @@ describe.skipIf(noSandbox).each(adapters)("hosts, through $name", ({ start }) =>
     expect(toolCalls.at(-1).result).toContain("echo from the skill");
   });
 
+  test("a sub-agent shares its parent's turn: the allowed hosts, and the servers, which end with it", async () => {
+    const { host } = await site();
+    const chat = await start({ skills: skills(), subagents: { enabled: true } });
+    await chat.say("/demo", call("delegate", { task: "Serve", skills: ["demo"] }), sh(serve(8123)), sh(get(host)));
+    const local = sh("curl -sS localhost:8123");
+    const { toolCalls } = await chat.decide([{ type: "approve" }], "Serving", local, sh(get(host)), "ok");
+    expect(toolCalls.map(({ result }) => result)).toEqual(["Serving", "echo from the skill", "greeting"]);
+    expect((await chat.say("again", local, "ok")).toolCalls).toMatchObject([{ ok: false }]);
+  });
+
   test("a server lasts through a pause, with its skill's files, and ends with the turn", async () => {
     const { host } = await site();
     const chat = await start({ skills: skills() });

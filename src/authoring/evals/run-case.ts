@@ -66,6 +66,7 @@ export function runCase(test: EvalCase, bench: Bench): Promise<Attempt> {
     }
     const attempt = grade(test, bench, played, { verdicts, cost, notes: live.notes(), error });
     if (!recorder || attempt.run.verdict === "errored") return attempt;
+    recorder.noteSubagents(played.events);
     const involved = Object.keys(recorder.heard.tools);
     const heard = { replies: played.turns.flatMap(repliesOf), ...recorder.heard, verdicts, notes: live.notes() };
     const hashes = restsOn(skill, test, involved, runtime.catalog.view);

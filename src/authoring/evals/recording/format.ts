@@ -27,6 +27,8 @@ const result = call.extend({
   /** The calls that it made, and the files that it wrote. */
   calls: z.array(call).optional(),
   files: z.array(z.string()).optional(),
+  /** For `delegate`: the sub-agent's loads and calls, which the checks look at. */
+  events: z.array(object).optional(),
 });
 
 const runSchema = z.object({

@@ -1,6 +1,7 @@
 import { raceWithSignal } from "@langchain/core/runnables";
 import type { Skill } from "../../../catalog/skill.js";
 import { metadataOf } from "../../../context/message-metadata.js";
+import type { AgentEvent } from "../../../telemetry/events.js";
 import { endsCall, OutcomeUnknown } from "../../../tools/pipeline/call-errors.js";
 import type { CallContext, Tool, ToolRequest } from "../../../tools/tool.js";
 import { messageOf } from "../../../util/errors.js";
@@ -12,6 +13,7 @@ import { type RecordedResult, type RecordedRun, toolEntry } from "./format.js";
 /** Notes all that another environment does. */
 export class Recorder implements EvalEnvironment {
   readonly heard: Pick<RecordedRun, "tools" | "results" | "rejected"> = { tools: {}, results: [], rejected: [] };
+  readonly #callIds = new Map<RecordedResult, string>();
 
   constructor(private readonly environment: EvalEnvironment) {}
 
@@ -40,8 +42,24 @@ export class Recorder implements EvalEnvironment {
     return this.environment.notes();
   }
 
+  /** Puts each sub-agent's events with the result of its call, since no sub-agent runs in a replay. */
+  noteSubagents(events: AgentEvent[]): void {
+    let inner: AgentEvent[] = [];
+    for (const event of events.filter(({ type }) => /^(tool_started|tool_finished|skill_loaded)$/.test(type))) {
+      if (event.parent) inner.push(event);
+      if (event.parent || event.type !== "tool_finished") continue;
+      // Some providers use a call's id again in a later reply.
+      const own = inner.filter(({ parent }) => `${parent}/`.startsWith(`${event.id}/`));
+      inner = inner.filter((each) => !own.includes(each));
+      const [result] = [...this.#callIds].find(([{ events }, id]) => id === event.id && !events) ?? [];
+      if (result && event.tool === result.name)
+        result.events = own.map(({ v: _v, thread: _thread, trace: _trace, time: _time, ...body }) => body);
+    }
+  }
+
   #wrap(tool: Tool): Tool {
     const { results } = this.heard;
+    const callIds = this.#callIds;
     return {
       ...tool,
       async run(args, context) {
@@ -55,7 +73,9 @@ export class Recorder implements EvalEnvironment {
           return context.call(inner, innerArgs);
         };
         const note = (status: RecordedResult["status"], text: string): void => {
-          results.push({ name, args, status, text, calls, files: workspace.changedSince(before) });
+          const result = { name, args, status, text, calls, files: workspace.changedSince(before) };
+          results.push(result);
+          if (tool.isBuiltIn && tool.name === "delegate") callIds.set(result, context.callId);
         };
         try {
           const output = await raceWithSignal(tool.run.call(this, args, { ...context, call }), signal);

@@ -1,6 +1,7 @@
 import { AIMessage } from "@langchain/core/messages";
 import type { Skill } from "../../../catalog/skill.js";
 import { type ScriptedModel, scriptedModel } from "../../../models/scripted-model.js";
+import type { EventBody } from "../../../telemetry/events.js";
 import { OutcomeUnknown } from "../../../tools/pipeline/call-errors.js";
 import type { Tool } from "../../../tools/tool.js";
 import { SkillgateError } from "../../../util/errors.js";
@@ -64,6 +65,7 @@ export class Replayer implements EvalEnvironment {
     for (const inner of result.calls ?? []) await call(inner.name, inner.args);
     // A call beside this one, with the same arguments, may have taken the result meanwhile.
     if (!this.#unused.delete(result)) return this.#play(args, context);
+    for (const event of result.events ?? []) context.emit(event as EventBody);
     for (const file of result.files ?? []) await workspace.write(file, "");
     if (result.status === "ok") return { text: result.text };
     throw result.status === "unknown" ? new OutcomeUnknown(result.text) : new SkillgateError(result.text);
