@@ -21,6 +21,11 @@ function toolsNamedBy({ allowedTools, includeTools, toolLimits, isStub }: Skill)
   return [...allowedTools, ...includeTools, ...(isStub ? [] : (toolLimits?.only ?? []))];
 }
 
+/** Claude Code reports these figures for each sub-agent, and some skills record them. */
+export function wantsSubagentUsage({ body }: Skill): boolean {
+  return /\b(total_tokens|duration_ms)\b/.test(body);
+}
+
 /** The catalog as an agent that can delegate has it: loading a forked skill brings only the advice to delegate. */
 export function withForkStubs(view: CatalogView): CatalogView {
   let stubbed = viewsWithStubs.get(view);

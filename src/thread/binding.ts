@@ -54,6 +54,7 @@ export function commonTools(thread: ThreadSkills, loadedSkills: readonly Skill[]
     workspace,
     needsSearch: thread.needsSearch,
     canDelegate: thread.canDelegate,
+    parentTools: options.subagent?.parentTools ?? [],
   };
   return thread.toolSources.flatMap((source) => source.commonTools?.(situation) ?? []);
 }

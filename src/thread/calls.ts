@@ -108,6 +108,7 @@ function scopeOf(thread: ThreadSkills, binding: Binding): Omit<CallScope, "pendi
     threadSkills: thread,
     traceCall: thread.options.traceCall,
     isInSubagent: thread.options.subagent !== undefined,
+    parentSkills: thread.skillsNamed(thread.options.subagent?.parentSkills ?? []),
     callers: [],
     emit,
     signal,

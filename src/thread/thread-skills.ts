@@ -58,6 +58,10 @@ export interface Subagent {
   depth: number;
   /** It starts with these skills loaded. */
   skills: string[];
+  /** The skills of the agents above it. It may use their files and homes. */
+  parentSkills: string[];
+  /** The built-in tools that its parent has. */
+  parentTools: string[];
   /** The skills whose tool limits bind it: those that it, and each sub-agent above it, started with. */
   limitedBy: Skill[];
   maxModelCalls: number;

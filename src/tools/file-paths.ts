@@ -22,14 +22,17 @@ export function modelPath(skill: Skill, file: string): string {
 }
 
 /** Without a catalog, only the given skills can be reached. */
-type ReadScope = Pick<CallScope, "skills" | "workspace"> & Partial<Pick<CallScope, "catalog">>;
+type ReadScope = Pick<CallScope, "skills" | "workspace"> & Partial<Pick<CallScope, "catalog" | "parentSkills">>;
+
+/** The skills whose files a call may use: the loaded ones, a parent agent's, and those that they refer to. */
+export function skillsInReach({ skills, parentSkills = [], catalog = new CatalogView(skills) }: ReadScope): Skill[] {
+  return reachableSkills([...skills, ...parentSkills], catalog);
+}
 
 /** The file that the model means by a path which it copied from a skill. The newest loaded skill is tried first. */
-export function locateInSkills(
-  path: WrittenPath,
-  { skills, catalog = new CatalogView(skills) }: ReadScope,
-): SkillFile | undefined {
-  const reachable = reachableSkills(skills, catalog);
+export function locateInSkills(path: WrittenPath, scope: ReadScope): SkillFile | undefined {
+  const { skills, catalog = new CatalogView(skills) } = scope;
+  const reachable = skillsInReach(scope);
   for (const from of [...skills.toReversed(), ...reachable.slice(skills.length)]) {
     const found = locate(path, from, catalog);
     // A skill that only the user may load stays out of sight, unless a loaded one refers to it.
@@ -69,7 +72,7 @@ export function writablePath(path: string, { skills, workspace }: Pick<CallScope
 
 /** The real path of a file that the model may read: under `skills/` a loaded skill's or its sibling's, else the workspace's. */
 export function readablePath(path: string, scope: ReadScope): string {
-  const { skills, workspace, catalog } = scope;
+  const { skills, workspace } = scope;
   const restated = restatePath(path, scope);
   const clean = cleanPath(restated.path);
   const [, name, rest = clean] = /^skills\/([^/]+)\/(.+)$/.exec(clean) ?? [];
@@ -84,8 +87,7 @@ export function readablePath(path: string, scope: ReadScope): string {
   // Instructions name their files relative to the skill, so a bare path is tried there too.
   const fits = (each: Skill): boolean =>
     (!name || skillKey(each.name) === skillKey(name)) && [...each.files, "SKILL.md"].includes(rest);
-  const skill =
-    [...skills, restated.skill ?? []].flat().findLast(fits) ?? (catalog && reachableSkills(skills, catalog).find(fits));
+  const skill = [...skills, restated.skill ?? []].flat().findLast(fits) ?? skillsInReach(scope).find(fits);
   if (!skill) {
     const files = [
       ...workspace.snapshot().keys(),

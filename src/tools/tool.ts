@@ -79,6 +79,8 @@ export interface Situation {
   needsSearch: boolean;
   /** There is a model for a sub-agent, and the limit on depth allows one. */
   canDelegate: boolean;
+  /** In a sub-agent, the built-in tools that its parent has. */
+  parentTools: readonly string[];
   workspace: Workspace;
 }
 
@@ -190,6 +192,8 @@ export interface CallScope extends Binding {
   /** The call is being run again after a crash or a cancel, so it may already have taken effect. */
   isReplay: boolean;
   isInSubagent: boolean;
+  /** In a sub-agent, the skills of its parent, whose files its task may name. They are not loaded here. */
+  parentSkills: readonly Skill[];
   traceCall?: TraceCall;
   /** The calls that this one is made from, outermost first. */
   callers: readonly ToolCall[];

@@ -10,6 +10,7 @@ import {
 } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { getConfig } from "@langchain/langgraph";
+import { wantsSubagentUsage } from "../../catalog/subagents.js";
 import type { EventBody } from "../../telemetry/events.js";
 import { applyUpdate, readState, type SkillsState } from "../../thread/state.js";
 import { type RunSubagent, type ThreadOptions, ThreadSkills } from "../../thread/thread-skills.js";
@@ -34,6 +35,7 @@ interface PausedSubagent {
   state: SkillsState;
   messages: StoredMessage[];
   files: string[];
+  usage?: { tokens: number; milliseconds: number };
 }
 
 /** Runs `delegate` calls on our own graph. `history` is the conversation of the agent that delegates. */
@@ -43,6 +45,12 @@ export function subagentRunner(runGraph: RunGraph, history: BaseMessage[]): RunS
     if (placeInTurn(history, callId) >= maxPerTurn)
       throw new SkillgateError(`One turn may start only ${maxPerTurn} sub-agents. Do the rest yourself.`);
 
+    const paused = pending.subagent as PausedSubagent | undefined;
+    const usage = { tokens: 0, milliseconds: 0, ...paused?.usage };
+    const bound = await parent.tools();
+    const parentTools = [...bound.tools.values()].flatMap(({ isBuiltIn, name }) => (isBuiltIn ? [name] : []));
+    const loaded = bound.skills.flatMap(({ isStub, name }) => (isStub ? [] : [name]));
+    const parentSkills = [...loaded, ...(parent.options.subagent?.parentSkills ?? [])];
     let hasStopped = false;
     const { namespace, subagent, mapEvent = (event: EventBody): EventBody | undefined => event } = parent.options;
     const {
@@ -58,6 +66,8 @@ export function subagentRunner(runGraph: RunGraph, history: BaseMessage[]): RunS
       subagent: {
         depth: (subagent?.depth ?? 0) + 1,
         skills,
+        parentSkills,
+        parentTools,
         limitedBy: [...(subagent?.limitedBy ?? []), ...parent.skillsNamed(skills)],
         maxModelCalls,
         turnOwner: parent.turnOwner,
@@ -67,11 +77,11 @@ export function subagentRunner(runGraph: RunGraph, history: BaseMessage[]): RunS
       signal,
       mapEvent(event) {
         hasStopped ||= event.type === "turn_stopped";
+        if (event.type === "model_finished") usage.tokens += event.inputTokens + event.outputTokens;
         return /^turn_/.test(event.type) ? undefined : mapEvent(nested(event, callId));
       },
     };
 
-    const paused = pending.subagent as PausedSubagent | undefined;
     // The host's system messages may restrict what the agent does, so they bind the sub-agent too.
     const opening = [
       ...history.filter(({ type }) => type === "system"),
@@ -79,8 +89,8 @@ export function subagentRunner(runGraph: RunGraph, history: BaseMessage[]): RunS
       new HumanMessage(task),
     ];
     const messages = paused ? mapStoredMessagesToChatMessages(paused.messages) : opening;
-    const { permissions, skillVersions } = parent.state;
-    let state = { ...readState(paused?.state ?? { skillVersions }), permissions };
+    const { skillVersions } = parent.state;
+    let state = { ...readState(paused?.state ?? { skillVersions }), permissions: parent.permissions() };
     const resumed = new ThreadSkills(parent.services, { ...options, state });
     const questionsOf = (thread: ThreadSkills): Question[] =>
       thread.openQuestions.map((each) => forwarded(each, callId));
@@ -88,7 +98,9 @@ export function subagentRunner(runGraph: RunGraph, history: BaseMessage[]): RunS
 
     const before = workspace.snapshot();
     const config = { signal, callbacks: withoutMessageStreams(), recursionLimit: 10 * (maxModelCalls + 1) };
+    const startedAt = performance.now();
     const { messages: after, ...ended } = await runGraph({ ...state, messages }, options, config);
+    usage.milliseconds += Math.round(performance.now() - startedAt);
     const files = [...new Set([...(paused?.files ?? []), ...workspace.changedSince(before)])];
 
     const questions = questionsOf(new ThreadSkills(parent.services, { ...options, state: ended }));
@@ -97,11 +109,15 @@ export function subagentRunner(runGraph: RunGraph, history: BaseMessage[]): RunS
         state: ended,
         messages: mapChatMessagesToStoredMessages(after),
         files,
+        usage,
       } satisfies PausedSubagent;
       askAll(pending, questions);
     }
     const written = files.length ? `\n\nFiles written meanwhile: ${files.slice(0, LISTED_FILES).join(", ")}` : "";
-    const text = (after.at(-1)?.text ?? "").replace(" Send another message to go on.", "") + written;
+    const used = bound.skills.some(wantsSubagentUsage)
+      ? `\n\ntotal_tokens: ${usage.tokens}, duration_ms: ${usage.milliseconds}`
+      : "";
+    const text = (after.at(-1)?.text ?? "").replace(" Send another message to go on.", "") + written + used;
     if (hasStopped) throw new SkillgateError(`The sub-agent did not finish. ${text}`);
     return { text };
   };

@@ -1,4 +1,5 @@
 import type { AgentEvent } from "../../telemetry/events.js";
+import { SubagentLabels } from "../../telemetry/subagent-labels.js";
 import { isRecord } from "../../util/json.js";
 import { plain, plainLine } from "./plain.js";
 import { cut } from "./table.js";
@@ -17,6 +18,8 @@ const MAIN_ARGUMENTS = new Map([
   ["read_file", "path"],
   ["write_file", "path"],
   ["edit_file", "path"],
+  ["delegate", "task"],
+  ["ask_user", "question"],
 ]);
 
 interface ProgressLine {
@@ -34,6 +37,7 @@ export class TurnProgress {
   readonly #ended = new Map<string, { command: string; ok: boolean }>();
   /** The call that the last printed line is about. */
   #lastCall: string | undefined;
+  readonly #labels = new SubagentLabels();
 
   /** @param unfoldHint Tells how to see the lines that are folded away. */
   constructor(
@@ -62,7 +66,7 @@ export class TurnProgress {
   };
 
   #lineFor(event: AgentEvent): ProgressLine | undefined {
-    const indent = event.parent ? "  " : "";
+    const indent = event.parent ? `  ${this.#labels.prefixOf(event)}` : "";
     switch (event.type) {
       case "skill_loaded":
         return { text: indent + plainLine(`+ Loaded ${event.skill} ${describeTools(event.tools)}`) };
@@ -71,13 +75,13 @@ export class TurnProgress {
       case "tool_started":
         if (this.#running.has(event.id)) return undefined;
         this.#running.add(event.id);
-        return { text: callLine(`${indent}* ${plainLine(event.tool)}`, mainArgument(event)) };
+        return { text: callLine(`${indent}* ${plainLine(this.#labels.ofCall(event))}`, mainArgument(event)) };
       case "tool_progress": {
         const { tool, progress, total, message = "" } = event;
         return { text: cutToScreen(`  ${plainLine(`${tool} ${progress}${total ? `/${total}` : ""} ${message}`)}`) };
       }
       case "tool_finished":
-        return this.#finish(event);
+        return this.#finish(event, indent);
       case "turn_stopped":
       case "notice":
         return { text: plainLine(`! ${event.message}`), isWarning: true };
@@ -86,7 +90,7 @@ export class TurnProgress {
     }
   }
 
-  #finish(event: Extract<AgentEvent, { type: "tool_finished" }>): ProgressLine | undefined {
+  #finish(event: Extract<AgentEvent, { type: "tool_finished" }>, indent: string): ProgressLine | undefined {
     const { id, tool, parent, ok, outcome, result } = event;
     this.#running.delete(id);
     const hasOutput = tool === "run_command" && !parent && (ok || outcome === "failed");
@@ -94,7 +98,7 @@ export class TurnProgress {
     if (ok || outcome === "cancelled") return undefined;
     const error = result.replace(/^Error: /, "");
     const what = outcome === "rejected" ? "was rejected." : `failed: ${hasOutput ? error.split("\n")[0] : error}`;
-    return { text: cut(plainLine(`! ${tool} ${what}`), ERROR_WIDTH), isWarning: true };
+    return { text: indent + cut(plainLine(`! ${this.#labels.ofCall(event)} ${what}`), ERROR_WIDTH), isWarning: true };
   }
 
   #fold(output: string[]): string[] {

@@ -1,5 +1,6 @@
 import { SkillgateError } from "../../util/errors.js";
 import type { AgentEvent } from "../events.js";
+import { SubagentLabels } from "../subagent-labels.js";
 import type { EventSource } from "./event-source.js";
 
 /** The events of one turn. */
@@ -61,14 +62,15 @@ export function timelineRows(events: AgentEvent[]): TimelineRow[] {
     if (outer) inner.began = Math.max(inner.began, outer.began + 0.1);
   }
   timed.sort((a, b) => a.began - b.began);
+  const labels = new SubagentLabels();
   const rows = timed.flatMap(({ event, began }) => {
-    const [what, ...details] = describe(event) ?? [];
+    const [what, ...details] = describe(event, labels) ?? [];
     const at = `+${((began - (timed[0]?.began ?? began)) / 1000).toFixed(2)}s`;
     return what
       ? [
           {
             at,
-            what: `${event.parent ? "↳ " : ""}${what}`,
+            what: `${event.parent ? "↳ " : ""}${labels.prefixOf(event)}${what}`,
             detail: details.filter(Boolean).join("\n"),
             ok: !isFailure(event),
           },
@@ -106,7 +108,7 @@ export function isFailure(event: AgentEvent): boolean {
   return event.type === "skill_failed" || event.type === "turn_stopped";
 }
 
-function describe(event: AgentEvent): Description | undefined {
+function describe(event: AgentEvent, labels: SubagentLabels): Description | undefined {
   const facts = (...parts: (string | false | 0 | undefined)[]): string => parts.filter(Boolean).join(", ");
   const took = "milliseconds" in event && `${event.milliseconds} ms`;
   const retries = "retries" in event && event.retries && `retried ${event.retries}×`;
@@ -130,7 +132,7 @@ function describe(event: AgentEvent): Description | undefined {
     case "tool_finished": {
       const memory = event.peakMegabytes !== undefined && `${event.peakMegabytes} MB at peak`;
       const result = event.result && `→ ${event.result}`;
-      return [event.tool, facts(event.outcome, took, retries, memory), JSON.stringify(event.args), result];
+      return [labels.ofCall(event), facts(event.outcome, took, retries, memory), JSON.stringify(event.args), result];
     }
     case "turn_stopped":
     case "notice":

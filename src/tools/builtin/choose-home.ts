@@ -12,9 +12,11 @@ import type { CallScope } from "../tool.js";
 /**
  * The loaded skills' homes. $HOME is that of the skill that the command is for, which is the first of these:
  * the skill whose folder it names, the one whose home has a program or a `~/` path that it names, the latest one that
- * asks for a shell, and the latest one.
+ * asks for a shell, and the latest one. In a sub-agent, its parent's skills count as loaded before its own.
  */
-export function homesFor(text: string, { skills, homeOf }: CallScope, { settings }: Config): CommandHomes {
+export function homesFor(text: string, scope: CallScope, { settings }: Config): CommandHomes {
+  const { homeOf } = scope;
+  const skills = [...new Set([...scope.parentSkills, ...scope.skills])];
   const programs = [...text.matchAll(/(?:^|[;&|(\n])\s*(\w[\w.-]*)/g)].flatMap(([, name]) =>
     PROGRAM_FOLDERS.map((folder) => `${folder}/${name}`),
   );

@@ -21,10 +21,12 @@ export const readFileTool: BuiltInTool = builtInTool({
   parameters: z.object({ path: z.string(), offset: z.int().min(0).describe("Character to start from").optional() }),
   readOnly: true,
   readsWorkspace: true,
-  isBound: ({ loadedSkills, catalog, workspace }) =>
+  isBound: ({ loadedSkills, catalog, workspace, parentTools }) =>
+    parentTools.includes("read_file") ||
     loadedSkills.some(
       (skill) => skill.files.length || siblingsOf(skill, catalog).some((other) => !loadedSkills.includes(other)),
-    ) || workspace.hasFiles(),
+    ) ||
+    workspace.hasFiles(),
   run: ({ path, offset = 0 }, context, config) =>
     context.workspace.exclusive(async () => {
       // A path such as ~/.claude/skills/pdf/… means the skill, and not the home folder.

@@ -1,7 +1,6 @@
 import { statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { z } from "zod";
-import { reachableSkills } from "../../catalog/conventions/siblings.js";
 import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
 import type { Config } from "../../config/config.js";
@@ -12,6 +11,7 @@ import { sandboxStatus } from "../../workspace/sandbox/sandbox.js";
 import { shellName } from "../../workspace/sandbox/shell-line.js";
 import { MAX_OUTPUT_MEGABYTES } from "../../workspace/sandbox/supervise.js";
 import { pathHints, resolveCommand } from "../command-paths.js";
+import { skillsInReach } from "../file-paths.js";
 import { type BuiltInTool, builtInTool } from "./built-in-tool.js";
 import { homesFor } from "./choose-home.js";
 import { runInWorkspace } from "./guarded-command.js";
@@ -60,7 +60,7 @@ export const runCommandTool: BuiltInTool = builtInTool({
           text: resolved.text,
           workspace: folder,
           tmp: workspace.createTemporary(),
-          skills: skillFolders([...reachableSkills(skills, context.catalog), ...resolved.skills]),
+          skills: skillFolders([...skillsInReach(context), ...resolved.skills]),
           privatePaths: privatePathsOf(config),
           ...grantsOf(skills, config),
           ...limits,

@@ -3,11 +3,10 @@ import { isAbsolute, relative } from "node:path";
 import { runInNewContext } from "node:vm";
 import picomatch from "picomatch";
 import { z } from "zod";
-import { reachableSkills } from "../../catalog/conventions/siblings.js";
 import { SkillgateError } from "../../util/errors.js";
 import { decodeFile } from "../../util/text-file.js";
 import { listFiles, MAX_SEARCHED_MEGABYTES, Pattern } from "../../workspace/ripgrep.js";
-import { cleanPath, modelPath, readablePath, restatePath } from "../file-paths.js";
+import { cleanPath, modelPath, readablePath, restatePath, skillsInReach } from "../file-paths.js";
 import type { CallContext } from "../tool.js";
 import { type BuiltInTool, builtInTool } from "./built-in-tool.js";
 import { bindsWorkspaceTool } from "./workspace-tools.js";
@@ -28,10 +27,10 @@ export const searchFilesTool: BuiltInTool = builtInTool({
   isBound: bindsWorkspaceTool("search_files"),
   run: ({ glob: written, text }, context) =>
     context.workspace.exclusive(async () => {
-      const { workspace, catalog, signal } = context;
+      const { workspace, signal } = context;
       const glob = written && restatePath(written, context).path;
       // A sibling's files are searched only when the glob leads there.
-      const skills = glob?.startsWith("skills/") ? reachableSkills(context.skills, catalog) : context.skills;
+      const skills = glob?.startsWith("skills/") ? skillsInReach(context) : context.skills;
       const pattern = text ? await Pattern.of(text, signal) : undefined;
       const found = await (pattern ? pattern.filesIn(workspace, signal) : listFiles(workspace, signal));
       const ofSkills = skills.flatMap((skill) => skill.files.map((file) => modelPath(skill, file)));
