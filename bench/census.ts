@@ -66,8 +66,9 @@ function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string
 const rows: Row[] = [];
 for (const repository of positionals.map((folder) => resolve(folder))) {
   const { entries } = new Catalog(loadConfig({ skills: [repository] }));
-  for (const { problems } of entries.filter(({ skill }) => !skill)) {
+  for (const { path, problems } of entries.filter(({ skill }) => !skill)) {
     const uses = [{ convention: "A SKILL.md that installs", failure: problems[0]?.message }];
+    if (values.failures) console.error(`${path}: ${problems[0]?.message}`);
     rows.push({ repository: basename(repository), uses, hasHostParts: false });
   }
   const skills = entries.flatMap(({ skill }) => skill ?? []);

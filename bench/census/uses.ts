@@ -4,7 +4,9 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { filledBody } from "../../dist/catalog/conventions/fill-in.js";
+import { installCommand } from "../../dist/catalog/conventions/install-commands.js";
 import { foreignServers, unsupportedWords } from "../../dist/catalog/conventions/unsupported.js";
+import { HOW_TO_FETCH } from "../../dist/catalog/conventions/web-fetch.js";
 import type { Skill } from "../../dist/catalog/skill.js";
 import type { Runtime } from "../../dist/runtime.js";
 import { ThreadSkills } from "../../dist/thread/thread-skills.js";
@@ -156,6 +158,20 @@ export async function usesOf(original: Skill, setting: Setting): Promise<Use[]> 
     Object.values(skill.requires).flat().length > 0,
   );
   note("OpenClaw's `os`", /\bos"?: *\[/.test(frontMatter), skill.platforms.length > 0);
+
+  // An entry that cannot be used is among the ignored fields below, and fails the skill there.
+  const installs = (skill.installers ?? []).map((installer) => installCommand(installer, skill));
+  const isByAgent = installs.some(({ by }) => by === "agent");
+  const declaresInstall = /\binstall"?:\s*[[-]/.test(frontMatter);
+  note("OpenClaw's `install`, as a command for the agent", declaresInstall && isByAgent, isBound("run_command"));
+  note("OpenClaw's `install`, only as advice for a person", declaresInstall && !isByAgent, installs.length > 0);
+  note(
+    "`WebFetch` or `web_fetch`",
+    /\b(WebFetch|web_fetch)\b/.test(body),
+    isBound("run_command") && filled.includes(HOW_TO_FETCH),
+  );
+  const dataFolder = /\$\{?CLAUDE_PLUGIN_DATA\b/;
+  note("`$CLAUDE_PLUGIN_DATA`", dataFolder.test(body), !dataFolder.test(filled));
 
   for (const field of skill.ignoredFields) note(`The field \`${field}\``, true, false);
   for (const [kind, pattern] of Object.entries(unsupportedWords))

@@ -1,4 +1,5 @@
 import type { ServerConfig } from "../config/settings.js";
+import type { Installer } from "./parse/installers.js";
 
 export interface SkillDependency {
   name: string;
@@ -41,6 +42,8 @@ export interface SkillManifest {
   includeTools: string[];
   /** One of `anyBins` is enough. */
   requires: { tools: string[]; mcp: string[]; bins: string[]; anyBins: string[]; env: string[] };
+  /** OpenClaw's `install`: the ways to get its programs. */
+  installers?: Installer[];
   dependencies: SkillDependency[];
   /** The scalar entries under `metadata`, as written. */
   metadata: Record<string, string>;

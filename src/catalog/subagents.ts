@@ -50,6 +50,7 @@ function stubOf(skill: Skill): Skill {
     allowedTools: [],
     includeTools: [],
     dependencies: [],
+    installers: undefined,
     requires: { tools: [], mcp: [], bins: [], anyBins: [], env: [] },
   };
 }

@@ -1,5 +1,6 @@
 import { hasOwnTools } from "./code.js";
 import { hasInlineCommands } from "./conventions/markdown-parts.js";
+import { fetchesPages } from "./conventions/web-fetch.js";
 import type { Skill } from "./skill.js";
 
 const script = /^(scripts|bin)\/|\.(py|sh|bash|ps1|bat|cmd|rb|pl|[cm]?js)$/i;
@@ -19,7 +20,7 @@ export function wantsWorkspace(skill: Skill): boolean {
   return wantsShell(skill) || !(skill.isStub || hasOwnTools(skill) || skill.includeTools.length > 0);
 }
 
-/** Whether the skill has scripts, or asks for a shell or a program. */
+/** Whether the skill has scripts, or asks for a shell, a program or a web page. */
 export function wantsShell(skill: Skill): boolean {
   let answer = answers.get(skill);
   if (answer === undefined) {
@@ -28,6 +29,8 @@ export function wantsShell(skill: Skill): boolean {
       scriptsOf(skill).length > 0 ||
       [...allowedTools, ...includeTools, ...requires.tools].some((name) => shellTool.test(name)) ||
       requires.bins.length + requires.anyBins.length > 0 ||
+      skill.installers !== undefined ||
+      fetchesPages(skill) ||
       shellBlock.test(body) ||
       hasInlineCommands(body);
     answers.set(skill, answer);

@@ -2,16 +2,15 @@ import type { BaseMessage } from "@langchain/core/messages";
 import { type FillContext, filledBody } from "../catalog/conventions/fill-in.js";
 import type { Skill } from "../catalog/skill.js";
 import type { CatalogView } from "../catalog/view.js";
-import { modelPath } from "../tools/file-paths.js";
 import type { Binding, Tool } from "../tools/tool.js";
 import { datesTold } from "./date.js";
+import { fileList } from "./file-list.js";
 import { loadPlaces, type MessageMetadata, metadataOf, withAppendedText } from "./message-metadata.js";
 import type { Step } from "./request.js";
 import { type RequestLayout, withNotes } from "./request.js";
 import { shortlistText } from "./shortlist.js";
 import { argumentHistory, argumentsIn, changedLines, fillContext } from "./skill-arguments.js";
 
-const LISTED_FILES = 50;
 const MAX_SERVER_INSTRUCTIONS = 10_000;
 
 /** What is new with the user's latest message. The reply records it, so that later requests show it in the same place. */
@@ -98,8 +97,7 @@ function serverInstructions(tools: Tool[]): string[] {
 }
 
 export function instructions(skill: Skill, { outages, toolsBySkill }: Binding, context: FillContext): string {
-  const files = skill.files.slice(0, LISTED_FILES).map((file) => modelPath(skill, file));
-  if (skill.files.length > LISTED_FILES) files.push(`and ${skill.files.length - LISTED_FILES} more`);
+  const files = fileList(skill);
   return [
     `<skill name=${JSON.stringify(skill.name)} state="loaded">`,
     filledBody(skill, context),

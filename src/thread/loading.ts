@@ -1,3 +1,4 @@
+import type { InstallCommand } from "../catalog/conventions/install-commands.js";
 import { directDependencies } from "../catalog/dependencies.js";
 import type { Skill } from "../catalog/skill.js";
 import { versionOf } from "../catalog/version.js";
@@ -7,6 +8,7 @@ import { Requirements } from "../tools/requirements.js";
 import { MAX_TOOLS } from "../tools/tool-names.js";
 import { messageOf, SkillgateError } from "../util/errors.js";
 import { commonTools, untrustedWarning } from "./binding.js";
+import { homeFor, ownerOfThread } from "./homes.js";
 import type { ThreadSkills } from "./thread-skills.js";
 
 export interface Load {
@@ -36,10 +38,13 @@ export async function loadSkill(thread: ThreadSkills, skill: Skill, by: LoadCaus
   const warnings = started.flatMap(({ warning }) => warning ?? []);
   const common = commonTools(thread, []).map(({ name }) => name);
   const available = [...common, ...state.boundTools, ...started.flatMap(({ tools }) => tools)];
-  const requirements = new Requirements(services.config, services.catalog);
+  const requirements = new Requirements(services.config, services.catalog, (member) =>
+    homeFor(services, ownerOfThread(thread), member),
+  );
   for (const { member, tools } of started) {
     const missing = requirements.missing(member, available);
-    if (missing.length) warnings.push(`"${member.name}" lacks: ${missing.join(", ")}.`);
+    const ways = requirements.installCommands(member).map(installNote);
+    if (missing.length) warnings.push([`"${member.name}" lacks: ${missing.join(", ")}.`, ...ways].join("\n"));
     if (services.catalog.awaitsTrust(member)) warnings.push(untrustedWarning(member));
     // Two loads of one step may bring the same skill, most often as a dependency of both.
     if (state.loadedSkills.includes(member.name) || reportedLoads.has(member.name)) continue;
@@ -57,6 +62,12 @@ export async function loadSkill(thread: ThreadSkills, skill: Skill, by: LoadCaus
   }
   for (const message of warnings) emit({ type: "notice", message });
   return { load: started.map(({ member }) => member.name), warnings };
+}
+
+function installNote({ by, command }: InstallCommand): string {
+  return by === "agent"
+    ? `To install it in the skill's home, use run_command: ${command}`
+    : `As a system package, only the user can install it, in their own terminal: ${command}`;
 }
 
 /** Only an optional dependency may be down. */

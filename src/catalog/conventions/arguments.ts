@@ -123,6 +123,6 @@ function escapeWithin(quote: string, value: string): string {
   return quote === "'" ? value.replaceAll("'", "'\\''") : value.replace(/["$`\\]/g, "\\$&");
 }
 
-function shellWord(word: string): string {
+export function shellWord(word: string): string {
   return /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(word) ? word : `'${escapeWithin("'", word)}'`;
 }

@@ -4,6 +4,7 @@ import type { Skill } from "../skill.js";
 import type { CatalogView } from "../view.js";
 import { ArgumentFiller, MAX_ARGUMENT_CHARACTERS } from "./arguments.js";
 import { type MarkdownPart, markdownParts } from "./markdown-parts.js";
+import { fetchesPages, HOW_TO_FETCH } from "./web-fetch.js";
 import { locate, pathForModel, placeOf, replacePaths, variablePattern } from "./written-paths.js";
 
 /** What the instructions of a skill are filled in from. */
@@ -16,6 +17,7 @@ export interface FillContext {
 }
 
 const projectFolder = new RegExp(variablePattern("CLAUDE_PROJECT_DIR"), "g");
+const dataFolder = new RegExp(variablePattern("CLAUDE_PLUGIN_DATA"), "g");
 const sessionId = new RegExp(variablePattern("(?:CLAUDE|HERMES)_SESSION_ID"), "g");
 /** VS Code asks the user for `${input:name}`. What follows the name is a hint or a default. */
 const input = /\$\{input:([^{}\n]{1,200})\}/g;
@@ -38,6 +40,7 @@ export function filledBody(skill: Skill, context: FillContext): string {
     parts.some(({ kind }) => kind === "command") && RUN_FIRST,
     parts.map((part) => shown(part, filler.fill(part))).join(""),
     filler.legend(),
+    fetchesPages(skill) && HOW_TO_FETCH,
     names.length > 0 && `Here, ${names.join(", and ")}.`,
   ]
     .filter(Boolean)
@@ -53,7 +56,9 @@ function withVariables(skill: Skill, { catalog, thread }: FillContext): string {
     const place = isCertain ? (found ?? placeOf(path, skill)) : undefined;
     return place && pathForModel(place);
   });
-  return withThreadVariables(body, thread).replace(input, "<$1, from the user's request; ask if it is missing>");
+  return withThreadVariables(body, thread)
+    .replace(dataFolder, "$$HOME")
+    .replace(input, "<$1, from the user's request; ask if it is missing>");
 }
 
 /** Clients choose a thread's id, and the result may end up in a command, so a hash stands for it. */

@@ -1,18 +1,21 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { unsupportedFields } from "../parse/ignored-fields.js";
 import type { Skill } from "../skill.js";
 import { CatalogView } from "../view.js";
 import { markdownParts } from "./markdown-parts.js";
+import { hasTool } from "./web-fetch.js";
 import { locate, pathsIn, variablePattern } from "./written-paths.js";
 
 /** Tools and variables of other agents that have no counterpart here. */
 export const unsupportedWords = {
-  "web tools": /\b(WebFetch|WebSearch|web_fetch|web_search|web\.run)\b/g,
+  "web search tools": /\b(WebSearch|web_search|web\.run)\b/g,
   "task list tools": /\b(TodoWrite|TodoRead|Task(Create|Update|List|Get)|update_plan)\b/g,
   "agent team tools": /\b(Team(Create|Delete)|SendMessage)\b/g,
   "other built-in tools":
     /\b((Enter|Exit)PlanMode|NotebookEdit|Workflow tool|js_repl|image_gen|sandbox_permissions)\b/g,
   "host variables": new RegExp(
-    String.raw`${variablePattern("CLAUDE_(?:PLUGIN_DATA|EFFORT|CONFIG_DIR|ENV_FILE)")}|\$\{(user_config\.\w+|selection)\b`,
+    String.raw`${variablePattern("CLAUDE_(?:EFFORT|CONFIG_DIR|ENV_FILE)")}|\$\{(user_config\.\w+|selection)\b`,
     "g",
   ),
   "host folders": /~\/\.(claude|codex|openclaw|clawdbot|copilot)\/(?!skills\b)[\w.-]*\w|\/mnt\/(user-data|data)\b/g,
@@ -38,11 +41,17 @@ export function unsupportedConventions(skill: Skill): string[] {
       `It needs files of its plugin that are not in its folder: ${named(files)}. "skillgate add" copies them.`,
     );
   }
+  const hidden = hiddenFiles(skill);
+  if (hidden.length) {
+    messages.push(`It names dot-files of its own, which stay hidden as they may hold keys: ${named(hidden)}.`);
+  }
   return messages;
 }
 
-function hasTool({ includeTools, toolsModule }: Skill, name: string): boolean {
-  return includeTools.includes(name) || toolsModule?.source.includes(name) === true;
+/** The skill's own dot-files that its instructions name. A bare `.env` or `.gitignore` mostly means the user's. */
+function hiddenFiles({ body, folder }: Skill): string[] {
+  const paths = body.match(/(?<![\w.-])(?:\w[\w-]{0,99}\/){1,8}\.\w[\w.-]{0,99}(?<!\.)/g) ?? [];
+  return [...new Set(paths)].filter((path) => existsSync(join(folder, path)));
 }
 
 /** The servers in names such as `mcp__github__get_issue`, without those that the skill declares. */

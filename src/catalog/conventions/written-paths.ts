@@ -31,13 +31,17 @@ export function variablePattern(names: string): string {
   return String.raw`\$(?:\{(?:${names})(?::-[^{}\n]{0,200})?\}|(?:${names})\b)`;
 }
 
-const agentFolders = "claude|codex|agents|github|copilot|cursor|gemini|openclaw|clawdbot";
+const agentFolders = "claude|codex|agents|github|copilot|cursor|gemini|continue|windsurf|opencode|openclaw|clawdbot";
 const roots: Record<Root, string[]> = {
   skill: [String.raw`(?<![$\{])\{baseDir\}|\{\{baseDir\}\}`, variablePattern("(?:CLAUDE|HERMES)_SKILL_DIR")],
-  plugin: [variablePattern("(?:CLAUDE_|CODEX_|CURSOR_)PLUGIN_ROOT")],
+  plugin: [
+    variablePattern("(?:CLAUDE_|CODEX_|CURSOR_)PLUGIN_ROOT"),
+    `${variablePattern("[A-Z_]{0,40}PLUGIN_ROOT")}(?=/skills/)`,
+  ],
   guess: [
     variablePattern("[A-Z_]{0,40}(?:SKILL_(?:DIR|ROOT|PATH)|PLUGIN_ROOT)"),
-    String.raw`[<\{][\w\-]{0,20}(?:skill|SKILL)[\w\-]{0,30}[>\}]`,
+    // After a slash, it is a part of some longer path or address.
+    String.raw`(?<!/)[<\{][\w\-]{0,20}(?:skill|SKILL)[\w\-]{0,30}[>\}]`,
   ],
   catalog: [
     String.raw`(?<![\w/.])(?:~/|\./|${variablePattern("HOME")}/)?\.(?:${agentFolders})/skills`,
@@ -92,7 +96,12 @@ export function locate(path: WrittenPath, from: Skill, catalog: CatalogView): Sk
   );
   // An installed skill has a folder to itself, so its siblings can be found only by name.
   const named = isOwn ? from : catalog.resolve(name);
-  const byName = named && (catalog.fileAt(resolve(named.folder, ...file)) ?? { skill: named, file: file.join("/") });
+  const within = (skill: Skill | undefined, names: string[]): SkillFile | undefined =>
+    skill && (catalog.fileAt(resolve(skill.folder, ...names)) ?? { skill, file: names.join("/") });
+  const byName = within(named, file);
+  // The first name may be a folder that only groups skills, as in `../shared/template/SKILL.md`.
+  const [member = "", ...inMember] = file;
+  const inGroup = inMember.length > 0 && within(catalog.resolve(member), inMember);
   const isInSkills = inPlugin.startsWith("skills/");
   const candidates = [
     catalog.fileAt(resolve(from.folder, relative)),
@@ -101,6 +110,7 @@ export function locate(path: WrittenPath, from: Skill, catalog: CatalogView): Sk
     path.root === "plugin" && own(inPlugin),
     // A file in a subfolder needs one `../` more to reach a sibling.
     path.root === "parent" && file.length > 0 && byName,
+    isInSkills && inGroup,
   ];
   return candidates.filter((candidate) => typeof candidate === "object").find(exists);
 }

@@ -9,6 +9,7 @@ import { readDependencies } from "./dependencies.js";
 import { FieldReader } from "./field-reader.js";
 import { readFrontMatter } from "./front-matter.js";
 import { readIgnoredFields } from "./ignored-fields.js";
+import { readInstallers } from "./installers.js";
 import { LineError, type Problem, type Warn } from "./problem.js";
 
 export const MAX_SKILL_BYTES = 1024 * 1024;
@@ -69,7 +70,9 @@ function readOptionalFields(
   const [hint] = fields.all("argument-hint");
   const argumentHint =
     typeof hint === "object" ? JSON.stringify(hint).replaceAll('"', "") : fields.text("argument-hint");
+  const installers = readInstallers(fields).flatMap((installer) => installer ?? []);
   return {
+    ...(installers.length > 0 && { installers }),
     ...(argumentHint && { argumentHint }),
     ...(whenToUse && { whenToUse }),
     ...(version && { version }),

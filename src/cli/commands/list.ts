@@ -5,7 +5,8 @@ import { skillKey } from "../../catalog/names.js";
 import type { Skill } from "../../catalog/skill.js";
 import { versionOf } from "../../catalog/version.js";
 import { loadConfig } from "../../config/config.js";
-import { Requirements } from "../../tools/requirements.js";
+import { homeFor, ownerOf } from "../../thread/homes.js";
+import { installAdvice, Requirements } from "../../tools/requirements.js";
 import { type GlobalOptions, printResult, settingsOf } from "../options.js";
 import { unsupportedLines } from "../terminal/install-text.js";
 import { plain } from "../terminal/plain.js";
@@ -14,7 +15,7 @@ import { formatTable, treeRows } from "../terminal/table.js";
 export default async function list(options: GlobalOptions & { tag?: string[] }): Promise<void> {
   const config = loadConfig(settingsOf(options));
   const catalog = new Catalog(config);
-  const requirements = new Requirements(config, catalog);
+  const requirements = new Requirements(config, catalog, (skill) => homeFor({ config, catalog }, ownerOf(), skill));
   const dependenciesOf = (skill: Skill): Skill[] => directDependencies(skill, (name) => catalog.find(name));
   const hasTags = ({ tags }: Skill): boolean =>
     (options.tag ?? []).every((tag) => tags.map(skillKey).includes(skillKey(tag)));
@@ -38,6 +39,7 @@ export default async function list(options: GlobalOptions & { tag?: string[] }):
       ...{ name, description, path, version, tags, always, userOnly, allowedTools },
       dependencies: dependenciesOf(skill).map((dependency) => dependency.name),
       missing: requirements.missing(skill),
+      install: requirements.installCommands(skill),
       unsupported: unsupportedConventions(skill),
       trusted: catalog.isTrusted(skill),
       installed: catalog.releaseOf(skill) !== undefined,
@@ -53,6 +55,7 @@ export default async function list(options: GlobalOptions & { tag?: string[] }):
       [[skill.name, installedId(skill) ?? skill.version].filter(Boolean).join(" "), skill.description],
       ...(rollout ? [["", `Rolling out: ${rollout.version} to ${rollout.percent}% of threads`]] : []),
       ...(missing.length ? [["", `Missing: ${missing.join(", ")}`]] : []),
+      ...requirements.installCommands(skill).map((way) => ["", installAdvice(way)]),
       ...(catalog.awaitsTrust(skill) || rollout?.trusted === false
         ? [["", `Not trusted: skillgate trust ${skillKey(skill.name)}`]]
         : []),

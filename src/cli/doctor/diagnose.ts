@@ -4,7 +4,7 @@ import type { Runtime } from "../../runtime.js";
 import { untrustedWarning } from "../../thread/binding.js";
 import { homeFor, ownerOf } from "../../thread/homes.js";
 import { missingForScripts } from "../../thread/missing-for-scripts.js";
-import { Requirements } from "../../tools/requirements.js";
+import { installAdvice, Requirements } from "../../tools/requirements.js";
 import { messageOf } from "../../util/errors.js";
 import { sandboxStatus, tryPython } from "../../workspace/sandbox/sandbox.js";
 
@@ -35,9 +35,12 @@ export async function diagnose(runtime: Runtime): Promise<Check[]> {
 }
 
 async function checkSkill(runtime: Runtime, skill: Skill): Promise<Omit<Check, "subject">> {
-  const missing = new Requirements(runtime.config, runtime.catalog).missing(skill);
-  if (missing.length) return { status: "warning", detail: `missing ${missing.join(", ")}` };
-  const lacked = await missingForScripts(skill, { config: runtime.config, home: homeFor(runtime, ownerOf(), skill) });
+  const home = homeFor(runtime, ownerOf(), skill);
+  const requirements = new Requirements(runtime.config, runtime.catalog, () => home);
+  const missing = requirements.missing(skill);
+  const advice = requirements.installCommands(skill).map(installAdvice);
+  if (missing.length) return { status: "warning", detail: [`missing ${missing.join(", ")}`, ...advice].join(" - ") };
+  const lacked = await missingForScripts(skill, { config: runtime.config, home });
   const scripts = lacked.length ? `; its scripts lack ${lacked.join(", ")}` : "";
   if (runtime.catalog.awaitsTrust(skill)) return { status: "warning", detail: untrustedWarning(skill) + scripts };
   const { length } = await runtime.skillCode.toolsOf(skill);
