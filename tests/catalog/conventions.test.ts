@@ -9,7 +9,9 @@ import { Catalog } from "../../src/catalog/catalog.js";
 import { filledBody } from "../../src/catalog/conventions/fill-in.js";
 import { siblingsOf } from "../../src/catalog/conventions/siblings.js";
 import { unsupportedConventions } from "../../src/catalog/conventions/unsupported.js";
+import { wantsShell } from "../../src/catalog/wants-shell.js";
 import { loadConfig } from "../../src/config/config.js";
+import { fileList } from "../../src/context/file-list.js";
 import { withMetadata } from "../../src/context/message-metadata.js";
 import { focusedLayout } from "../../src/context/small-model/layout.js";
 import { standardLayout } from "../../src/context/standard-layout.js";
@@ -239,4 +241,43 @@ test("what is not supported is named", () => {
   });
   const expected = ['"hooks"', '"model"', "WebSearch", "jira", "/bin/x"].map((word) => expect.stringContaining(word));
   expect(catalog.skills.map(unsupportedConventions)).toEqual([expected, []]);
+});
+
+test("a skill's own dot-file is named, and the user's is not", () => {
+  const catalog = viewOf({
+    "a/SKILL.md": skillFile("a", "Copy assets/.env.example. Edit app/.env too."),
+    "a/assets/.env.example": "KEY=",
+  });
+  expect(unsupportedConventions(catalog.get("a"))).toEqual([expect.stringMatching(/: assets\/\.env\.example\.$/)]);
+});
+
+test("a skill that fetches pages is told how and wants a shell, unless it brings that tool", () => {
+  const catalog = viewOf({
+    "a/SKILL.md": skillFile("a", "Read it with WebFetch."),
+    "b/SKILL.md": skillFile("b", "Read it with web_fetch.", "include_tools: [web_fetch]"),
+  });
+  const facts = (skill) => [filledBody(skill, { catalog, thread: "t" }).includes("curl"), wantsShell(skill)];
+  expect(catalog.skills.flatMap(facts)).toEqual([true, true, false, false]);
+  expect(catalog.skills.flatMap(unsupportedConventions)).toEqual([]);
+});
+
+test.each([
+  ["../shared/page/SKILL.md", "skills/page/SKILL.md"],
+  ["$PLUGIN_ROOT/skills/page/x.py", "skills/page/x.py"],
+  [".continue/skills/page/x.py", "skills/page/x.py"],
+  ["${CLAUDE_PLUGIN_DATA}/notes.md", "$HOME/notes.md"],
+  ["https://example.com/<skill-name>/SKILL.md", "https://example.com/<skill-name>/SKILL.md"],
+])("%s reads as %s where each skill has a folder to itself", (written, expected) => {
+  const catalog = viewOf({
+    "one/a/SKILL.md": skillFile("a", written),
+    "two/page/SKILL.md": skillFile("page"),
+    "two/page/x.py": "",
+  });
+  expect(filledBody(catalog.get("a"), { catalog, thread: "t" })).toBe(expected);
+});
+
+test("a full folder does not crowd the others out of the list of files", () => {
+  const schemas = Array.from({ length: 60 }, (_, index) => [`a/schemas/${index}.xsd`, ""]);
+  const catalog = viewOf({ "a/SKILL.md": skillFile("a"), "a/scripts/z/run.py": "", ...Object.fromEntries(schemas) });
+  expect(fileList(catalog.get("a")).slice(-2)).toEqual(["11 more in skills/a/schemas/", "skills/a/scripts/z/run.py"]);
 });
