@@ -7,7 +7,7 @@ import { ModelSource } from "../../models/model-source.js";
 import { createRuntime, type Runtime } from "../../runtime.js";
 import type { ThreadStore } from "../../store/thread-store.js";
 import type { OnEvent } from "../../telemetry/events.js";
-import { type PreviewSection, previewCall } from "../../tools/call-preview.js";
+import type { PreviewSection } from "../../tools/call-preview.js";
 import type { ConfirmTrust } from "../../tools/sources/trust-gate.js";
 import type { ToolCall } from "../../tools/tool.js";
 import { Workspace } from "../../workspace/workspace.js";
@@ -57,7 +57,9 @@ export class SkillAgent extends GuardedGraph {
   }
 
   /** What a waiting call would do, for a person to read: a script, a diff or its arguments. */
-  previewCall(thread: string, call: Pick<ToolCall, "name" | "args">): Promise<PreviewSection[]> {
+  async previewCall(thread: string, call: Pick<ToolCall, "name" | "args">): Promise<PreviewSection[]> {
+    // It is imported on first use, because most runs ask nothing and need no diff library.
+    const { previewCall } = await import("../../tools/call-preview.js");
     return previewCall(call, { workspace: this.workspace(thread), secrets: this.resources.runtime.secrets });
   }
 
