@@ -1,3 +1,5 @@
+// This folder has the ways in to `ThreadSkills`: the graph, this middleware, the MCP server and `skillgate call`.
+
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { AIMessage, type BaseMessage, SystemMessage, type ToolMessage } from "@langchain/core/messages";
 import { isStructuredTool, type StructuredToolInterface } from "@langchain/core/tools";

@@ -1,3 +1,5 @@
+// This folder is `skillgate/testing`: helpers for testing skills with a scripted model.
+
 export {
   call,
   type RecordedCall,

@@ -182,21 +182,31 @@ describe.each(adapters)("$name", ({ start, create }) => {
 test("the file tools follow no path or link out of the workspace", async () => {
   const outside = tempFolder({ "secret.txt": "SECRET" });
   const { skills } = demoSkill([], { files: { "demo/scripts/a.py": "" } });
-  const paths = ["../x", join(outside, "secret.txt"), "folder/secret.txt", "file", "dangling", "skills/demo/mcp.json"];
+  const paths = ["../x", "/var/skillgate-test/x", "folder/secret.txt", "file", "dangling", "skills/demo/mcp.json"];
   const calls = ["read_file", "write_file"].flatMap((name) =>
     paths.map((path) => ({ name, args: { path, content: "x" } })),
   );
+  // On Linux this path is in the thread's own /tmp, so a write there may succeed, but never reaches the real file.
+  const inTemporary = ["read_file", "write_file"].map((name) => ({
+    name,
+    args: { path: join(outside, "secret.txt"), content: "x" },
+  }));
   const good = [
     call("write_file", { path: "out/报告.md", content: "好" }),
     call("read_file", { path: "out\\报告.md" }),
   ];
-  const agent = await adapters[0].create({ skills, approval, model: scriptedModel([{ calls }, ...good, "ok"]) });
+  const agent = await adapters[0].create({
+    skills,
+    approval,
+    model: scriptedModel([{ calls: inTemporary }, { calls }, ...good, "ok"]),
+  });
   const workspace = agent.workspace("../t").create();
   symlinkSync(outside, join(workspace, "folder"), "junction");
   symlinkSync(join(outside, "secret.txt"), join(workspace, "file"));
   symlinkSync(join(outside, "new.txt"), join(workspace, "dangling"));
   const { messages } = await agent.invoke({ messages: "/demo" }, { configurable: { thread_id: "../t" } });
-  const results = messages.filter(({ type }) => type === "tool");
+  const [temporaryRead, _temporaryWrite, ...results] = messages.filter(({ type }) => type === "tool");
+  expect(temporaryRead.status).toBe("error");
   expect(results.map(({ status }) => status)).toEqual([...calls.map(() => "error"), "success", "success"]);
   expect(results.at(-1).text).toBe("好");
   expect([readFileSync(join(outside, "secret.txt"), "utf8"), existsSync(join(outside, "new.txt"))]).toEqual([

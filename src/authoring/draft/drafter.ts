@@ -1,3 +1,5 @@
+// This folder is `skillgate draft`: it turns a finished thread into a skill folder.
+
 import { existsSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { newSkill } from "../../catalog/new-skill.js";

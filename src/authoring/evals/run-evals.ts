@@ -1,3 +1,5 @@
+// This folder is `skillgate eval`: it plays a skill's cases through the agent, and checks what happened.
+
 import { setMaxListeners } from "node:events";
 import { basename } from "node:path";
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";

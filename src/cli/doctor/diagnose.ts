@@ -1,3 +1,5 @@
+// These are the checks of `skillgate doctor`.
+
 import type { Skill } from "../../catalog/skill.js";
 import { ModelSource } from "../../models/model-source.js";
 import type { Runtime } from "../../runtime.js";

@@ -58,7 +58,9 @@ export const writeFileTool: BuiltInTool = builtInTool({
     const outer = outerFile(path, context, config);
     const target = outer ? path : writablePath(path, context);
     await writeUserFile(target, content, context, undefined, outer);
-    return { text: `Wrote ${target}.` };
+    // Otherwise the model would tell the user to look for the file in their own /tmp or home folder.
+    const where = outer ? " That path is the sandbox's own, so the user cannot open it there." : "";
+    return { text: `Wrote ${target}.${where}` };
   },
 });
 

@@ -1,3 +1,5 @@
+// This folder reads a skill's eval cases, and checks their form.
+
 import { parse as parsePath } from "node:path";
 import { globSync } from "tinyglobby";
 import { parse as parseYaml } from "yaml";

@@ -1,3 +1,5 @@
+// This folder records eval runs, and replays them with no model or tool.
+
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";

@@ -1,3 +1,5 @@
+// This folder runs a skill's tools.ts in worker threads, so that a tool which spins or exits fails only its own call.
+
 import type { Skill } from "../../../catalog/skill.js";
 import type { Config } from "../../../config/config.js";
 import { describeIssues, toolPolicySchema } from "../../../config/settings.js";
