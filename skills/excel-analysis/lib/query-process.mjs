@@ -10,13 +10,20 @@ const quote = (name) => `"${name.replaceAll('"', '""')}"`;
 /** Excel's 15 significant digits, so that 0.1 + 0.2 is 0.3. */
 const tidy = (value) => (Number.isInteger(value) ? value : Number(value.toPrecision(15)));
 
+/** On Node 24, better-sqlite3's row iterator can lose an error that a function of ours throws, so it is kept here too. */
+let refusal;
+function refuse(message) {
+  refusal ??= message;
+  throw new Error(message);
+}
+
 /** The view `data` checks each value as it is read, so a query that filters out the doubtful ones still runs. */
 function createTable(database) {
   const unitsRead = new Map();
   database.function("checked", (position, value, unit) => {
-    if (typeof value === "string") throw new Error(value);
+    if (typeof value === "string") refuse(value);
     if (unit === null || !value) return value;
-    if ((unitsRead.get(position) ?? unit) !== unit) throw new Error(columns[position].mixed.problem);
+    if ((unitsRead.get(position) ?? unit) !== unit) refuse(columns[position].mixed.problem);
     unitsRead.set(position, unit);
     return value;
   });
@@ -37,7 +44,7 @@ function createTable(database) {
 function replaceSums(database) {
   const add = (sign) => (state, value) => {
     if (value === null) return;
-    if (typeof value !== "number") throw new Error(`"${value}" is not a number, so its column cannot be added up.`);
+    if (typeof value !== "number") refuse(`"${value}" is not a number, so its column cannot be added up.`);
     // Neumaier's summation carries what each addition rounds away.
     const [sum, term] = [state.sum, sign * value];
     state.sum += term;
@@ -104,6 +111,6 @@ try {
   process.stdout.write(JSON.stringify(answer(database)));
 } catch (error) {
   const help = ` The table is data, with the columns ${columns.map(({ name }) => quote(name)).join(", ")}.`;
-  process.stderr.write(error.message + (error.code === "SQLITE_ERROR" ? `.${help}` : ""));
+  process.stderr.write(refusal ?? error.message + (error.code === "SQLITE_ERROR" ? `.${help}` : ""));
   process.exitCode = 1;
 }
