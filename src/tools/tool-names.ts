@@ -23,10 +23,10 @@ export function nameTools(tools: readonly Tool[], { boundTools, toolOwners }: Bo
   const distinct = new Map(tools.filter((tool) => !isDisplaced(tool)).map((tool) => [ownerOf(tool), tool]));
   const named = new Map<string, Tool>();
   // The host's own guards, such as a middleware that asks for approval, know its tools by name.
-  const hostNames = new Set(tools.filter(isHosts).map((tool) => firstName(tool, () => true)));
+  const hostNames = new Set(tools.filter(isHostTool).map((tool) => firstName(tool, () => true)));
   const mayHave = (tool: Tool, name: string): boolean => {
     if (named.has(name)) return false;
-    if (isHosts(tool)) return name === firstName(tool, () => true);
+    if (isHostTool(tool)) return name === firstName(tool, () => true);
     return !hostNames.has(name) && (tool.id === name || !isReserved(name));
   };
   for (const [index, name] of boundTools.entries()) {
@@ -44,14 +44,14 @@ export function nameTools(tools: readonly Tool[], { boundTools, toolOwners }: Bo
   return named;
 }
 
-function isHosts({ isFromHost, isBuiltIn }: Tool): boolean {
+export function isHostTool({ isFromHost, isBuiltIn }: Tool): boolean {
   return isFromHost === true && !isBuiltIn;
 }
 
 /** A host's tool needs no approval, so it must not take over a call that was made when the name meant another tool. */
 export function isBoundAs(name: string, tool: Tool, { boundTools, toolOwners }: BoundState): boolean {
   const place = boundTools.indexOf(name);
-  return place >= 0 && (!isHosts(tool) || toolOwners[place] === ownerOf(tool));
+  return place >= 0 && (!isHostTool(tool) || toolOwners[place] === ownerOf(tool));
 }
 
 function isReserved(name: string): boolean {

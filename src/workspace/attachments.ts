@@ -1,10 +1,10 @@
 // Copies the files and folders that a user attaches into a thread's own folder.
-import { createHash } from "node:crypto";
-import { createReadStream, existsSync, lstatSync, readFileSync, realpathSync, statSync } from "node:fs";
+
+import { existsSync, lstatSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { copyFile, mkdir, writeFile } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, posix, relative, resolve, sep } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { SkillgateError } from "../util/errors.js";
+import { hashOfFile } from "../util/fingerprint.js";
 import { isInside } from "../util/paths.js";
 import { holdsKeys } from "./guarded-paths.js";
 import { entriesOf } from "./sandbox/host-paths.js";
@@ -51,7 +51,7 @@ async function copyOnce(
   copies: Copies,
   locate: (name: string) => string,
 ): Promise<string> {
-  const hash = await hashOf(source);
+  const hash = await hashOfFile(source);
   const earlier = copies[source];
   const { dir, name: stem, ext } = posix.parse(wanted);
   const isSamePlace = earlier !== undefined && posix.dirname(earlier.name) === (dir || ".");
@@ -60,7 +60,7 @@ async function copyOnce(
     const name = copy === 1 ? wanted : posix.join(dir, `${stem}-${copy}${ext}`);
     const target = join(locate(dir), posix.basename(name));
     const taken = lstatSync(target, { throwIfNoEntry: false });
-    const held = taken?.isFile() ? await hashOf(target) : undefined;
+    const held = taken?.isFile() ? await hashOfFile(target) : undefined;
     const isUnedited = name === earlier?.name && held === earlier.hash;
     if (taken && held !== hash && !isUnedited) continue;
     await mkdir(dirname(target), { recursive: true });
@@ -90,10 +90,4 @@ function filesOf(root: string): string[] {
   };
   visit("");
   return files;
-}
-
-async function hashOf(file: string): Promise<string> {
-  const hash = createHash("sha256");
-  await pipeline(createReadStream(file), hash);
-  return hash.digest("hex");
 }

@@ -1,14 +1,12 @@
-import { createHash } from "node:crypto";
-import { createReadStream, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { open, rm, statfs } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SkillgateError } from "../../util/errors.js";
 import { type Release, tryLockFile } from "../../util/file-lock.js";
+import { hashOfFile } from "../../util/fingerprint.js";
 import { proxiedFetch } from "../../util/proxied-fetch.js";
 import type { PinnedFile } from "./pinned-models.js";
-
-const HASH_CHUNK_BYTES = 2 ** 20;
 
 interface Download extends PinnedFile {
   url: URL;
@@ -33,7 +31,7 @@ export async function downloadFile(download: Download): Promise<void> {
       if (signal?.aborted || bytesOnDisk(path) <= before) throw error;
     }
   }
-  if ((await hashOf(path, signal)) !== sha256) {
+  if ((await hashOfFile(path, signal)) !== sha256) {
     await rm(path);
     throw new SkillgateError(`${basename(path)} from ${url.host} has the wrong checksum, and was discarded`);
   }
@@ -62,12 +60,6 @@ function appendRest({ url, path, bytes, signal, onBytes }: Download, from: numbe
       await file.close();
     }
   });
-}
-
-async function hashOf(path: string, signal?: AbortSignal): Promise<string> {
-  const hash = createHash("sha256");
-  for await (const chunk of createReadStream(path, { highWaterMark: HASH_CHUNK_BYTES, signal })) hash.update(chunk);
-  return hash.digest("hex");
 }
 
 /** Statuses that say "not for you" or "not here", as opposed to a fault that may pass. */

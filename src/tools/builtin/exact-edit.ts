@@ -1,4 +1,5 @@
 import { distance } from "fastest-levenshtein";
+import { lineAt } from "../../catalog/parse/problem.js";
 import { redacted } from "../../telemetry/secret-shapes.js";
 import { SkillgateError } from "../../util/errors.js";
 
@@ -67,10 +68,6 @@ function placesOf(wanted: string, text: string, step: number): number[] {
   const places: number[] = [];
   for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + step)) places.push(at);
   return places;
-}
-
-function lineAt(text: string, place: number): number {
-  return text.slice(0, place).split("\n").length;
 }
 
 function cutsMarker(text: string, place: number): boolean {

@@ -4,6 +4,7 @@ import { redacted } from "../../telemetry/secret-shapes.js";
 import type { Secrets } from "../../telemetry/secrets.js";
 import { messageOf, SkillgateError } from "../../util/errors.js";
 import type { CallScope, Measures, Tool, ToolCall, ToolOutput, ToolResult } from "../tool.js";
+import { isHostTool } from "../tool-names.js";
 import { checkForRedactions } from "../write-back.js";
 import { approve, checkPermission } from "./approval.js";
 import { endsCall, interruptedCall, OutcomeUnknown, Refused } from "./call-errors.js";
@@ -52,7 +53,7 @@ export function callTool(
 ): Promise<ToolResult> {
   const tool = scope.tools.get(call.name);
   // A host's tool reports its own run.
-  if (!scope.traceCall || (tool?.isFromHost && !tool.isBuiltIn)) return takePath(services, call, scope, options);
+  if (!scope.traceCall || (tool && isHostTool(tool))) return takePath(services, call, scope, options);
   return scope.traceCall(call, (traceCall) => takePath(services, call, { ...scope, traceCall }, options));
 }
 
